@@ -1,0 +1,50 @@
+"""The one way to compile a hot loop."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compile a function on arrays, cached on disk, to run without the interpreter lock.
+
+    Kernels live in modules named ``*kernels.py`` and call only kernels of their own file, because
+    Numba's cache does not notice a change in another.
+    """
+    return _compile(function, fastmath=False)
+
+
+def vector_kernel(function: F) -> F:
+    """Compile like `kernel`, but let sums be reordered so that they vectorise."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def _compile(function: F, fastmath: bool | set[str]) -> F:
+    options = {"nogil": True, "fastmath": fastmath, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return cast(F, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Nowhere is writable, so each process compiles for itself.
+        return cast(F, numba.njit(**options)(function))
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("paclearn").info("Compiling for this machine; later runs start faster.")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("paclearn."):
+            _announce()
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

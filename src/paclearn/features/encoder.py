@@ -1,0 +1,79 @@
+"""Choosing the features of a table."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from paclearn.arrays import Ints
+from paclearn.features.base import Category, Feature, Number
+from paclearn.features.roles import is_free_text, is_identifier
+from paclearn.stored import Stored
+from paclearn.tables import Table
+
+MAX_LEVELS = 250
+"""Categories kept for each column, commonest first, so that a code fits in one byte."""
+
+
+class Encoder(Stored, frozen=True, tag="encoder"):
+    """The features of a table, its free-text columns, and the identifiers that were left out.
+
+    Features are in the order of their columns' names, so that a file's own order changes nothing.
+    """
+
+    features: tuple[Feature, ...] = ()
+    texts: tuple[str, ...] = ()
+    identifiers: tuple[str, ...] = ()
+
+    @classmethod
+    def fit(cls, table: Table, use: Collection[str] = ()) -> "Encoder":
+        """Choose from training rows; the columns in ``use`` are never taken for identifiers."""
+        features: list[Feature] = []
+        texts, identifiers = [], []
+        for name in sorted(table.names, key=_natural_order):
+            if is_free_text(table, name):
+                texts.append(name)
+            elif name not in use and is_identifier(table, name):
+                identifiers.append(name)
+            else:
+                features.extend(_features_of(table, name))
+        return cls(tuple(features), tuple(texts), tuple(identifiers))
+
+    def narrowed(self, columns: Collection[str]) -> "Encoder":
+        """Keep only what reads these columns, so that a saved model holds no other values."""
+        return Encoder(
+            tuple(feature for feature in self.features if set(feature.columns) <= set(columns)),
+            tuple(name for name in self.texts if name in columns),
+            self.identifiers,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Training rows, and the features to see them through."""
+
+    table: Table
+    encoder: Encoder
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: Ints) -> "Inputs":
+        """Some of the rows, with the same features."""
+        return Inputs(self.table.take(rows), self.encoder)
+
+
+def _features_of(table: Table, name: str) -> list[Feature]:
+    if table.kind(name) == "number":
+        return [Number(name)]
+    cells, levels = table.categories(name)
+    seen, counts = np.unique(cells[cells >= 0], return_counts=True)
+    commonest = np.sort(seen[np.argsort(-counts, kind="stable")[:MAX_LEVELS]])
+    return [Category(name, tuple(levels[code] for code in commonest))]
+
+
+def _natural_order(name: str) -> list[tuple[str, int]]:
+    """Sort x2 before x10."""
+    parts = re.findall(r"(\D*)(\d{0,18})", name.casefold())
+    return [(text, int(digits or -1)) for text, digits in parts]

@@ -1,0 +1,1 @@
+"""Frozen values that predict and describe themselves. They never fit."""

@@ -1,0 +1,75 @@
+"""What every hypothesis can do."""
+
+from typing import Self
+
+import numpy as np
+
+from paclearn.arrays import Array, Floats, Ints
+from paclearn.errors import InputError
+from paclearn.stored import Family
+from paclearn.tables import Label, Table
+
+
+class Hypothesis(Family):
+    """A function of one row, or of one unit's rows. It never looks across units."""
+
+    __slots__ = ()
+
+    @property
+    def kind(self) -> str:
+        """Its name for users, such as "scorecard"."""
+        raise NotImplementedError
+
+    @property
+    def size(self) -> int:
+        """The number of terms, without the constant."""
+        raise NotImplementedError
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that a prediction needs."""
+        raise NotImplementedError
+
+    def predict(self, table: Table) -> dict[str, Array]:
+        """Output columns by name, one value for each row; the first is "prediction"."""
+        raise NotImplementedError
+
+    def describe(self, target: str) -> str:
+        """The hypothesis as plain text, for a person to read."""
+        raise NotImplementedError
+
+    def explain(self, table: Table) -> list[str]:
+        """The main reasons for each row's prediction."""
+        raise InputError(f"A {self.kind} model gives no reasons for single rows; drop --explain.")
+
+
+class Scorer(Hypothesis):
+    """A hypothesis that compares a score with a cut, which held-out rows may set."""
+
+    __slots__ = ()
+
+    def scores(self, table: Table) -> Floats:
+        """One score for each row."""
+        raise NotImplementedError
+
+    def with_cut(self, cut: float) -> Self:
+        """The same scores, compared with another cut."""
+        raise NotImplementedError
+
+
+class Classifier(Scorer):
+    """A hypothesis that picks a label. Of two, it picks the second if the score exceeds the cut."""
+
+    __slots__ = ()
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """The labels that it can give."""
+        raise NotImplementedError
+
+    def decide(self, table: Table) -> Ints:
+        """Each row's index into `classes`."""
+        raise NotImplementedError
+
+    def predict(self, table: Table) -> dict[str, Array]:
+        return {"prediction": np.array(self.classes)[self.decide(table)]}

@@ -1,0 +1,1 @@
+"""Fitting: training rows in, hypothesis out. A learner never sees held-out rows."""

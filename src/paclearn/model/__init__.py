@@ -1,0 +1,1 @@
+"""A certified model, and its file format."""

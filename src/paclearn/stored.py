@@ -1,0 +1,107 @@
+"""Frozen, tagged values, and their JSON form."""
+
+import base64
+import hashlib
+import importlib
+import pkgutil
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, TypeVar, get_origin
+
+import msgspec
+import numpy as np
+
+T = TypeVar("T")
+
+
+class Stored(
+    msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True, forbid_unknown_fields=True
+):
+    """A value that goes into files. Each subclass names its ``tag``, which never changes.
+
+    Defaults are left out of the JSON, so a new field with a default keeps old digests valid.
+    JSON has no NaN or infinity: use ``None`` in plain fields. Array fields may hold them.
+    """
+
+
+class Family:
+    """An interface, such as a hypothesis or a loss, whose members are ``Stored`` values.
+
+    A field annotated with the interface decodes to whichever member its tag names. Members are
+    looked for in every module of the interface's package, so those modules must import quickly.
+    """
+
+    __slots__ = ()
+
+
+def members(family: type[T]) -> list[type[T]]:
+    """Return every stored kind that implements an interface."""
+    name = family.__module__.rpartition(".")[0]
+    for module in pkgutil.iter_modules(importlib.import_module(name).__path__):
+        if not module.name.endswith("kernels"):
+            importlib.import_module(f"{name}.{module.name}")
+    return [kind for kind in dict.fromkeys(_descendants(family)) if issubclass(kind, Stored)]
+
+
+def _descendants(kind: type[T]) -> Iterator[type[T]]:
+    for child in kind.__subclasses__():
+        yield child
+        yield from _descendants(child)
+
+
+@cache
+def _by_tag(family: type) -> dict[object, type]:
+    return {kind.__struct_config__.tag: kind for kind in members(family)}
+
+
+def _encode_numpy(value: object) -> object:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.ndarray):
+        data = base64.b64encode(value.tobytes()).decode()
+        return {"dtype": value.dtype.str, "shape": value.shape, "data": data}
+    raise TypeError(f"cannot store a {type(value).__name__}")
+
+
+def _decode_field(kind: Any, value: Any) -> object:
+    if not isinstance(value, dict):
+        raise ValueError("expected an object")
+    if (get_origin(kind) or kind) is np.ndarray:
+        if set(value) != {"dtype", "shape", "data"} or np.dtype(value["dtype"]).kind not in "biuf":
+            raise ValueError("expected an array of numbers")
+        data = base64.b64decode(value["data"], validate=True)
+        return np.frombuffer(data, value["dtype"]).reshape(value["shape"])
+    if (member := _by_tag(kind).get(value.get("type"))) is None:
+        raise ValueError(f"unknown kind of {kind.__name__.lower()}: {value.get('type')!r}")
+    return from_plain(value, member)
+
+
+def to_plain(value: object) -> Any:
+    """Convert a value to dictionaries, lists, strings and numbers."""
+    return msgspec.to_builtins(value, enc_hook=_encode_numpy)
+
+
+def from_plain(plain: object, kind: type[T]) -> T:
+    """Rebuild and check a value; raises ``msgspec.ValidationError``."""
+    return msgspec.convert(plain, kind, dec_hook=_decode_field)
+
+
+def to_json(value: object) -> bytes:
+    """Return indented JSON."""
+    return msgspec.json.format(msgspec.json.encode(value, enc_hook=_encode_numpy), indent=1)
+
+
+def digest(value: object) -> str:
+    """Return a SHA-256 of a value that survives saving and loading."""
+    return hashlib.sha256(msgspec.json.encode(_canonical(to_plain(value)))).hexdigest()
+
+
+def _canonical(plain: Any) -> Any:
+    """Write 2.0 as 2, since loading turns whole numbers in float fields into floats."""
+    if isinstance(plain, float):
+        return int(plain) if plain.is_integer() else plain
+    if isinstance(plain, dict):
+        return {key: _canonical(plain[key]) for key in sorted(plain)}
+    if isinstance(plain, list | tuple):
+        return [_canonical(item) for item in plain]
+    return plain

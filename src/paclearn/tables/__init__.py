@@ -1,0 +1,7 @@
+"""Files and frames, read into one typed table."""
+
+from paclearn.tables.labels import Label, Labels, label_key
+from paclearn.tables.reading import read, read_batches
+from paclearn.tables.table import Table
+
+__all__ = ["Label", "Labels", "Table", "label_key", "read", "read_batches"]
