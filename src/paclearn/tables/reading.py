@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from paclearn.errors import InputError
+from paclearn.tables.examples import example
 from paclearn.tables.table import Column, Table
 
 
@@ -17,6 +18,8 @@ def read(data: Any, encoding: str | None = None) -> Table:
     """Read a path, ``-``, ``example:NAME``, a frame, a mapping of columns or an array."""
     if isinstance(data, Table):
         return data
+    if isinstance(data, str) and data.startswith("example:"):
+        return example(data.removeprefix("example:"))
     name = "the data"
     if isinstance(data, str | os.PathLike):
         path = Path(data)

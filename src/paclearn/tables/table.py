@@ -1,15 +1,18 @@
 """The table that every command works on."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError, suggestion
+from paclearn.tables.formulas import restored
+from paclearn.tables.hashing import hash_numbers, hash_texts
 
 Kind = Literal["number", "category", "date"]
 
@@ -23,7 +26,7 @@ class Column:
     @cached_property
     def texts(self) -> pl.Series:
         texts = self.cells.fill_nan(None) if self.cells.dtype.is_float() else self.cells
-        return texts.cast(pl.String).str.strip_chars().replace("", None)
+        return restored(texts.cast(pl.String)).str.strip_chars().replace("", None)
 
     @cached_property
     def numbers(self) -> Floats:
@@ -57,6 +60,14 @@ class Table:
     height: int
     notes: tuple[str, ...] = ()
     rows: Ints | None = None
+
+    @classmethod
+    def from_columns(
+        cls, columns: Mapping[str, Any], name: str = "the data", notes: tuple[str, ...] = ()
+    ) -> "Table":
+        """Make a table from equally long series, arrays or lists."""
+        frame = pl.DataFrame(dict(columns))
+        return cls(name, {cells.name: Column(cells) for cells in frame}, frame.height, notes)
 
     def __len__(self) -> int:
         return self.height if self.rows is None else len(self.rows)
@@ -108,6 +119,27 @@ class Table:
         """
         codes, levels = self.columns[self.find(name)].categories
         return codes if self.rows is None else codes[self.rows], levels
+
+    def cells(self, name: str) -> pl.Series:
+        """The cells as they were given, for copying to an output."""
+        cells = self.columns[self.find(name)].cells
+        return cells if self.rows is None else cells.gather(self.rows)
+
+    def cell_codes(self, name: str) -> Ints:
+        """A 64-bit hash of each cell's value, however it was spelled. It never changes."""
+        if self.kind(name) != "category":
+            return hash_numbers(self.numbers(name))
+        codes, levels = self.categories(name)
+        hashes = hash_texts(pl.Series(levels, dtype=pl.String))
+        return np.append(hashes, hash_numbers(np.array([np.nan])))[codes]
+
+    def digest(self) -> str:
+        """A SHA-256 of the names and values, whatever the format and the order of the columns."""
+        total = hashlib.sha256()
+        for folded, name in sorted(self._folded_names.items()):
+            total.update(f"{len(self)} {folded}\n".encode())
+            total.update(self.cell_codes(name).data)
+        return total.hexdigest()
 
     def take(self, rows: Ints) -> "Table":
         """A view of some rows."""

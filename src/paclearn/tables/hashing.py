@@ -1,0 +1,42 @@
+"""Hashes of cells. Model files store them, so these formulas never change."""
+
+import numpy as np
+import polars as pl
+
+from paclearn.arrays import Floats, Ints
+
+_PADDING = ["\0" * (8 - length) for length in range(8)]
+_SLICE = 100_000
+
+
+def _mixed(words: Ints) -> Ints:
+    """SplitMix64's one-to-one scrambling of 64-bit words."""
+    words = words + np.uint64(0x9E3779B97F4A7C15)
+    words ^= words >> 30
+    words *= np.uint64(0xBF58476D1CE4E5B9)
+    words ^= words >> 27
+    words *= np.uint64(0x94D049BB133111EB)
+    words ^= words >> 31
+    return words
+
+
+def hash_numbers(numbers: Floats) -> Ints:
+    """Hash each number; -0.0 is 0.0, and all blanks are alike."""
+    words = (numbers + 0.0).view(np.uint64)
+    words[np.isnan(numbers)] = 0x7FF8000000000000
+    return _mixed(words)
+
+
+def hash_texts(texts: pl.Series) -> Ints:
+    """Hash each text, eight bytes at a time. There must be no nulls."""
+    hashes = np.empty(len(texts), dtype=np.uint64)
+    for start in range(0, len(texts), _SLICE):
+        part = texts.slice(start, _SLICE)
+        lengths = part.str.len_bytes().to_numpy().astype(np.int64)
+        padded = part + pl.Series(_PADDING).gather(lengths % 8)
+        words = np.frombuffer(padded.str.join("").cast(pl.Binary).item(), dtype="<u8")
+        counts = lengths // 8 + 1
+        starts = np.cumsum(counts) - counts
+        places = (np.arange(len(words)) - np.repeat(starts, counts)).view(np.uint64)
+        hashes[start : start + _SLICE] = np.add.reduceat(_mixed(words ^ _mixed(places)), starts)
+    return hashes
