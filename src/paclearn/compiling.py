@@ -26,7 +26,12 @@ def vector_kernel(function: F) -> F:
 
 
 def _compile(function: F, fastmath: bool | set[str]) -> F:
-    options = {"nogil": True, "fastmath": fastmath, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options = {
+        "nogil": True,
+        "fastmath": fastmath,
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+    }
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # Nowhere is writable, so each process compiles for itself.

@@ -1,0 +1,86 @@
+"""The command line. It parses and prints; each command imports what it needs when it runs."""
+
+import gc
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from paclearn import progress
+from paclearn.cli.output import progress_bar, say
+from paclearn.errors import InputError
+from paclearn.version import __version__
+
+COMMANDS = {
+    "learn": "Learn a readable model from a table, and certify it.",
+    "predict": "Apply a saved model to new rows.",
+    "show": "Print a saved model, or export it as SQL or Python.",
+    "report": "Write a saved model as one HTML page.",
+    "certify": "Certify any model's predictions or scores.",
+    "plan": "Say how many labels a goal needs.",
+    "separable": "Prove whether the perceptron will ever halt.",
+    "stream": "Predict, then learn, row by row.",
+    "label": "Ask for the labels that matter.",
+    "anomalies": "Flag unusual rows, at a certified false-alarm rate.",
+    "clusters": "Find and describe groups of rows.",
+    "density": "Find where most rows lie.",
+    "tagger": "Learn to tag the words of sentences.",
+    "ratings": "Predict ratings and recommend items.",
+    "skills": "Estimate students' abilities and questions' difficulties.",
+    "bandit": "Learn which action pays, from rewards or from logs.",
+    "lab": "Run an experiment from learning theory.",
+}
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
+    app = App(
+        name="paclearn",
+        help="Readable models with certificates. Try: paclearn learn example:loans",
+        version=__version__,
+        default_parameter=Parameter(negative=(), allow_leading_hyphen=False),
+        result_action="return_value",
+    )
+    for place, (name, summary) in enumerate(COMMANDS.items()):
+        app.command(f"paclearn.cli.{name}:{name}", name=name, help=summary, sort_key=place)
+    try:
+        status = app(list(arguments), exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except (InputError, CycloptsError) as error:
+        say(f"paclearn: {error}")
+        return 2
+    except BrokenPipeError:
+        return 141
+    except OSError as error:
+        say(
+            f"paclearn: {error.strerror or error}{f': {error.filename}' if error.filename else ''}."
+        )
+        return 2
+    except MemoryError:
+        say("paclearn: Out of memory. Use fewer rows or columns.")
+        return 2
+    except KeyboardInterrupt:
+        say("paclearn: Interrupted.")
+        return 130
+    return int(status or 0)
+
+
+def run() -> NoReturn:
+    """Be the whole process."""
+    # Imports make many objects and little garbage; collecting them is much of a short run.
+    gc.set_threshold(200_000)
+    logger = logging.getLogger("paclearn")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    if sys.stderr.isatty():
+        progress.display.set(progress_bar)
+    status = main(sys.argv[1:])
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    # Skip the slow unloading of libraries, and do not wait for threads after Ctrl-C.
+    os._exit(status)

@@ -1,0 +1,1 @@
+"""What was observed, stored so that its bound can be worked out again."""

@@ -1,0 +1,1 @@
+"""Bounded losses: what a certificate is about."""

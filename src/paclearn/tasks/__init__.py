@@ -1,0 +1,1 @@
+"""The public verbs. Each assembles a task, and hands it to a protocol."""

@@ -1,0 +1,109 @@
+"""What commands share in printing and saving."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from json import dumps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Protocol, TypeAlias
+
+from cyclopts import Parameter
+
+from paclearn.errors import InputError
+from paclearn.files import replacing
+from paclearn.requests.base import Request, unpacked
+from paclearn.wording import harmless
+
+if TYPE_CHECKING:
+    from paclearn.model.model import Model
+
+FLAT = Parameter(name="*")
+"""Marks a request whose fields are the command's own arguments."""
+
+Json: TypeAlias = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")]
+Out: TypeAlias = Annotated[Path | None, Parameter(help="Write the result to this file.")]
+ModelOut: TypeAlias = Annotated[Path | None, Parameter(help="Save the model in this file.")]
+
+
+class Result(Protocol):
+    """Anything that a verb returns: ``str`` is for people and `summary` for programs."""
+
+    def summary(self) -> dict[str, Any]:
+        """The result as plain data."""
+
+
+def say(message: str) -> None:
+    """Print a note or an error on standard error."""
+    print(harmless(message), file=sys.stderr)
+
+
+@contextmanager
+def destination(out: Path | None) -> Iterator[BinaryIO]:
+    """Open ``--out`` atomically, or standard output."""
+    if out is None:
+        yield sys.stdout.buffer
+    else:
+        with replacing(out) as file:
+            yield file
+
+
+def emit(result: Result, json: bool, out: Path | None = None, notes: Iterable[str] = ()) -> None:
+    """Print a result as text or as JSON, on standard output or into ``out``."""
+    text = dumps(result.summary(), allow_nan=False) if json else harmless(str(result))
+    with destination(out) as file:
+        file.write(f"{text}\n".encode())
+        file.flush()
+    for note in notes:
+        say(f"Note: {note}")
+
+
+def check_out(out: Path | None, *inputs: object) -> None:
+    """Before any work, refuse an ``--out`` that cannot be written or would replace an input."""
+    if out is None:
+        return
+    if out.is_dir() or not out.parent.is_dir():
+        problem = "it is a folder" if out.is_dir() else f"there is no folder {out.parent}"
+        raise InputError(f"Cannot write {out}: {problem}.")
+    for given in inputs:
+        exists = isinstance(given, str | Path) and out.is_file() and Path(given).exists()
+        if exists and out.samefile(str(given)):
+            raise InputError(f"--out {out} would replace an input file. Choose another name.")
+
+
+def run_model_verb(name: str, request: Request, out: Path | None, json: bool) -> int:
+    """Run the verb of this name, save and print its model, and give the exit status."""
+    import paclearn
+
+    options = unpacked(request)
+    check_out(out, options.get("data"), options.get("test"))
+    return deliver(getattr(paclearn, name)(**options), out, json)
+
+
+def deliver(model: "Model", out: Path | None, json: bool) -> int:
+    """Save and print a model; the status is 1 if it misses a requirement."""
+    notes = model.notes
+    if out is not None:
+        model.save(out)
+        notes += (f"The model is saved in {out}.",)
+    emit(model, json, notes=notes)
+    return int(bool(model.certificate.unmet))
+
+
+def progress_bar(steps: Iterable[Any], doing: str, total: int | None) -> Iterator[Any]:
+    """Show a bar on the terminal, once the work has proved slow."""
+    start, done, steps = time.monotonic(), 0, iter(steps)
+    for done, step in enumerate(steps, 1):  # noqa: B007
+        yield step
+        if time.monotonic() - start > 1:
+            break
+    else:
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(doing, total=total, completed=done)
+        for step in steps:
+            yield step
+            bar.advance(task)

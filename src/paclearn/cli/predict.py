@@ -1,0 +1,75 @@
+"""The ``predict`` command."""
+
+from collections import Counter
+from collections.abc import Iterator
+from json import dumps
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from paclearn.cli.output import Json, Out, check_out, destination, say
+from paclearn.wording import counted, quoted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def predict(
+    model: Path,
+    data: str,
+    *,
+    keep: tuple[str, ...] = (),
+    explain: bool = False,
+    encoding: str | None = None,
+    scheduler: str | None = None,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Write CSV with a prediction for each row, in order.
+
+    Parameters
+    ----------
+    model
+        A saved model.
+    data
+        A file, - for standard input, or example:NAME.
+    keep
+        A column to copy into the output; repeat for more.
+    explain
+        Add each row's main reasons.
+    encoding
+        The file's text encoding, if the detected one is wrong.
+    scheduler
+        The address of a Dask scheduler, to share the files of a Parquet folder with.
+    """
+    from paclearn.model.model import load
+    from paclearn.tables.writing import write_csv
+    from paclearn.tasks.predict import predicted_batches
+
+    check_out(out, model, data)
+    unseen: Counter[str] = Counter()
+    notes: dict[str, None] = {}
+    batches = predicted_batches(load(model), data, keep, explain, encoding, scheduler)
+
+    def frames() -> Iterator["pl.DataFrame"]:
+        for batch in batches:
+            unseen.update(batch.unseen)
+            notes.update(dict.fromkeys(batch.notes))
+            yield batch.frame
+
+    with destination(out) as file:
+        if json:
+            rows = 0
+            file.write(b'{"predictions": [')
+            for frame in filter(len, frames()):
+                file.write(b"," * bool(rows) + frame.write_json().encode()[1:-1])
+                rows += len(frame)
+            file.write(f'], "rows": {rows}, "unseen": {dumps(unseen)}}}\n'.encode())
+        else:
+            write_csv(frames(), file)
+    for note in notes:
+        say(f"Note: {note}")
+    for column, count in unseen.items():
+        say(
+            f"Note: {counted(count, 'cell')} of {quoted(column)} held a category that the model "
+            "does not know. Such a cell equals none of the categories that the model names."
+        )

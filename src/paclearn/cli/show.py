@@ -1,0 +1,36 @@
+"""The ``show`` command."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from paclearn.cli.output import Json, Out, check_out, emit
+
+
+def show(
+    model: Path,
+    *,
+    language: Annotated[Literal["sql", "python"] | None, Parameter(name="--as")] = None,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Print a saved model and its certificate, or export it.
+
+    Parameters
+    ----------
+    model
+        A saved model.
+    language
+        Print it as one SQL expression, or as a Python function with no dependencies.
+    """
+    from paclearn.model.model import load
+
+    check_out(out, model)
+    saved = load(model)
+    if language is None:
+        emit(saved, json, out, saved.notes)
+    else:
+        from paclearn.report import export
+
+        emit(export(saved, language), json, out)

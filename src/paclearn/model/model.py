@@ -1,0 +1,167 @@
+"""A hypothesis with its certificate."""
+
+import os
+from textwrap import indent
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+
+from paclearn.arrays import Array
+from paclearn.certificate import Certificate
+from paclearn.errors import InputError
+from paclearn.features.base import Category
+from paclearn.features.encoder import Encoder
+from paclearn.hypotheses.base import Hypothesis
+from paclearn.losses.base import Loss
+from paclearn.model.file import read_document, write_document
+from paclearn.model.provenance import Provenance
+from paclearn.model.training import Training
+from paclearn.model.unit import Unit
+from paclearn.stored import to_plain
+from paclearn.tables import Table, read
+from paclearn.wording import counted, listed, quoted
+
+if TYPE_CHECKING:
+    from paclearn.requests.base import Data
+
+FORMAT = "paclearn-model"
+VERSION = 1
+
+
+class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A hypothesis and its certificate. It is immutable, and ``print`` shows it in full.
+
+    Attributes
+    ----------
+    certificate : Certificate
+        What is guaranteed; ``certificate.bound`` is the main bound.
+    hypothesis : Hypothesis
+        The rule that predicts: exactly what was tested, printed and saved.
+    columns : tuple of str
+        The columns that the learner could use. A prediction needs only ``hypothesis.columns``.
+    training : Training
+        The number of training rows, the mistakes on them, and the error by number of terms.
+    remarks : tuple of str
+        What to read beside the certificate, such as the error of always guessing one class.
+    notes : tuple of str
+        What was understood, chosen or left out along the way.
+    """
+
+    task: str
+    rows: int
+    target: str | None
+    columns: tuple[str, ...]
+    unit: Unit
+    encoder: Encoder
+    hypothesis: Hypothesis
+    loss: Loss[Any]
+    certificate: Certificate
+    training: Training
+    remarks: tuple[str, ...]
+    notes: tuple[str, ...]
+    provenance: Provenance
+
+    def __post_init__(self) -> None:
+        if not self.certificate.covers((self.encoder, self.hypothesis, self.loss)):
+            raise InputError("the hypothesis and its certificate no longer match")
+
+    def predict(self, data: "Data") -> Array:
+        """Predict each row of a path, a frame or an array, in the user's own labels.
+
+        Columns match by name. A bare array's columns are taken in the order of `columns`.
+        """
+        return self.outputs(data)["prediction"]
+
+    def outputs(self, data: "Data", *, explain: bool = False) -> dict[str, Array]:
+        """Give every column that ``paclearn predict`` writes, such as an interval's ends."""
+        table = self._named(data)
+        for column in self.hypothesis.columns:
+            table.find(column)
+        outputs = self.hypothesis.predict(table)
+        if explain:
+            outputs["reasons"] = np.array(self.hypothesis.explain(table), dtype=object)
+        return outputs
+
+    def unseen_categories(self, data: "Data") -> dict[str, int]:
+        """Count, by column, the cells whose category the model does not know."""
+        table = self._named(data)
+        counts = {
+            feature.column: int(np.count_nonzero(feature.values(table) == -1))
+            for feature in self.encoder.features
+            if isinstance(feature, Category)
+        }
+        return {column: count for column, count in counts.items() if count}
+
+    def _named(self, data: "Data") -> Table:
+        table = read(data)
+        if isinstance(data, np.ndarray | list) and not all(map(table.has, self.columns)):
+            if len(table.names) != len(self.columns):
+                raise InputError(
+                    f"The array has {counted(len(table.names), 'column')}, and the model expects "
+                    f"{len(self.columns)}: {listed(self.columns)}. Pass a frame to match by name."
+                )
+            cells = map(table.cells, table.names)
+            return Table.from_columns(dict(zip(self.columns, cells, strict=True)), table.name)
+        return table
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON; a failure leaves any existing file as it was."""
+        write_document(path, FORMAT, VERSION, self)
+
+    @property
+    def text(self) -> str:
+        """The hypothesis in words."""
+        return self.hypothesis.describe(self.target or "")
+
+    @property
+    def origin(self) -> str:
+        """One sentence on what was read, used and left out."""
+        used = f"{counted(len(self.columns), 'column')} used"
+        if names := self.encoder.identifiers:
+            why = "an identifier" if len(names) == 1 else "identifiers"
+            used += f", {listed([quoted(name) for name in names])} left out ({why})"
+        return f"Read {counted(self.rows, 'row')} of {self.provenance.data}: {used}."
+
+    def summary(self) -> dict[str, Any]:
+        """The model as plain data, as ``--json`` prints it."""
+        hypothesis = self.hypothesis
+        return {
+            "task": self.task,
+            "rows": self.rows,
+            "target": self.target,
+            "columns": list(self.columns),
+            "hypothesis": {"kind": hypothesis.kind, "terms": hypothesis.size, "text": self.text},
+            "training": to_plain(self.training),
+            "certificate": self.certificate.summary(),
+            "notes": [self.origin, *self.remarks, *self.notes],
+        }
+
+    def __str__(self) -> str:
+        promise = [*self.certificate.guarantee(), *self.remarks, *self.certificate.assumptions]
+        body = "\n".join([self.text, "", *promise])
+        return f"{self.origin}\n\n{indent(body, '  ')}"
+
+    def __repr__(self) -> str:
+        return f"<Model: {self.hypothesis.kind}; {self.certificate.statement}>"
+
+    def _repr_html_(self) -> str:
+        from paclearn.report import fragment
+
+        return fragment(self)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a saved model, checking its certificate against its evidence and its hypothesis.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, edited, or from a newer paclearn.
+    """
+    return read_document(path, FORMAT, VERSION, Model, _check_bounds)
+
+
+def _check_bounds(model: Model) -> None:
+    if not model.certificate.follows_from_evidence():
+        raise ValueError("its bound does not follow from its evidence")

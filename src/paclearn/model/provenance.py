@@ -1,0 +1,19 @@
+"""Where a model came from."""
+
+from typing import Any
+
+import msgspec
+
+from paclearn.model.sketch import Sketch
+
+
+class Provenance(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Enough to make the model again from the same data, and to recognise that data."""
+
+    command: str
+    data: str
+    data_digest: str
+    seed: int
+    options: dict[str, Any]
+    version: str
+    sketch: Sketch | None = None

@@ -1,0 +1,122 @@
+"""From one table to a certified model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from paclearn.certificate import issue
+from paclearn.errors import InputError
+from paclearn.hypotheses.base import Classifier
+from paclearn.losses.error import Error
+from paclearn.model.model import Model
+from paclearn.model.provenance import Provenance
+from paclearn.model.training import Training
+from paclearn.protocols.task import Entry, Task, hold_out
+from paclearn.protocols.tournament import tournament
+from paclearn.protocols.trial import Trial
+from paclearn.protocols.workers import workers
+from paclearn.requests.base import BatchRequest, Request
+from paclearn.stored import to_plain
+from paclearn.tables import Table, read
+from paclearn.version import __version__
+from paclearn.wording import counted, plural
+
+Procedure = Callable[[Task[Any], Table, float, int], Entry]
+
+_RANDOMLY_LABELLED = "It also assumes that the labelled rows are a random sample of all rows."
+
+
+def certified_model(
+    command: str,
+    task: Task[Any],
+    table: Table,
+    request: BatchRequest,
+    procedure: Procedure | None = None,
+) -> Model:
+    """Check the rows, split them as the request says, learn, and certify.
+
+    ``procedure`` takes the place of the tournament.
+    """
+    task, rows = _labelled(task, table)
+    delta = request.delta / request.tried
+    if request.test is not None:
+        task, test = _labelled(task, read(request.test, request.encoding))
+        trial = Trial(test, task.unit, np.random.default_rng(request.seed), rows)
+        entry = hold_out(task, trial, delta, f"trained on {table.name} and tested on {test.name}")
+    elif procedure is not None:
+        entry = procedure(task, rows, delta, request.seed)
+    else:
+        with workers(request.scheduler) as mapper:
+            entry = tournament(task, rows, delta, request.seed, mapper)
+    if request.tried > 1:
+        paid = f"{entry.procedure}; also paid for {request.tried:,} runs tried"
+        entry = entry._replace(procedure=paid)
+    return assemble(command, task, table, request, entry)
+
+
+def labelled_rows(table: Table, target: str) -> tuple[Table, Table]:
+    """Part the rows that have a label from those that have none."""
+    if table.kind(target) == "number":
+        blank = np.isnan(table.numbers(target))
+    else:
+        blank = table.categories(target)[0] < 0
+    if blank.all():
+        raise InputError(f'{table.name} has no rows with a value in "{target}".')
+    labelled = table.take(np.flatnonzero(~blank)) if blank.any() else table
+    return labelled, table.take(np.flatnonzero(blank))
+
+
+def _labelled(task: Task[Any], table: Table) -> tuple[Task[Any], Table]:
+    if task.target is None:
+        return task, table
+    labelled, unlabelled = labelled_rows(table, task.target)
+    if len(unlabelled):
+        note = f"No label in {counted(len(unlabelled), 'row')} of {table.name}: not certified on."
+        assumptions = tuple(dict.fromkeys((*task.assumptions, _RANDOMLY_LABELLED)))
+        task = replace(task, notes=(*task.notes, note), assumptions=assumptions)
+    return task, labelled
+
+
+def assemble(command: str, task: Task[Any], table: Table, request: Request, entry: Entry) -> Model:
+    """Issue the certificate of an entry, and record where it came from."""
+    hypothesis, claims, advice = entry.finding
+    if claims[0].bound is None:
+        raise InputError(
+            f"None of the held-out {plural(task.unit.noun)} shows the {claims[0].loss}. "
+            "Give more rows."
+        )
+    encoder = entry.encoder.narrowed(hypothesis.columns)
+    mistakes = None
+    if isinstance(hypothesis, Classifier) and task.target is not None:
+        mistakes = int(Error(task.target).values(hypothesis, entry.training).sum())
+    return Model(
+        task=task.name,
+        rows=len(table),
+        target=task.target,
+        columns=tuple(name for name in task.columns if name not in encoder.identifiers),
+        unit=task.unit,
+        encoder=encoder,
+        hypothesis=hypothesis,
+        loss=task.goal.loss,
+        certificate=issue(
+            claims,
+            confidence=request.confidence,
+            unit=task.unit.noun,
+            procedure=entry.procedure,
+            assumptions=(task.unit.assumption, *task.assumptions),
+            subject=(encoder, hypothesis, task.goal.loss),
+        ),
+        training=Training(len(entry.training), mistakes, entry.fit.updates, entry.fit.curve),
+        remarks=(*task.remarks, *advice),
+        notes=(*table.notes, *task.notes, *entry.fit.notes),
+        provenance=Provenance(
+            command=command,
+            data=table.name,
+            data_digest=table.digest(),
+            seed=int(request.seed),
+            options=to_plain(request.changed_options()),
+            version=__version__,
+        ),
+    )

@@ -1,0 +1,44 @@
+"""Applying a model to data of any size, a batch at a time."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import polars as pl
+
+from paclearn.errors import InputError
+from paclearn.model.model import Model
+from paclearn.protocols.workers import map_batches
+from paclearn.requests.base import Data
+from paclearn.tables import Table
+
+
+class Batch(NamedTuple):
+    """Some rows of output, with counts of unknown categories and the reader's notes."""
+
+    frame: pl.DataFrame
+    unseen: dict[str, int]
+    notes: tuple[str, ...]
+
+
+def predicted_batches(
+    model: Model,
+    data: Data,
+    keep: Sequence[str] = (),
+    explain: bool = False,
+    encoding: str | None = None,
+    scheduler: str | None = None,
+) -> Iterator[Batch]:
+    """Yield the kept columns and the model's outputs, in the order of the rows."""
+    return map_batches(partial(_predict, model, keep, explain), data, encoding, scheduler)
+
+
+def _predict(model: Model, keep: Sequence[str], explain: bool, table: Table) -> Batch:
+    columns = {table.find(name): table.cells(name) for name in keep}
+    for name, values in model.outputs(table, explain=explain).items():
+        if name in columns:
+            raise InputError(f'--keep "{name}" clashes with an output column. Rename it.')
+        if values.dtype == bool and name == "prediction":
+            values = values.astype(str)  # Polars would write True as true.
+        columns[name] = pl.Series(values.tolist() if values.dtype == object else values)
+    return Batch(pl.DataFrame(columns), model.unseen_categories(table), table.notes)
