@@ -66,8 +66,11 @@ class Among(Stored, Condition, frozen=True, tag="among"):
         return (~matches if self.negated else matches)[cells]
 
     def __str__(self) -> str:
-        values = listed([quoted(value) for value in self.values], "or")
-        return f"{quoted(self.column)} is {'not ' if self.negated else ''}{values}"
+        values = [quoted(value) for value in self.values]
+        if not self.negated:
+            return f"{quoted(self.column)} is {listed(values, 'or')}"
+        denial = "neither" if len(values) > 1 else "not"
+        return f"{quoted(self.column)} is {denial} {listed(values, 'nor')}"
 
 
 class Blank(Stored, Condition, frozen=True, tag="blank"):

@@ -62,6 +62,16 @@ class Points(Stored, Classifier, frozen=True, tag="points"):
         winners: Ints = (scores + self.slack >= scores.max(axis=1, keepdims=True)).argmax(axis=1)
         return winners
 
+    def explain(self, table: Table) -> list[str]:
+        decided = self.decide(table)
+        if len(self.labels) == 2:
+            return self.sums[0].reasons(table, 2.0 * decided - 1)
+        reasons = np.empty(len(table), dtype=object)
+        for code, total in enumerate(self.sums):
+            rows = np.flatnonzero(decided == code)
+            reasons[rows] = total.reasons(table.take(rows), np.ones(len(rows)))
+        return list(reasons)
+
     def describe(self, target: str) -> str:
         if len(self.labels) == 2:
             negative, positive = map(quoted, self.labels)

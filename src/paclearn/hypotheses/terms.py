@@ -1,6 +1,7 @@
 """Weighted sums of terms: the form shared by every model of a table's columns."""
 
 import numpy as np
+import polars as pl
 
 from paclearn.arrays import Floats
 from paclearn.features.base import Feature
@@ -26,10 +27,17 @@ class Term(Family):
 
 
 class Amount(Stored, Term, frozen=True, tag="amount"):
-    """A number, in steps of ``per``, fractions included. A blank counts as nothing."""
+    """A number, in steps of ``per``, fractions included.
+
+    Like a tax bracket, it counts only the part above ``low`` and up to ``high``, where those are
+    given. A blank is read as the number ``blank``, or else counts as nothing.
+    """
 
     feature: Feature
     per: float = 1.0
+    low: float | None = None
+    high: float | None = None
+    blank: float | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -37,10 +45,23 @@ class Amount(Stored, Term, frozen=True, tag="amount"):
 
     def values(self, table: Table) -> Floats:
         values = self.feature.values(table)
+        if self.blank is not None:
+            values = np.where(np.isnan(values), self.blank, values)
+        if self.high is not None:
+            values = np.minimum(values, self.high)
+        if self.low is not None:
+            values = np.maximum(values, self.low) - self.low
         return np.where(np.isnan(values), 0.0, values / self.per)
 
     def __str__(self) -> str:
-        return f"for each {number(self.per)} of {self.feature.name}"
+        words = f"for each {number(self.per)} of {self.feature.name}"
+        if self.low is not None and self.high is not None:
+            words += f" between {number(self.low)} and {number(self.high)}"
+        elif self.low is not None:
+            words += f" above {number(self.low)}"
+        elif self.high is not None:
+            words += f" up to {number(self.high)}"
+        return words if self.blank is None else f"{words} (read a blank as {number(self.blank)})"
 
 
 class Conjunction(Stored, Term, frozen=True, tag="conjunction"):
@@ -89,6 +110,27 @@ class Sum(Stored, frozen=True, tag="sum"):
         """The points that each row (first axis) gets from each term (second axis)."""
         values = np.array([term.values(table) for term in self.terms])
         return values.reshape(len(self.terms), len(table)).T * np.array(self.points)
+
+    def reasons(self, table: Table, directions: Floats, most: int = 3) -> list[str]:
+        """For each row, the lines that push its total furthest in its direction (+1 or -1).
+
+        A line is given with the points that this row gets from it.
+        """
+        earned = self.contributions(table)
+        pushes = earned * directions[:, None]
+        strongest = np.argsort(-pushes, axis=1, kind="stable")[:, :most]
+        words = pl.Series(list(map(str, self.terms)), dtype=pl.String)
+        rows, reasons = np.arange(len(table)), []
+        for lines in strongest.T:
+            points = pl.Series(earned[rows, lines]).round_sig_figs(4).cast(pl.String)
+            sign = pl.Series(["", "+"]).gather((directions > 0).astype(np.int8))
+            reason = words.gather(lines) + " (" + sign + points.str.strip_suffix(".0") + ")"
+            reasons.append(pl.when(pl.Series(pushes[rows, lines] > 0)).then(reason))
+        start = f"the starting points ({signed(self.start)})"
+        if not reasons:
+            return [start] * len(table)
+        joined = pl.concat_str(reasons, separator="; ", ignore_nulls=True).replace("", start)
+        return pl.select(joined).to_series().to_list()
 
     def lines(self) -> list[str]:
         """The points table, one aligned line for each term."""
