@@ -51,7 +51,8 @@ def _descendants(kind: type[T]) -> Iterator[type[T]]:
 
 @cache
 def _by_tag(family: type) -> dict[object, type]:
-    return {kind.__struct_config__.tag: kind for kind in members(family)}
+    kinds: list[Any] = members(family)
+    return {kind.__struct_config__.tag: kind for kind in kinds}
 
 
 def _encode_numpy(value: object) -> object:
@@ -66,7 +67,8 @@ def _encode_numpy(value: object) -> object:
 def _decode_field(kind: Any, value: Any) -> object:
     if not isinstance(value, dict):
         raise ValueError("expected an object")
-    if (get_origin(kind) or kind) is np.ndarray:
+    kind = get_origin(kind) or kind
+    if kind is np.ndarray:
         if set(value) != {"dtype", "shape", "data"} or np.dtype(value["dtype"]).kind not in "biuf":
             raise ValueError("expected an array of numbers")
         data = base64.b64decode(value["data"], validate=True)

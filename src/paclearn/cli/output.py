@@ -1,8 +1,9 @@
 """What commands share in printing and saving."""
 
+import inspect
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from json import dumps
 from pathlib import Path
@@ -12,16 +13,15 @@ from cyclopts import Parameter
 
 from paclearn.errors import InputError
 from paclearn.files import replacing
-from paclearn.requests.base import Request, unpacked
+from paclearn.requests.base import Request, documented, unpacked
 from paclearn.wording import harmless
 
 if TYPE_CHECKING:
     from paclearn.model.model import Model
 
-FLAT = Parameter(name="*")
-"""Marks a request whose fields are the command's own arguments."""
-
-Json: TypeAlias = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")]
+Json: TypeAlias = Annotated[
+    bool, Parameter(help="Print one JSON object and nothing else.", show_default=False)
+]
 Out: TypeAlias = Annotated[Path | None, Parameter(help="Write the result to this file.")]
 ModelOut: TypeAlias = Annotated[Path | None, Parameter(help="Save the model in this file.")]
 
@@ -31,6 +31,25 @@ class Result(Protocol):
 
     def summary(self) -> dict[str, Any]:
         """The result as plain data."""
+
+
+def command(request: type[Request]) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    """Make a request's fields the arguments of a command, before its own keyword-only ones."""
+
+    def decorate(run: Callable[..., int]) -> Callable[..., int]:
+        own = list(inspect.signature(run).parameters.values())[1:]
+        parameters = [*inspect.signature(request).parameters.values(), *own]
+
+        def call(*arguments: Any, **options: Any) -> int:
+            extras = {one.name: options.pop(one.name, one.default) for one in own}
+            return run(request(*arguments, **options), **extras)
+
+        vars(call)["__signature__"] = inspect.Signature(parameters)
+        call.__annotations__ = {one.name: one.annotation for one in parameters}
+        call.__name__, call.__doc__ = run.__name__, documented(run, request)
+        return call
+
+    return decorate
 
 
 def say(message: str) -> None:

@@ -34,10 +34,10 @@ if TYPE_CHECKING:
     )
     Target: TypeAlias = str | ArrayLike | pl.Series
     LabelName: TypeAlias = Label
-    Names: TypeAlias = str | Sequence[str]
+    Names: TypeAlias = str | Sequence[str] | None
 else:
     Data = Target = LabelName = str
-    Names = tuple[str, ...]
+    Names = tuple[str, ...] | None
 
 P = ParamSpec("P")
 R = TypeVar("R", bound="Request")
@@ -73,7 +73,7 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def names(given: "Names | None") -> tuple[str, ...]:
+def names(given: Names) -> tuple[str, ...]:
     """Take one column name or several."""
     return (given,) if isinstance(given, str) else tuple(() if given is None else given)
 
@@ -118,7 +118,7 @@ class Request:
             if isinstance(value, os.PathLike) or (field.name == "test" and isinstance(value, str)):
                 value = PurePath(value).name
             elif field.type == Names:
-                value = list(names(value)) or field.default
+                value = list(names(value)) or None
             elif not isinstance(value, str | Real):
                 continue
             if value != field.default:
@@ -167,8 +167,8 @@ class BatchRequest(DataRequest):
         The address of a Dask scheduler to share the work with.
     """
 
-    ignore: Names = ()
-    use: Names = ()
+    ignore: Names = None
+    use: Names = None
     test: Data | None = None
     tried: Count = 1
     group: str | None = None
@@ -205,13 +205,19 @@ def verb(request: Callable[P, R]) -> Callable[[Callable[[R], T]], Callable[P, T]
         )
         call.__name__ = call.__qualname__ = run.__name__
         call.__module__ = run.__module__
-        heading = "\nParameters\n----------"
-        documents = map(inspect.getdoc, getattr(request, "__mro__", ()))
-        options = "".join((document or "").partition(heading)[2] for document in documents)
-        call.__doc__ = f"{inspect.getdoc(run)}\n{heading}{options}"
+        call.__doc__ = documented(run, request)
         return call
 
     return decorate
+
+
+def documented(run: object, request: object) -> str:
+    """A function's docstring, with the options of a request and its bases among its parameters."""
+    heading = "\nParameters\n----------"
+    text, _, own = (inspect.getdoc(run) or "").partition(heading)
+    documents = map(inspect.getdoc, getattr(request, "__mro__", ()))
+    options = "".join((document or "").partition(heading)[2] for document in documents)
+    return f"{text}\n{heading}{options}{own}"
 
 
 def unpacked(request: Request) -> dict[str, Any]:
