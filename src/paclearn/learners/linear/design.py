@@ -11,6 +11,7 @@ from paclearn.features.encoder import Inputs
 from paclearn.hypotheses.conditions import Among, Blank
 from paclearn.hypotheses.terms import Amount, Conjunction, Sum, Term
 from paclearn.tables import Table
+from paclearn.wording import listed, quoted
 
 
 def linear_terms(inputs: Inputs) -> list[Term]:
@@ -28,6 +29,12 @@ def linear_terms(inputs: Inputs) -> list[Term]:
         if np.isnan(feature.values(inputs.table)).any():
             terms.append(Conjunction((Blank(feature),)))
     return terms
+
+
+def unused_texts(inputs: Inputs) -> tuple[str, ...]:
+    """Return a note on the free-text columns, which have no terms, if there are any."""
+    names = [quoted(name) for name in inputs.encoder.texts]
+    return (f"Left out as free text, which a plane cannot read: {listed(names)}.",) if names else ()
 
 
 def design_matrix(terms: Sequence[Term], table: Table) -> Floats:

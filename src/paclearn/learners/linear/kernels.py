@@ -5,18 +5,26 @@ dense matrix's flat cells with ``None`` twice. Numba compiles only the branch th
 are unsigned so that it need not allow for negative ones, which would stop loops from vectorising.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
-from numba import types, uint64
+from numba import njit, types, uint64
 from numba.extending import intrinsic
 
 from paclearn.arrays import Floats, Ints
-from paclearn.compiling import kernel, vector_kernel
+from paclearn.compiling import kernel
 
 ONE = np.uint64(1)
 _CELLS_AHEAD = 512
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _inlined(function: F) -> F:
+    """Compile a vectorised step into its callers, without counting references on every row."""
+    options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "_nrt": False}
+    return cast(F, njit(forceinline=True, no_cpython_wrapper=True, **options)(function))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -34,14 +42,14 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
-@kernel
+@_inlined
 def _span(offsets: Ints | None, row: int, width: int) -> tuple[int, int]:
     if offsets is None:
         return uint64(row * width), uint64(width)
     return uint64(offsets[row]), uint64(offsets[row + 1] - offsets[row])
 
 
-@vector_kernel
+@_inlined
 def _score(
     values: Floats, indices: Ints | None, start: int, size: int, weights: Floats, line: int
 ) -> float:
@@ -52,7 +60,7 @@ def _score(
     return float(total + weights[line, 0])
 
 
-@kernel
+@_inlined
 def _update(
     values: Floats,
     indices: Ints | None,
@@ -61,12 +69,13 @@ def _update(
     weights: Floats,
     label: int,
     rival: int,
+    rate: float,
 ) -> None:
     """Move the weights towards a row's label, and away from the class that beat it."""
     binary = len(weights) == 1
     for turn in range(1 if binary else 2):
         line = uint64(0 if binary else rival if turn else label)
-        step = 2.0 * label - 1 if binary else 1.0 - 2 * turn
+        step = rate if (label == 1 if binary else turn == 0) else -rate
         weights[line, 0] += step
         for cell in range(size):
             column = cell if indices is None else uint64(indices[start + cell])
@@ -89,14 +98,14 @@ def correct_mistakes(
 ) -> tuple[int, int, int, bool]:
     """Go round ``order`` from ``place``, updating the weights on each mistake.
 
-    Each update's row and wrong answer go into ``log``. It stops after ``visits`` rows, when the log
-    is full, or when ``clean``, the run of right answers, is a whole round. Returns the rows
-    visited, the updates made, that run, and whether every score was finite.
+    Each update's row and wrong answer go into ``log``. It stops after ``visits`` rows, at a
+    mistake that the log has no room for, or when ``clean``, the run of right answers, is a whole
+    round. Returns the rows visited, the updates made, that run, and whether all scores were finite.
     """
     width = weights.shape[1] - 1
     ahead = min(_CELLS_AHEAD * len(codes) // (len(values) + 1) + 2, 24)
     visited = updates = 0
-    while visited < visits and updates < len(log) and clean < len(order):
+    while visited < visits and clean < len(order):
         if place + ahead < len(order):
             coming = order[uint64(place + ahead)]
             _prefetch(codes, coming)
@@ -113,9 +122,12 @@ def correct_mistakes(
             score = _score(values, indices, start, size, weights, uint64(line))
             if score > best + slack:
                 best, answer = score, line
-        clean += 1
-        if answer != codes[uint64(row)]:
-            _update(values, indices, start, size, weights, codes[uint64(row)], answer)
+        if answer == codes[uint64(row)]:
+            clean += 1
+        elif updates == len(log):
+            break
+        else:
+            _update(values, indices, start, size, weights, codes[uint64(row)], answer, 1.0)
             log[updates, 0], log[updates, 1] = row, answer
             updates += 1
             clean = 0
@@ -138,7 +150,7 @@ def replay(
     for step in range(len(log)):
         row, rival = log[step, 0], log[step, 1]
         start, size = _span(offsets, row, weights.shape[1] - 1)
-        _update(values, indices, start, size, weights, codes[row], rival)
+        _update(values, indices, start, size, weights, codes[row], rival, 1.0)
         for line in range(weights.shape[0]):
             for column in range(weights.shape[1]):
                 path[step, line, column] = weights[line, column]
@@ -174,3 +186,85 @@ def add_mistakes(
                 totals[each] += price * missed
                 wrong += missed
         hardness[row] = wrong
+
+
+@_inlined
+def _lead(
+    values: Floats, indices: Ints | None, start: int, size: int, weights: Floats, label: int
+) -> tuple[float, int]:
+    """How far a row's label is ahead of its nearest rival, and that rival."""
+    own = _score(values, indices, start, size, weights, uint64(label if len(weights) > 1 else 0))
+    if len(weights) == 1:
+        return (own if label else -own), 1 - label
+    best, rival = -np.inf, 0
+    for line in range(len(weights)):
+        score = _score(values, indices, start, size, weights, uint64(line))
+        if line != label and score > best:
+            best, rival = score, line
+    return own - best, rival
+
+
+@_inlined
+def _sizes(
+    values: Floats, indices: Ints | None, start: int, size: int, largest: Floats
+) -> tuple[float, float]:
+    """The sum of a score's terms without their signs, and the row's squared length."""
+    terms, square = largest[0], 1.0
+    for cell in range(size):
+        column = cell if indices is None else uint64(indices[start + cell])
+        value = np.float64(values[start + cell])
+        terms += abs(value) * largest[column + ONE]
+        square += value * value
+    return terms, square
+
+
+@kernel
+def measure_leads(
+    values: Floats,
+    indices: Ints | None,
+    offsets: Ints | None,
+    codes: Ints,
+    weights: Floats,
+    largest: Floats,
+    doubt: float,
+    stride: int,
+    leads: Floats,
+    rivals: Ints,
+) -> float:
+    """Find the lead of every ``stride``-th row; return the greatest squared length, x0 included.
+
+    Each lead is lowered by ``doubt`` times the size of its terms, which ``largest``, the greatest
+    absolute weight of each column, bounds.
+    """
+    width, longest = weights.shape[1] - 1, 1.0
+    for place in range(len(leads)):
+        row = place * stride
+        start, size = _span(offsets, row, width)
+        for cell in range(0, size, 8):
+            _prefetch(values, start + uint64(8 * stride * width + cell))
+        lead, rivals[place] = _lead(values, indices, start, size, weights, codes[row])
+        terms, square = _sizes(values, indices, start, size, largest)
+        leads[place] = lead - doubt * terms
+        longest = max(longest, square)
+    return longest
+
+
+@kernel
+def hinge_descent(
+    values: Floats,
+    indices: Ints | None,
+    offsets: Ints | None,
+    codes: Ints,
+    weights: Floats,
+    descent: Floats,
+) -> tuple[float, int]:
+    """Return half the squared hinge loss and the mistakes; take its gradient from ``descent``."""
+    width, loss, mistakes = weights.shape[1] - 1, 0.0, 0
+    for row in range(len(codes)):
+        start, size = _span(offsets, row, width)
+        lead, rival = _lead(values, indices, start, size, weights, codes[row])
+        if not lead >= 1:
+            loss += (1 - lead) ** 2 / 2
+            mistakes += lead <= 0
+            _update(values, indices, start, size, descent, codes[row], rival, 1 - lead)
+    return loss, mistakes

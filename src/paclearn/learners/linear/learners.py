@@ -15,16 +15,20 @@ from paclearn.learners.linear.design import (
     linear_terms,
     round_digits,
     tie_slack,
+    unused_texts,
     weighted_sum,
 )
-from paclearn.learners.linear.perceptron import UNLIMITED, Walk
-from paclearn.learners.linear.pocket import run_pocket
+from paclearn.learners.linear.perceptron import (
+    DEFAULT_UPDATES,
+    UNLIMITED,
+    Walk,
+    answers_of,
+    scores_of,
+)
+from paclearn.learners.linear.pocket import POCKET_UPDATES, run_pocket
+from paclearn.learners.linear.rules import best_rule
+from paclearn.learners.linear.separation import explain_cap
 from paclearn.tables import Labels
-from paclearn.wording import counted, listed, quoted
-
-PLA_UPDATES = 100_000
-POCKET_UPDATES = 2_000
-_PLA_CELLS = 10**9  # The default also limits passes, since late updates can take a pass each.
 
 
 @dataclass(frozen=True)
@@ -56,16 +60,17 @@ class PlaLearner:
         order = rng.permutation(len(y)) if self.order == "random" else None
         cap, visits = self.max_updates, UNLIMITED
         if cap is None:
-            cap, visits = PLA_UPDATES, max(_PLA_CELLS // (walk.weights.size + 16), 100 * len(y))
+            cap, visits = DEFAULT_UPDATES, walk.default_visits
         # Rounding can turn a near tie into a mistake, so only the printed weights may halt.
-        settled = -1
-        while settled < walk.updates:
-            settled = walk.updates
-            walk.cycle(order, max_updates=cap, max_visits=visits)
+        while True:
+            before = walk.updates
+            walk.cycle(order, max_updates=cap, max_visits=walk.visits + visits)
             walk.weights, walk.slack = _printable(walk.weights, walk)
-        notes = _unused_texts(inputs)
+            if walk.updates == before or not walk.halted:
+                break
+        notes = unused_texts(inputs)
         if not walk.halted:
-            notes += (f"PLA stopped at its cap, after {counted(walk.updates, 'update')}.",)
+            notes += (explain_cap(walk, "--max-updates", "--learner pocket or --learner linear"),)
         points = _points("pla", terms, walk.weights, walk.slack, y)
         return Fit(points, updates=walk.updates, notes=notes), walk
 
@@ -97,25 +102,40 @@ class PocketLearner:
             prices=y.weights,
         )
         points = _points("pocket", terms, *_printable(pocket.weights, pocket.walk), y)
-        return Fit(points, updates=pocket.walk.updates, notes=_unused_texts(inputs))
+        return Fit(points, updates=pocket.walk.updates, notes=unused_texts(inputs))
 
 
 @dataclass(frozen=True)
 class LinearLearner:
-    """The best linear rule that cross-validation finds."""
+    """Ridge logistic regression, or direct search on the 0/1 loss if that validates better."""
 
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
-        """Fit a ridge rule."""
+        """Fit, and round the weights to four digits, or more where mistakes would be added."""
         terms = linear_terms(inputs)
         X = design_matrix(terms, inputs.table)
-        centre, scale = X.mean(axis=0), X.std(axis=0) + (np.ptp(X, axis=0) == 0)
-        Z = np.column_stack([np.ones(len(X)), (X - centre) / scale])
-        signs = 2.0 * np.eye(len(y.names))[y.codes][:, int(len(y.names) == 2) :] - 1
-        weights = np.linalg.solve(Z.T @ Z + np.eye(Z.shape[1]), Z.T @ signs).T
-        weights[:, 1:] = round_digits(weights[:, 1:] / scale, 4)
-        weights[:, 0] = np.round(weights[:, 0] - weights[:, 1:] @ centre, 4)
-        slack = tie_slack(weights, np.abs(X).max(axis=0))
-        return Fit(_points("linear", terms, weights, slack, y), notes=_unused_texts(inputs))
+        rule = best_rule(X, y.codes, len(y.names), y.weights, rng)
+        centre, reach = X.mean(axis=0), np.abs(X).max(axis=0)
+
+        def mistakes(weights: Floats) -> float:
+            answers = answers_of(scores_of(X, weights), tie_slack(weights, reach))
+            return float(y.weights @ (answers != y.codes))
+
+        # One row in ten thousand may be lost to rounding, since no digits would suit a huge table.
+        allowed = mistakes(rule.weights) + y.weights.sum() / 10_000
+        for digits in range(4, 17, 2):
+            slopes = round_digits(rule.weights[:, 1:], digits)
+            # The constant takes up what rounding moved, which matters for columns far from zero.
+            starts = rule.weights[:, 0] + (rule.weights[:, 1:] - slopes) @ centre
+            weights = np.column_stack([starts.round(digits - 1), slopes])
+            if mistakes(weights) <= allowed:
+                break
+        notes = unused_texts(inputs)
+        if rule.searched:
+            notes += (
+                "Cross-validation preferred a direct search for few mistakes to a smooth fit.",
+            )
+        points = _points("linear", terms, weights, tie_slack(weights, reach), y)
+        return Fit(points, cv_mistakes=rule.cv_mistakes, notes=notes)
 
 
 def _printable(weights: Floats, walk: Walk) -> tuple[Floats, float]:
@@ -129,10 +149,3 @@ def _points(learner: str, terms: list[Term], weights: Floats, slack: float, y: L
     return Points(
         learner, y.names, tuple(weighted_sum(terms, line) for line in weights), 0.0, slack
     )
-
-
-def _unused_texts(inputs: Inputs) -> tuple[str, ...]:
-    names = [quoted(name) for name in inputs.encoder.texts]
-    if not names:
-        return ()
-    return (f"This learner does not read free text, so it left out {listed(names)}.",)

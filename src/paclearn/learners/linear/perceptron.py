@@ -14,6 +14,7 @@ Matrix: TypeAlias = Any
 """A C-ordered array or a SciPy matrix of compressed sparse rows, in float32 or float64."""
 
 UNLIMITED = 2**62
+DEFAULT_UPDATES = 100_000
 _VISITS_AT_ONCE = 2**20  # Python regains control this often, so Ctrl-C works.
 _PATH_CELLS = 2**21
 
@@ -63,20 +64,17 @@ class Walk:
         *,
         max_updates: int = UNLIMITED,
         max_visits: int = UNLIMITED,
-        start: int = 0,
     ) -> None:
         """Go round the rows in ``order`` (by default their own) until none is wrong.
 
-        It also stops when `updates` reaches ``max_updates`` or `visits` reaches ``max_visits``.
-        ``start`` is the place in the order at which to begin.
+        It also stops before `updates` would pass ``max_updates``, or `visits` ``max_visits``.
         """
         order = np.arange(len(self.codes), dtype=np.int32) if order is None else order
         order = order.astype(np.int32, copy=False)
-        clean = 0
-        while clean < len(order) and self.updates < max_updates and self.visits < max_visits:
+        clean = place = 0
+        while clean < len(order) and self.visits < max_visits:
             visits = min(max_visits - self.visits, _VISITS_AT_ONCE)
             log = np.empty((min(max_updates - self.updates, visits), 2), np.int32)
-            place = start % len(order)
             visited, updates, clean, finite = kernels.correct_mistakes(
                 *self._cells, self.codes, self.weights, self.slack, order, place, clean, visits, log
             )
@@ -85,12 +83,31 @@ class Walk:
                     "The rows hold NaN, infinity or numbers so large that a score overflows. "
                     "Fill in the blanks, or rescale the columns."
                 )
-            start += visited
+            place = (place + visited) % len(order)
             self.visits += visited
             self.updates += updates
             if self._logs is not None:
                 self._logs.append(log[:updates].copy())
+            if visited < visits:
+                break
         self.halted = clean >= len(order)
+
+    def shuffled(self, rng: np.random.Generator, *, max_updates: int, max_visits: int) -> None:
+        """Like `cycle`, but in a new random order on each pass."""
+        rows = len(self.codes)
+        order = np.arange(rows, dtype=np.int32)
+        while not self.halted and self.visits < max_visits:
+            rng.shuffle(order)
+            end = min(self.visits + rows, max_visits)
+            self.cycle(order, max_updates=max_updates, max_visits=end)
+            if self.visits < end:
+                break
+
+    @property
+    def default_visits(self) -> int:
+        """The rows to visit when no cap is given, since late updates can take a pass each."""
+        cells = len(self.weights) * (len(self._cells[0]) // len(self.codes) + 1)
+        return max(10**9 // (cells + 16), 100 * len(self.codes))
 
     @property
     def log(self) -> Ints:
@@ -130,7 +147,7 @@ def run_pla(
     classes: int = 2,
     *,
     order: Ints | None = None,
-    max_updates: int = 100_000,
+    max_updates: int = DEFAULT_UPDATES,
 ) -> Walk:
     """Run PLA round the rows, carrying on after each mistake, and record its updates.
 
@@ -162,6 +179,11 @@ def cells_of(X: Matrix) -> tuple[Floats, Ints | None, Ints | None]:
     for view in views:  # Numba would otherwise compile once more for read-only input.
         view.setflags(write=False)
     return (views[0], None, None) if dense else (views[0], views[1], views[2])
+
+
+def dense_rows(X: Matrix, rows: Ints) -> Floats:
+    """Return some rows as a float64 array."""
+    return np.asarray(X[rows] if isinstance(X, np.ndarray) else X[rows].toarray(), np.float64)
 
 
 def scores_of(X: Matrix, weights: Floats) -> Floats:

@@ -13,6 +13,7 @@ from paclearn.arrays import Floats, Ints
 from paclearn.learners.linear import kernels
 from paclearn.learners.linear.perceptron import Matrix, Walk
 
+POCKET_UPDATES = 2_000
 _PRODUCT_CELLS = 2**16  # Scores made at once: few enough to stay in the cache.
 
 

@@ -1,0 +1,83 @@
+"""The scorecard, for arrays and for frames with categories and blanks."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from paclearn.arrays import Array, Floats
+from paclearn.estimators.checks import Seed, check_count, classes_and_codes, seed_of
+from paclearn.features.encoder import Encoder, Inputs
+from paclearn.hypotheses.base import Classifier
+from paclearn.learners.scorecard import ScorecardLearner
+from paclearn.tables import Labels, Table, read
+
+
+class Scorecard(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A short points table. It has no certificate until `CertifiedClassifier` wraps it.
+
+    Parameters
+    ----------
+    max_terms : int, optional
+        The most lines in the table.
+    random_state : int, RandomState or None
+        Seeds the cross-validation that chooses its length.
+
+    Attributes
+    ----------
+    classes_ : array
+        The labels.
+    hypothesis_ : Classifier
+        The points table, which `describe` prints.
+    """
+
+    def __init__(self, max_terms: int | None = None, *, random_state: Seed = 0) -> None:
+        self.max_terms = max_terms
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from every column; none is left out as an identifier."""
+        check_count("max_terms", self.max_terms)
+        table = self._table(X, reset=True)
+        classes, codes = classes_and_codes(y, len(table))
+        inputs = Inputs(table, Encoder.fit(table, use=table.names))
+        labels = Labels(codes.astype(np.int32), tuple(classes.tolist()))
+        rng = np.random.default_rng(seed_of(self.random_state))
+        hypothesis = ScorecardLearner(self.max_terms).fit(inputs, labels, rng).hypothesis
+        assert isinstance(hypothesis, Classifier)
+        self.classes_, self.hypothesis_ = classes, hypothesis
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return each row's points, or with more than two classes its points for each."""
+        check_is_fitted(self, "hypothesis_")
+        return self.hypothesis_.scores(self._table(X, reset=False))
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's class."""
+        check_is_fitted(self, "hypothesis_")
+        return self.classes_[self.hypothesis_.decide(self._table(X, reset=False))]
+
+    def describe(self, target: str = "y") -> str:
+        """Return the points table as text."""
+        check_is_fitted(self, "hypothesis_")
+        return self.hypothesis_.describe(target)
+
+    def _table(self, X: Any, *, reset: bool) -> Table:
+        """Read the rows, matching columns by position as scikit-learn does."""
+        frame = hasattr(X, "columns")
+        X = validate_data(
+            self, X, reset=reset, skip_check_array=frame, ensure_all_finite="allow-nan"
+        )
+        table = read(X)
+        if reset:
+            self._names = table.names
+        return replace(table, columns=dict(zip(self._names, table.columns.values(), strict=True)))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

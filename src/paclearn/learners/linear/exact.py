@@ -1,0 +1,86 @@
+"""Proofs about planes and rows that rounding cannot spoil."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+from math import lcm
+
+import numpy as np
+
+from paclearn.arrays import Bools, Floats, Ints
+from paclearn.learners.linear import kernels
+from paclearn.learners.linear.perceptron import Matrix, cells_of, dense_rows
+
+Reading = Callable[[float], tuple[int, int]]
+"""The fraction that a stored number stands for."""
+
+
+def as_stored(value: float) -> tuple[int, int]:
+    """Read a number as the binary fraction that the machine holds."""
+    return value.as_integer_ratio()
+
+
+def as_written(value: float) -> tuple[int, int]:
+    """Read a number as the shortest decimal that prints it, so that 0.1 + 0.2 is 0.3."""
+    return Decimal(repr(value)).as_integer_ratio()
+
+
+def leads_of(
+    X: Matrix, codes: Ints, weights: Floats, stride: int = 1
+) -> tuple[Floats, Ints, float]:
+    """Bound from below how far the label of every ``stride``-th row is ahead of all other classes.
+
+    Also returns each row's nearest rival, and the greatest squared length of a row with its x0. A
+    sum of n products errs by at most about n·2⁻⁵³ times the sum of their sizes, in any order
+    (Higham, Accuracy and Stability of Numerical Algorithms, section 3.1). More than twice that is
+    taken off for each of the two scores, and the floor under the weights covers underflow.
+    """
+    count = len(range(0, len(codes), stride))
+    leads, rivals = np.empty(count), np.empty(count, np.int32)
+    largest = np.maximum(np.abs(weights).max(axis=0), 1e-290)
+    doubt = min(len(weights), 2) * (weights.shape[1] + 4) * np.finfo(float).eps
+    longest = kernels.measure_leads(
+        *cells_of(X), codes, weights, largest, doubt, stride, leads, rivals
+    )
+    return leads, rivals, longest
+
+
+def proven_lead(X: Matrix, codes: Ints, weights: Floats, leads: Floats) -> float:
+    """Return a positive number below every row's true lead, or 0 if a row is not ahead.
+
+    Rows that the lower bounds ``leads`` leave in doubt are worked out in fractions.
+    """
+    if not np.isfinite(weights).all():
+        return 0.0
+    doubtful = ~((leads > 0) & (leads < np.inf))
+    least = float(leads.min(initial=np.inf, where=~doubtful))
+    rows = np.flatnonzero(doubtful)
+    lines = [list(map(Fraction, line)) for line in weights.tolist()] if len(rows) else []
+    for row in rows[np.argsort(leads[rows])]:
+        cells = [Fraction(1), *map(Fraction, dense_rows(X, row[None])[0].tolist())]
+        scores = [sum(w * x for w, x in zip(line, cells, strict=True)) for line in lines]
+        scores = [0, *scores] if len(lines) == 1 else scores
+        lead = scores.pop(codes[row]) - max(scores)
+        if lead <= 0:
+            return 0.0
+        least = min(least, float(np.nextafter(float(min(lead, 10**300)), 0)))
+    return least
+
+
+def cancelling(vectors: Floats, read: Reading) -> Bools | None:
+    """Find vectors of which a positive combination is exactly zero, in whole-number arithmetic.
+
+    No w can then have z·w > 0 for all of them. ``None`` says only that none was found.
+    """
+    from flint import fmpz_mat
+
+    values, places = np.unique(vectors[:, vectors.any(axis=0)].T, return_inverse=True)
+    ratios = [read(value) for value in values.tolist()]
+    scale = lcm(*{below for _, below in ratios})
+    whole = np.array([above * (scale // below) for above, below in ratios], dtype=object)
+    solutions, found = fmpz_mat(whole[places].tolist()).nullspace()
+    for solution in range(found):
+        shares = [solutions[row, solution] for row in range(len(vectors))]
+        if min(shares) >= 0 or max(shares) <= 0:
+            return np.array([share != 0 for share in shares])
+    return None
