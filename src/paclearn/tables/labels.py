@@ -1,13 +1,15 @@
 """A column of class labels."""
 
+import unicodedata
 from dataclasses import dataclass, replace
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal, DecimalException
 from typing import TypeAlias
 
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError, suggestion
+from paclearn.tables.numerals import is_missing, looks_numeric
 from paclearn.tables.table import Table
 
 Label: TypeAlias = str | bool | int | float
@@ -19,12 +21,18 @@ UNKNOWN = -2
 
 def label_key(label: object) -> str:
     """Return what stays the same across spellings: ``Spam`` and ``spam``, ``1.0`` and ``+1``."""
-    text = str(label).strip().casefold()
+    text = unicodedata.normalize("NFC", str(label).strip().casefold())
     try:
-        value = Decimal(text)
-    except InvalidOperation:
+        value = Decimal(text.replace("−", "-"))
+        # Decimal would read 1_2 as 12, and round a long code.
+        plain = value.is_finite() and "_" not in text and value.normalize() == value
+        return str(value.normalize() + 0) if plain else text
+    except DecimalException:
         return {"true": "1", "false": "0"}.get(text, text)
-    return str(value.normalize() + 0) if value.is_finite() else text
+
+
+def _are_numbers(texts: list[str]) -> bool:
+    return len(texts) > 1 and all(map(looks_numeric, texts))
 
 
 def _typed(texts: list[str]) -> tuple[Label, ...]:
@@ -59,7 +67,14 @@ class Labels:
     @classmethod
     def of(cls, table: Table, column: str, names: tuple[Label, ...] | None = None) -> "Labels":
         """Read a column, with its own classes or with those of an existing model."""
-        cells, levels = table.categories(column)
+        cells, levels = table.spellings(column)
+        # Among numbers a ? or an NA is a blank, and among words it is a label like any other.
+        classes = levels if names is None else tuple(map(str, names))
+        blanks = set(filter(is_missing, levels)) - set(classes if names else ())
+        if blanks and _are_numbers([label for label in classes if label not in blanks]):
+            cells = np.where(
+                np.array([*(level in blanks for level in levels), True])[cells], -1, cells
+            )
         if names is None:
             spellings: dict[str, str] = {}
             counts = np.bincount(cells + 1, minlength=len(levels) + 1)[1:]

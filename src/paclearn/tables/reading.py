@@ -2,47 +2,143 @@
 
 import io
 import os
+import re
+import sys
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import polars as pl
-
-from paclearn.errors import InputError
+from paclearn.errors import InputError, suggestion
+from paclearn.tables import formats
+from paclearn.tables.delimited import Delimited
 from paclearn.tables.examples import example
-from paclearn.tables.table import Column, Table
+from paclearn.tables.memory import from_object
+from paclearn.tables.sources import Source
+from paclearn.tables.table import Table
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_LINES = re.compile(rb'\s*\{\s*["}]')
+_JSON_ARRAY = re.compile(rb'\s*\[\s*\{\s*"')
+_ARFF = re.compile(rb"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.IGNORECASE)
+_LIBSVM = re.compile(
+    rb"(?:\s*+(?:#[^\n]*+|[-+]?[0-9.]++ *+\n))*+\s*+[-+]?[0-9.e]++"
+    rb"(?:[ \t]++(?:qid|[0-9]++):[-+.0-9eE]++)++[ \t]*+(?:[#\n]|\Z)"
+)
 
 
 def read(data: Any, encoding: str | None = None) -> Table:
-    """Read a path, ``-``, ``example:NAME``, a frame, a mapping of columns or an array."""
-    if isinstance(data, Table):
-        return data
-    if isinstance(data, str) and data.startswith("example:"):
-        return example(data.removeprefix("example:"))
-    name = "the data"
-    if isinstance(data, str | os.PathLike):
-        path = Path(data)
-        name = path.name
-        if not path.exists():
-            raise InputError(f"There is no file {data}.")
-        if path.suffix == ".parquet":
-            frame = pl.read_parquet(path)
-        elif path.suffix == ".dat":
-            return read(np.loadtxt(io.StringIO(path.read_text(encoding))))
-        else:
-            frame = pl.read_csv(path, infer_schema=False)
-    elif isinstance(data, pl.DataFrame):
-        frame = data
-    elif hasattr(data, "keys"):
-        frame = pl.DataFrame({str(key): list(data[key]) for key in data})
-    else:
-        array = np.asarray(data)
-        array = array.reshape(len(array), -1)
-        frame = pl.DataFrame({f"x{j + 1}": array[:, j] for j in range(array.shape[1])})
-    return Table(name, {cells.name: Column(cells) for cells in frame}, frame.height)
+    """Read a table.
+
+    Parameters
+    ----------
+    data
+        A path, ``-`` for standard input, ``example:NAME``, an open file, a Polars or pandas frame,
+        a mapping of columns, an array, a sparse matrix, or a list of rows. A file's format is told
+        from its content.
+    encoding
+        The encoding of a text file, if it is not to be detected.
+
+    Examples
+    --------
+    >>> read("example:loans").names[-1]
+    'repaid'
+    """
+    (table,) = _tables(data, encoding, whole=True)
+    return table
 
 
 def read_batches(data: Any, encoding: str | None = None) -> Iterator[Table]:
-    """Read like `read`, a bounded number of rows at a time."""
-    yield read(data, encoding)
+    """Read like `read`, a bounded number of rows at a time, and from a pipe as they arrive.
+
+    There is at least one batch, and each has the notes that arose since the one before. Delimited
+    text, JSON Lines and Parquet are read in parts; anything else is one batch.
+    """
+    return _tables(data, encoding, whole=False)
+
+
+def _tables(data: Any, encoding: str | None, *, whole: bool) -> Iterator[Table]:
+    if isinstance(data, Table):
+        yield data
+    elif isinstance(data, str) and data.startswith("example:"):
+        yield example(data.removeprefix("example:"))
+    elif isinstance(data, str) and data == "-":
+        if sys.stdin is None:
+            raise InputError("Standard input is closed. Pipe a table in, or give a file's name.")
+        yield from _from_stream("standard input", sys.stdin, encoding, whole)
+    elif isinstance(data, str | os.PathLike):
+        yield from _from_path(os.fspath(data), encoding, whole)
+    elif isinstance(data, io.IOBase):
+        yield from _from_stream("the data", data, encoding, whole)
+    else:
+        yield from_object(data)
+
+
+def _from_path(given: str, encoding: str | None, whole: bool) -> Iterator[Table]:
+    path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111 (Path's own can raise)
+    name = path.name.encode(errors="replace").decode()
+    if not given or not os.path.exists(path):  # noqa: PTH110 (as above)
+        raise _no_file(given, path)
+    if path.is_dir():
+        if formats.parquet_files(path):
+            yield from formats.read_parquet(name, path, whole=whole)
+        else:
+            raise InputError(f"{given} is a folder with no Parquet files. Name a file in it.")
+    elif path.is_file():
+        yield from _from_source(Source(name, path, encoding), whole)
+    else:
+        with ExitStack() as stack:
+            try:
+                pipe = stack.enter_context(path.open("rb"))
+            except OSError as error:
+                raise InputError(f"Cannot read {given}: {error.strerror}.") from error
+            yield from _from_stream(name, pipe, encoding, whole)
+
+
+def _no_file(given: str, path: Path) -> InputError:
+    if "://" in given:
+        return InputError(f"{given} is an address. Download the file, and give its name.")
+    hint = ""
+    with suppress(OSError, ValueError):
+        hint = suggestion(path.name, (other.name for other in path.parent.iterdir()))
+    return InputError(f"There is no file {given[:300]}.{' ' + hint if hint.endswith('?') else ''}")
+
+
+def _from_stream(name: str, file: Any, encoding: str | None, whole: bool) -> Iterator[Table]:
+    file = getattr(file, "buffer", file)
+    if not whole and isinstance(file, io.BufferedReader):
+        return _from_source(Source(name, file, encoding), whole)
+    content = file.read()
+    if isinstance(content, str):
+        content, encoding = content.encode(), "utf-8"
+    return _from_source(Source(name, content, encoding), whole)
+
+
+def _from_source(source: Source, whole: bool) -> Iterator[Table]:
+    name, magic = source.name, source.first_bytes()
+    if re.match(rb"PAR1[\x00-\x1f]", magic):
+        yield from formats.read_parquet(name, source.stored(), whole=whole)
+        return
+    if magic.startswith(_WORKBOOKS):
+        yield formats.read_workbook(source)
+        return
+    rest = source.chunks()
+    head, last = b"", False
+    while not last and b"\n" not in head.lstrip()[: 2**20] and len(head) < 2**20:
+        chunk, last = next(rest)
+        head += chunk
+    chunks = chain([(head, last)], rest)
+    if _JSON_LINES.match(head):
+        yield from formats.read_json_lines(name, chunks, whole=whole)
+        return
+    for pattern, reader in (
+        (_JSON_ARRAY, formats.read_json_array),
+        (_ARFF, formats.read_arff),
+        (_LIBSVM, formats.read_libsvm),
+    ):
+        if pattern.match(head):
+            yield reader(name, b"".join(chunk for chunk, _ in chunks))
+            return
+    file = Delimited(source, chunks)
+    yield from [file.whole()] if whole else file.batches()

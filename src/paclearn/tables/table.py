@@ -1,50 +1,24 @@
 """The table that every command works on."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError, suggestion
-from paclearn.tables.formulas import restored
-from paclearn.tables.hashing import hash_numbers, hash_texts
+from paclearn.tables.column import Column, Kind, Parsed
+from paclearn.tables.limits import check_width, excerpt
+from paclearn.tables.series import series_of
+from paclearn.wording import counted, quoted
 
-Kind = Literal["number", "category", "date"]
-
-
-class Column:
-    """One column of a whole file, parsed on demand and once."""
-
-    def __init__(self, cells: pl.Series) -> None:
-        self.cells = cells
-
-    @cached_property
-    def texts(self) -> pl.Series:
-        texts = self.cells.fill_nan(None) if self.cells.dtype.is_float() else self.cells
-        return restored(texts.cast(pl.String)).str.strip_chars().replace("", None)
-
-    @cached_property
-    def numbers(self) -> Floats:
-        cells = self.cells if self.cells.dtype.is_numeric() else self.texts
-        return cells.cast(pl.Float64, strict=False).to_numpy()
-
-    @cached_property
-    def kind(self) -> Kind:
-        if self.cells.dtype.is_numeric():
-            return "number"
-        written = self.texts.replace("?", None).count()
-        return "number" if np.isfinite(self.numbers).sum() == written else "category"
-
-    @cached_property
-    def categories(self) -> tuple[Ints, tuple[str, ...]]:
-        levels = self.texts.drop_nulls().unique().sort()
-        codes = self.texts.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(-1)
-        return codes.to_numpy(), tuple(levels)
+__all__ = ["Column", "Kind", "Table"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +27,9 @@ class Table:
 
     Names match whatever their letter case and outer spaces. `take` and `select` make views that
     share the parsed columns, so they are cheap.
+
+    ``lines`` holds runs of the rows' line numbers in a text file, and ``start`` counts the rows of
+    earlier batches. In a ``sparse`` table, any ``x1``, ``x2``, ... that is absent is all zeros.
     """
 
     name: str
@@ -60,30 +37,47 @@ class Table:
     height: int
     notes: tuple[str, ...] = ()
     rows: Ints | None = None
+    lines: tuple[Sequence[int], ...] = ()
+    start: int = 0
+    sparse: bool = False
 
     @classmethod
     def from_columns(
-        cls, columns: Mapping[str, Any], name: str = "the data", notes: tuple[str, ...] = ()
+        cls, columns: Mapping[Any, Any], name: str = "the data", notes: tuple[str, ...] = ()
     ) -> "Table":
-        """Make a table from equally long series, arrays or lists."""
-        frame = pl.DataFrame(dict(columns))
-        return cls(name, {cells.name: Column(cells) for cells in frame}, frame.height, notes)
+        """Make a table from equally long series, arrays or lists.
+
+        >>> Table.from_columns({"price": ["£900", "1,234.5"]}).numbers("price").tolist()
+        [900.0, 1234.5]
+        """
+        check_width(name, len(columns))
+        series = [series_of(str(key), cells) for key, cells in columns.items()]
+        for cells in series:
+            if len(cells) != len(series[0]):
+                raise InputError(
+                    f"In {name}, {quoted(series[0].name)} has {counted(len(series[0]), 'value')} "
+                    f"and {quoted(cells.name)} has {len(cells):,}. Columns must be equally long."
+                )
+        height = len(series[0]) if series else 0
+        return cls(name, {cells.name: Column(cells) for cells in series}, height, notes)
 
     def __len__(self) -> int:
         return self.height if self.rows is None else len(self.rows)
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """The column names, in the file's order."""
         return tuple(self.columns)
 
     @cached_property
     def _folded_names(self) -> dict[str, str]:
-        return {name.strip().casefold(): name for name in self.columns}
+        return {_folded(name): name for name in self.columns}
 
     def has(self, name: str) -> bool:
         """Whether there is such a column."""
-        return name.strip().casefold() in self._folded_names
+        if name in self.columns or _folded(name) in self._folded_names:
+            return True
+        return self.sparse and re.fullmatch(r"x\d+", name) is not None
 
     def find(self, name: str) -> str:
         """Return the table's own spelling of a column name."""
@@ -91,52 +85,94 @@ class Table:
             return name
         if not self.has(name):
             raise InputError(f'{self.name} has no column "{name}". {suggestion(name, self.names)}')
-        return self._folded_names[name.strip().casefold()]
+        return self._folded_names.get(_folded(name), name)
+
+    def _column(self, name: str) -> Column:
+        return self.columns.get(self.find(name)) or Column(pl.Series(name, np.zeros(self.height)))
 
     def kind(self, name: str) -> Kind:
         """What the column's cells look like, in the whole file."""
-        return self.columns[self.find(name)].kind
+        return self._column(name).kind
 
     def numbers(self, name: str) -> Floats:
-        """The column as finite float64, with NaN for blanks. Do not write to the result."""
-        numbers = self.columns[self.find(name)].numbers
-        return numbers if self.rows is None else numbers[self.rows]
+        """The column as finite float64, with NaN for blanks. Do not write to the result.
+
+        Raises `InputError` for the first cell of the view that is neither a number nor missing.
+        """
+        return self._checked(
+            name,
+            self._column(name).numbers,
+            "is not a number. Correct it or empty it",
+            "could have a decimal mark or a thousands separator, and the other cells do not "
+            "settle which. Save the numbers without thousands separators, with a decimal point",
+        )
 
     def days(self, name: str) -> Floats:
         """A column of dates as days since 1970-01-01, with fractions, and NaN for blanks."""
-        stamps = self.texts(name).str.to_datetime(time_unit="ms").dt.epoch("ms")
-        return stamps.cast(pl.Float64).to_numpy() / 86_400_000
+        return self._checked(
+            name,
+            self._column(name).days,
+            "is not a date. Write it like 2024-01-31 or empty it",
+            "could have the day or the month first, and the other dates do not settle which. "
+            "Save the dates like 2024-01-31",
+        )
+
+    def _checked(self, name: str, parsed: Parsed, stray: str, ambiguous: str) -> Floats:
+        strays = parsed.strays
+        if len(strays) and self.rows is not None:
+            strays = np.intersect1d(strays, self.rows)
+        if len(strays):
+            row = int(strays[0])
+            others = f" ({len(strays):,} such cells in all)" if len(strays) > 1 else ""
+            raise InputError(
+                f"{self.name}, {self._place(row)}: {excerpt(self._column(name).texts[row])} in "
+                f"column {quoted(name)} {ambiguous if row in parsed.ambiguous else stray}{others}."
+            )
+        return parsed.values if self.rows is None else parsed.values[self.rows]
+
+    def place(self, row: int) -> str:
+        """Where a user finds a row of this view: "line 12" of a text file, or else "row 11"."""
+        return self._place(row if self.rows is None else int(self.rows[row]))
+
+    def _place(self, row: int) -> str:
+        for run in self.lines:
+            if row < len(run):
+                return f"line {run[row]:,}"
+            row -= len(run)
+        return f"row {self.start + row + 1:,}"
+
+    def cells(self, name: str) -> pl.Series:
+        """The cells as they were given, for copying to an output."""
+        cells = self._column(name).cells
+        return cells if self.rows is None else cells.gather(self.rows)
 
     def texts(self, name: str) -> pl.Series:
         """The cells as written, without outer spaces, and null where empty."""
-        texts = self.columns[self.find(name)].texts
+        texts = self._column(name).texts
         return texts if self.rows is None else texts.gather(self.rows)
 
     def categories(self, name: str) -> tuple[Ints, tuple[str, ...]]:
         """Each cell's index into the sorted values of the whole file, -1 for blanks; and those.
 
-        Some of the values may occur only outside this view: a learner must not use them.
+        Values are spelled as `category_key` gives them. Some of them may occur only outside this
+        view: a learner must not use those.
         """
-        codes, levels = self.columns[self.find(name)].categories
+        codes, levels = self._column(name).categories
         return codes if self.rows is None else codes[self.rows], levels
 
-    def cells(self, name: str) -> pl.Series:
-        """The cells as they were given, for copying to an output."""
-        cells = self.columns[self.find(name)].cells
-        return cells if self.rows is None else cells.gather(self.rows)
+    def spellings(self, name: str) -> tuple[Ints, tuple[str, ...]]:
+        """Like `categories`, with each value as the user wrote it."""
+        codes, levels = self._column(name).spellings
+        return codes if self.rows is None else codes[self.rows], levels
 
     def cell_codes(self, name: str) -> Ints:
         """A 64-bit hash of each cell's value, however it was spelled. It never changes."""
-        if self.kind(name) != "category":
-            return hash_numbers(self.numbers(name))
-        codes, levels = self.categories(name)
-        hashes = hash_texts(pl.Series(levels, dtype=pl.String))
-        return np.append(hashes, hash_numbers(np.array([np.nan])))[codes]
+        return self._column(name).hashes(self.rows)
 
     def digest(self) -> str:
         """A SHA-256 of the names and values, whatever the format and the order of the columns."""
         total = hashlib.sha256()
-        for folded, name in sorted(self._folded_names.items()):
+        for folded, name in sorted((_folded(name), name) for name in self.names):
             total.update(f"{len(self)} {folded}\n".encode())
             total.update(self.cell_codes(name).data)
         return total.hexdigest()
@@ -147,7 +183,7 @@ class Table:
 
     def select(self, names: Iterable[str]) -> "Table":
         """A view of some columns."""
-        return replace(self, columns={name: self.columns[name] for name in map(self.find, names)})
+        return replace(self, columns={name: self._column(name) for name in map(self.find, names)})
 
     def without(self, names: Iterable[str]) -> "Table":
         """A view of the other columns."""
@@ -157,3 +193,7 @@ class Table:
     def joined(self, other: "Table") -> "Table":
         """Two whole tables of equal height, side by side."""
         return replace(self, columns={**self.columns, **other.columns})
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip().casefold())

@@ -1,0 +1,202 @@
+"""Tables from the formats that a library reads for us."""
+
+import io
+import json
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from paclearn.errors import InputError
+from paclearn.tables import limits
+from paclearn.tables.column import Column
+from paclearn.tables.delimited import Delimited
+from paclearn.tables.layout import column_names
+from paclearn.tables.memory import from_records, from_sparse
+from paclearn.tables.sources import Source, check_row_size
+from paclearn.tables.table import Table
+from paclearn.wording import listed, quoted
+
+BATCH_CELLS = 4_000_000
+
+
+@contextmanager
+def _reading(name: str, form: str) -> Iterator[None]:
+    """Report whatever a library makes of a damaged file as bad input."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except (Exception, pl.exceptions.PanicException) as error:
+        reason = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        raise InputError(f"Cannot read {name} as {form}: {reason}.") from error
+
+
+def parquet_files(folder: Path) -> list[Path]:
+    """The partitions in a folder and below, with part 2 before part 10."""
+    files = [
+        path
+        for path in folder.rglob("*.parquet")
+        if path.is_file() and not any(part[0] in "._" for part in path.relative_to(folder).parts)
+    ]
+    return sorted(files, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+
+
+def read_parquet(name: str, stored: Path | bytes, *, whole: bool) -> Iterator[Table]:
+    """Yield a file or a folder of partitions, whole or in batches."""
+    with _reading(name, "Parquet"):
+        if isinstance(stored, Path) and stored.is_dir():
+            files = parquet_files(stored)
+            keyed = "=" in str(files[0].parent.relative_to(stored))
+            scan = pl.scan_parquet(files, glob=False, hive_partitioning=keyed)
+        else:
+            scan = pl.scan_parquet(stored, glob=False, hive_partitioning=False)
+        # pandas stores a shuffled frame's index under such a name.
+        names = [key for key in scan.collect_schema() if not key.startswith("__index_level_")]
+        limits.check_width(name, len(names))
+        height = max(scan.select(pl.len()).collect().item(), 1)
+        size = height if whole else BATCH_CELLS // max(len(names), 8)
+        for start in range(0, height, size):
+            frame = scan.slice(start, size).collect()
+            yield replace(Table.from_columns({key: frame[key] for key in names}, name), start=start)
+
+
+def read_workbook(source: Source) -> Table:
+    """Read the first sheet that has cells, with the same care as a CSV file."""
+    import fastexcel
+
+    stored = source.stored()
+    with _reading(source.name, "a workbook"):
+        if zipfile.is_zipfile(file := io.BytesIO(stored) if isinstance(stored, bytes) else stored):
+            with zipfile.ZipFile(file) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+            if size > limits.MAX_WORKBOOK_BYTES:
+                raise InputError(
+                    f"{source.name} unpacks to more than the limit of "
+                    f"{limits.MAX_WORKBOOK_BYTES // 2**30} GB. Save the sheet as CSV."
+                )
+        book = fastexcel.read_excel(stored if isinstance(stored, bytes) else stored.read_bytes())
+        options: dict[str, Any] = {"header_row": None, "skip_rows": 0}
+        sheets = (book.load_sheet(name, dtypes="string", **options) for name in book.sheet_names)
+        sheet = next(
+            (sheet for sheet in sheets if sheet.height and sheet.visible == "visible"), None
+        )
+        if sheet is None:
+            raise InputError(f"{source.name} is empty.")
+        texts = sheet.to_polars()
+        numbers = book.load_sheet(sheet.name, dtypes="float", **options).to_polars()
+    # As text, numbers come rounded; as numbers, codes lose their zeros.
+    exact = [
+        number.cast(pl.String).zip_with(
+            (text.cast(pl.Float64, strict=False) != number).fill_null(False), text
+        )
+        for text, number in zip(texts, numbers, strict=True)
+    ]
+    text = Source(
+        source.name, pl.DataFrame(exact).write_csv(include_header=False).encode(), "utf-8"
+    )
+    table = Delimited(text, text.chunks(), ",").whole()
+    if others := [quoted(name) for name in book.sheet_names if name != sheet.name]:
+        note = f"Read sheet {quoted(sheet.name)} of {source.name}, and not {listed(others, 'or')}."
+        return replace(table, notes=(note, *table.notes))
+    return table
+
+
+def read_json_lines(
+    name: str, chunks: Iterable[tuple[bytes, bool]], *, whole: bool
+) -> Iterator[Table]:
+    """Yield one object a line as rows. A key that earlier batches had is blank where absent."""
+    pending, line, start = b"", 1, 0
+    known: dict[str, None] = {}
+    for chunk, last in [(b"".join(chunk for chunk, _ in chunks), True)] if whole else chunks:
+        pending += chunk
+        end = len(pending) if last else pending.rfind(b"\n") + 1
+        data, pending = pending[:end], pending[end:]
+        if data.strip():
+            table = _json_table(name, data, line)
+            known |= dict.fromkeys(table.names)
+            blank = Column(pl.Series(dtype=pl.String).extend_constant(None, len(table)))
+            columns = {key: table.columns.get(key, blank) for key in known}
+            yield replace(table, columns=columns, start=start)
+            start += len(table)
+        line += data.count(b"\n")
+        check_row_size(name, line, pending)
+    if not start:
+        raise InputError(f"{name} is empty.")
+
+
+def _json_table(name: str, data: bytes, first_line: int) -> Table:
+    records = []
+    for line, text in enumerate(data.split(b"\n"), first_line):
+        if not text.strip():
+            continue
+        record = None
+        with suppress(ValueError, RecursionError):
+            record = _flat(json.loads(text))
+        if record is None:
+            raise InputError(
+                f"{name}, line {line:,} is not a JSON object: {limits.excerpt(text.decode())}. "
+                "Put each row on one line, as an object."
+            )
+        records.append(record)
+    return from_records(records, name)
+
+
+def _flat(record: object, prefix: str = "") -> dict[str, Any]:
+    """Name the fields of nested objects like ``address.city``."""
+    if not isinstance(record, dict):
+        raise ValueError("not an object")
+    if not prefix and dict not in map(type, record.values()):
+        return record
+    flat = {}
+    for key, value in record.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat
+
+
+def read_json_array(name: str, text: bytes) -> Table:
+    """Read a list of objects."""
+    with _reading(name, "a JSON list of objects"):
+        return from_records([_flat(record) for record in json.loads(text)], name)
+
+
+def read_arff(name: str, text: bytes) -> Table:
+    """Read Weka's format, dense or sparse."""
+    import arff
+
+    # The library has no type for dates, and would cut 2.6 to 2 in a column declared as integers.
+    head, mark, rows = re.split(r"(?im)^(\s*@data)", text.decode() + "\n@data", maxsplit=1)
+    declared = r"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)"""
+    head = re.sub(declared + r"integer\b.*", r"\1real", head)
+    head = re.sub(declared + r"date\b.*", r"\1string", head).replace("\t", " ")
+    with _reading(name, "ARFF"):
+        found = arff.loads(head + mark + rows.removesuffix("\n@data"))
+    names, notes = column_names([attribute for attribute, _ in found["attributes"]])
+    columns = {key: [row[index] for row in found["data"]] for index, key in enumerate(names)}
+    for key, (_, kind) in zip(names, found["attributes"], strict=True):
+        if kind in ("NUMERIC", "REAL") and all(v is None or v.is_integer() for v in columns[key]):
+            columns[key] = [None if value is None else int(value) for value in columns[key]]
+    return Table.from_columns(columns, name, notes)
+
+
+def read_libsvm(name: str, text: bytes) -> Table:
+    """Read ``label index:value ...``, as columns ``x<index>`` and, last, ``label``."""
+    from sklearn.datasets import load_svmlight_file
+
+    with _reading(name, "LIBSVM"):
+        matrix, _ = load_svmlight_file(io.BytesIO(text), zero_based=True)
+    first = 0 if (matrix.indices == 0).any() else 1
+    limits.check_width(name, matrix.shape[1] - first)
+    names = [f"x{index}" for index in range(first, matrix.shape[1])]
+    labels = [label.decode() for label in re.findall(rb"(?m)^[^\S\n]*([^\s#]+)", text)]
+    table = from_sparse(matrix[:, first:], name, names).joined(
+        Table.from_columns({"label": labels})
+    )
+    return replace(table, sparse=True)

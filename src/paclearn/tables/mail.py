@@ -1,0 +1,206 @@
+"""Mail as people keep it: a folder with one subfolder or mbox file for each label."""
+
+import mailbox
+import re
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from email import message_from_bytes
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.message import Message
+from email.utils import mktime_tz, parsedate_tz
+from html.parser import HTMLParser
+from pathlib import Path
+from typing import NamedTuple
+
+from paclearn.errors import InputError
+from paclearn.tables.table import Table
+from paclearn.wording import counted, listed, quoted
+
+MOST_CHARACTERS = 20_000
+"""How much of each message is read."""
+
+_MAIL_HEADERS = frozenset({"from", "to", "subject", "date", "received", "message-id"})
+_FIRST_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*(From |[!-9;-~]+:)")
+_MAILDIR_PARTS = frozenset({"cur", "new", "tmp"})
+_FILTER_TAGS = re.compile(
+    r"(\[|\*+|\{|\()\s*((suspected|possible|probable|likely) )?(spam|junk|bulk|phishing)\b"
+    r"[^]*})]{0,20}(]|\*+|}|\))(\([\d.]+\))?:?|^spam:",
+    re.IGNORECASE,
+)
+# Mail labelled with an old character set often uses the larger one that replaced it.
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252", "us-ascii": "utf-8"}
+
+
+class _Mail(NamedTuple):
+    place: Path
+    number: int | None
+    sent: float
+    text: str
+
+
+def read_mail(path: Path) -> Table:
+    """Read a folder of mail, an mbox file or one message.
+
+    Where mail lies in two or more subfolders or mbox files, their names are the labels: the
+    columns are ``text`` and ``label``, and the rows are in order of date. Otherwise the columns
+    are ``file`` and ``text``, in the order of the files.
+
+    The text is the subject and the body. No other header is read, and a spam filter's tag is
+    taken off the subject, because those tell where a message was filed and not what it says.
+    """
+    root = path if path.is_dir() else path.parent
+    mails: list[_Mail] = []
+    skipped: list[str] = []
+    for file in _files(path):
+        before = len(mails)
+        mails += (_mail(file.relative_to(root), *found) for found in _messages(file))
+        if len(mails) == before:
+            skipped.append(quoted(file.relative_to(root)))
+    if not mails:
+        raise InputError(
+            f"{path} holds no mail. Give a folder with one subfolder or mbox file for each label."
+        )
+    notes = ["Of each message, only the subject and the body are read."]
+    if skipped:
+        examples = listed(skipped if len(skipped) <= 3 else [*skipped[:3], "others"])
+        notes.append(f"Skipped {counted(len(skipped), 'file')} without mail: {examples}.")
+    if long := sum(len(mail.text) == MOST_CHARACTERS for mail in mails):
+        notes.append(
+            f"Read the first {MOST_CHARACTERS:,} characters of {counted(long, 'message')}."
+        )
+    columns: dict[str, list[str | None]]
+    if len(set(map(_label, mails)) - {None}) > 1:
+        mails.sort(key=lambda mail: (mail.sent, mail.text))
+        columns = {"text": [mail.text for mail in mails], "label": list(map(_label, mails))}
+    else:
+        columns = {"file": list(map(_name, mails)), "text": [mail.text for mail in mails]}
+    return Table.from_columns(columns, path.resolve().name, tuple(notes))
+
+
+def _files(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    for entry in sorted(path.iterdir()):
+        if entry.is_dir():
+            # Maildir++ hides its folders behind a dot. Links could lead round in a circle.
+            hidden = entry.name.startswith(".") and not (entry / "cur").is_dir()
+            circular = entry.is_symlink() and path.resolve().is_relative_to(entry.resolve())
+            if not (hidden or circular or entry.name == "__MACOSX"):
+                yield from _files(entry)
+        elif entry.is_file() and not entry.name.startswith("."):
+            yield entry
+
+
+def _messages(file: Path) -> Iterator[tuple[int | None, Message]]:
+    """Yield the messages of a file, numbered if it is an mbox of several."""
+    try:
+        with file.open("rb") as opened:
+            start = opened.read(200)
+        if start.startswith(b"From "):
+            with closing(mailbox.mbox(file, create=False)) as box:
+                for number, key in enumerate(box.iterkeys(), 1):
+                    yield number, message_from_bytes(box.get_bytes(key))
+        elif _FIRST_LINE.match(start):
+            message = message_from_bytes(file.read_bytes().removeprefix(b"\xef\xbb\xbf").lstrip())
+            if _MAIL_HEADERS & {name.lower() for name in message}:
+                yield None, message
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from error
+    except RecursionError as error:
+        raise InputError(f"{file} holds a message nested too deeply. Remove it.") from error
+
+
+def _label(mail: _Mail) -> str | None:
+    """The subfolder or mbox file that a message is in; None for a loose message."""
+    first, *below = mail.place.parts
+    if first in _MAILDIR_PARTS:
+        return "inbox"
+    if not below and (mail.number is None or mail.place.suffix.lower() == ".eml"):
+        return None
+    return re.sub(r"(?i)^\.|\.(mbox|mbx|sbd)$", "", first)
+
+
+def _name(mail: _Mail) -> str:
+    name = mail.place.as_posix().encode(errors="replace").decode()
+    return name if mail.number is None else f"{name}#{mail.number}"
+
+
+def _mail(place: Path, number: int | None, message: Message) -> _Mail:
+    # SpamAssassin wraps what it catches in a report of its own.
+    for part in message.walk():
+        if part.get_param("x-spam-type") == "original" and part.is_multipart():
+            message = list(part.walk())[1]
+            break
+    sent = 0.0
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(str(message.get("Date", ""))):
+            sent = mktime_tz((*date[:9], date[9] or 0))
+    text = f"{_FILTER_TAGS.sub('', _subject(message)).strip()}\n{_body(message)}"
+    return _Mail(place, number, sent, text.strip()[:MOST_CHARACTERS])
+
+
+def _subject(message: Message) -> str:
+    header = message.get("Subject", "")
+    try:
+        pieces = decode_header(header)
+    except HeaderParseError:
+        return str(header)
+    return "".join(
+        piece if isinstance(piece, str) else _decoded(piece, charset) for piece, charset in pieces
+    )
+
+
+def _body(part: Message) -> str:
+    """The text that a reader would see: no attachments, and one of any alternatives."""
+    payload = part.get_payload()
+    if part.get_content_disposition() == "attachment":
+        return ""
+    if isinstance(payload, list):
+        texts = [_body(one) for one in payload if isinstance(one, Message)]
+        if part.get_content_subtype() == "alternative":
+            return next(filter(str.strip, reversed(texts)), "")
+        return "\n".join(texts)
+    data = part.get_payload(decode=True)
+    if part.get_content_maintype() not in {"text", "multipart"} or not isinstance(data, bytes):
+        return ""
+    text = _decoded(data, part.get_content_charset())
+    if part.get_content_subtype() != "html":
+        return text
+    page = _VisibleText()
+    page.feed(
+        text.replace("<![", "<!")
+    )  # The parser refuses marked sections that it does not know.
+    page.close()
+    return " ".join("".join(page.pieces).split())
+
+
+def _decoded(data: bytes, charset: str | None) -> str:
+    try:
+        text = data.decode(_SUPERSETS.get(charset or "us-ascii", charset or ""), "replace")
+    except (LookupError, ValueError):
+        text = data.decode("utf-8", "replace")
+    return text.encode(errors="replace").decode()  # UTF-7 can spell lone surrogates.
+
+
+class _VisibleText(HTMLParser):
+    _INLINE = frozenset({"a", "b", "em", "font", "i", "span", "strong", "u"})
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces: list[str] = []
+        self._hidden = False
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self.handle_endtag(tag)
+        self._hidden = tag in {"script", "style"}
+
+    def handle_endtag(self, tag: str) -> None:
+        self._hidden = False
+        if tag not in self._INLINE:
+            self.pieces.append(" ")
+
+    def handle_data(self, data: str) -> None:
+        if not self._hidden:
+            self.pieces.append(data)

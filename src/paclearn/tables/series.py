@@ -1,0 +1,81 @@
+"""Any one column of values, as a Polars series of a simple type."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from paclearn.arrays import Array
+from paclearn.errors import InputError
+from paclearn.wording import quoted
+
+_SIMPLE = (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Null)
+
+
+def series_of(name: str, values: Any) -> pl.Series:
+    """Convert a Polars or pandas series, an array or a list. What has no simple type is text."""
+    if isinstance(values, pl.Series):
+        if values.dtype.is_numeric() or values.dtype in _SIMPLE:
+            return values.alias(name)
+        if values.dtype in (pl.Categorical, pl.Enum, pl.Time):
+            return values.cast(pl.String).alias(name)
+        if values.dtype == pl.Duration:
+            return values.dt.total_seconds(fractional=True).alias(name)
+        return _from_objects(name, values.to_list())
+    if hasattr(values, "isna"):
+        return _from_pandas(name, values)
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise InputError(f"Column {quoted(name)} must be a list of values, one for each row.")
+    if hasattr(values, "__array__"):
+        return _from_array(name, np.asanyarray(values))
+    return _from_objects(name, list(values))
+
+
+def _from_pandas(name: str, values: Any) -> pl.Series:
+    if getattr(values.dtype, "tz", None) is not None:
+        return _from_array(name, values.to_numpy("M8[us]"))
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
+        return _from_array(name, values.to_numpy())
+    if values.dtype.kind == "O":  # Strings and categories: each distinct value is converted once.
+        try:
+            codes, distinct = values.factorize()
+        except TypeError:  # Lists cannot be hashed.
+            return _from_objects(name, values.tolist())
+        return _from_objects(name, [*distinct.tolist(), None]).gather(codes)
+    return _from_objects(name, values.to_numpy(object, na_value=None).tolist())
+
+
+def _from_array(name: str, array: Array) -> pl.Series:
+    if array.ndim != 1 and array.shape[1:] != (1,):
+        raise InputError(f"Column {quoted(name)} has shape {array.shape}: give one value a row.")
+    array = array.reshape(-1)
+    if array.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: column {quoted(name)} must be real.")
+    if array.dtype.kind in "Mm":
+        return series_of(name, pl.Series(array.astype(f"{array.dtype.kind}8[us]")))
+    if array.dtype.kind not in "biuf" or type(array).__name__ == "MaskedArray":
+        return _from_objects(name, array.tolist())
+    if array.dtype.kind == "f" and array.itemsize != 4:
+        return pl.Series(name, array.astype(np.float64, copy=False))
+    return pl.Series(name, array.astype(array.dtype.newbyteorder("="), copy=False))
+
+
+def _from_objects(name: str, values: list[Any]) -> pl.Series:
+    kinds = set(map(type, values)) - {type(None)}
+    try:
+        if kinds in ({str}, {bool}, {int}, {date}):
+            return pl.Series(name, values)
+        if kinds and kinds <= {int, float, np.float64}:
+            return pl.Series(name, values, dtype=pl.Float64)
+    except (OverflowError, TypeError, UnicodeError):  # A huge integer, or half a character.
+        pass
+    return pl.Series(name, list(map(_text, values)), dtype=pl.String)
+
+
+def _text(value: object) -> str | None:
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    if not isinstance(value, str | bytes) and text in ("None", "nan", "NaT", "<NA>"):
+        return None
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,145 @@
+"""From a file or a pipe, perhaps compressed, to pieces of UTF-8 text."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paclearn.errors import InputError
+from paclearn.tables import limits
+
+CHUNK_BYTES = 8 * 2**20
+
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A file, bytes in memory, or an open pipe, which alone cannot be read a second time."""
+
+    name: str
+    content: Path | bytes | io.BufferedReader
+    encoding: str | None = None
+
+    @property
+    def is_pipe(self) -> bool:
+        """Whether the bytes arrive over time, and once."""
+        return not isinstance(self.content, Path | bytes)
+
+    @contextmanager
+    def _opened(self) -> Iterator[io.BufferedReader]:
+        try:
+            if isinstance(self.content, Path):
+                with self.content.open("rb") as file:
+                    yield file
+            elif isinstance(self.content, bytes):
+                yield io.BufferedReader(io.BytesIO(self.content))
+            else:
+                yield self.content
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            reason = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+            raise InputError(f"Cannot read {self.name}: {reason}.") from error
+
+    def first_bytes(self) -> bytes:
+        """The start of the file as it is stored, without using it up."""
+        with self._opened() as file:
+            return file.peek(8)[:64]
+
+    def stored(self) -> Path | bytes:
+        """The path, or else all the bytes, for a library that reads the format itself."""
+        if isinstance(self.content, Path | bytes):
+            return self.content
+        with self._opened() as file:
+            return file.read()
+
+    def chunks(self) -> Iterator[tuple[bytes, bool]]:
+        """Yield UTF-8 with LF line ends, cut anywhere, and whether each piece is the last."""
+        decoder = _decoder(self.encoding) if self.encoding else None
+        first, after_return = True, False
+        for chunk, last in self._unpacked():
+            if decoder is None and not chunk.isascii():  # Until then, the encodings all agree.
+                decoder = _decoder(self._detected(chunk))
+            if decoder is not None:
+                chunk = self._decoded(decoder, chunk, last)
+            if first and chunk:
+                first, chunk = False, chunk.removeprefix(codecs.BOM_UTF8)
+                if b"\0" in chunk[:4]:
+                    raise self._not_text()
+            if chunk:
+                chunk, after_return = chunk.removeprefix(b"\n" * after_return), chunk[-1] == 13
+            if b"\r" in chunk:
+                chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            yield chunk, last
+
+    def _unpacked(self) -> Iterator[tuple[bytes, bool]]:
+        with self._opened() as stored, ExitStack() as stack:
+            file, start = stored, stored.peek(8)
+            for magic, unpacker in _UNPACKERS.items():
+                if start.startswith(magic):
+                    file = stack.enter_context(unpacker(stored))
+            size, last = 0, False
+            while not last:
+                chunk = file.read1(CHUNK_BYTES) if self.is_pipe else file.read(CHUNK_BYTES)
+                last = len(chunk) < (1 if self.is_pipe else CHUNK_BYTES)
+                size += len(chunk)
+                large = size > limits.FREE_EXPANSION_BYTES and not self.is_pipe
+                if large and size > limits.MAX_EXPANSION * stored.tell():
+                    raise InputError(
+                        f"{self.name} unpacks to over {limits.MAX_EXPANSION} times its size, "
+                        "which is the limit. If that is right, unpack it first."
+                    )
+                yield chunk, last
+
+    def _detected(self, chunk: bytes) -> str:
+        import chardet
+
+        telling = int(np.argmax(np.frombuffer(chunk, np.uint8) > 127))
+        lines = chunk[chunk.rfind(b"\n", 0, telling) + 1 :]
+        encoding = chardet.detect(lines, include_encodings=_ENCODINGS)["encoding"]
+        if encoding is None:
+            raise self._not_text()
+        return encoding
+
+    def _decoded(self, decoder: codecs.IncrementalDecoder, chunk: bytes, last: bool) -> bytes:
+        try:
+            return decoder.decode(chunk, last).encode()
+        except UnicodeError as error:
+            raise InputError(
+                f"{self.name} is not all in one known encoding ({error}). "
+                "Pass the right one with --encoding, or save it as UTF-8."
+            ) from error
+
+    def _not_text(self) -> InputError:
+        return InputError(
+            f"{self.name} is not text, Parquet or xlsx. "
+            "Save it as CSV or, if it is text, name its --encoding."
+        )
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "a".encode(encoding)  # Refuses codecs that are not for text, such as zip.
+        return codecs.getincrementaldecoder(encoding)()
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f'--encoding "{encoding}" is not known. Try utf-8, utf-16, gb18030 or cp1252.'
+        ) from error
+
+
+def check_row_size(name: str, line: int, unfinished: bytes) -> None:
+    """Refuse a row that never ends."""
+    if len(unfinished) > limits.MAX_ROW_BYTES:
+        raise InputError(
+            f"{name}, line {line:,}: the row is longer than the limit of "
+            f"{limits.MAX_ROW_BYTES // 2**20} MB. Look for a quotation mark that is never closed."
+        )
