@@ -1,0 +1,172 @@
+"""The text learner: which fragments earn points, and how many."""
+
+from dataclasses import dataclass
+from itertools import compress
+
+import msgspec
+import numpy as np
+
+from paclearn.arrays import Bools, Floats, Ints
+from paclearn.features.encoder import Inputs
+from paclearn.features.fragments import Matches, matches, vocabulary
+from paclearn.hypotheses.points import Points
+from paclearn.hypotheses.terms import Amount, Term
+from paclearn.hypotheses.text import Lexicon, TextFilter, pieces_of
+from paclearn.learners.base import Fit
+from paclearn.learners.linear.design import design_matrix, linear_terms, round_digits, weighted_sum
+from paclearn.learners.text.machine import Machine
+from paclearn.tables import Labels
+
+POINTS = 1000
+"""The points that a margin of one is worth."""
+
+_FIRMNESS = (0.1, 0.3, 1.0, 3.0, 10.0)
+_FOLDS = 3
+_ENOUGH_CHECKED = 3000
+_MOST_WEIGHTS = 2_000_000
+_COLUMN_SCALE = 0.5  # Beside a whole text, whose row has a length of about one.
+_RANKED = 1500
+
+
+@dataclass(frozen=True)
+class TextLearner:
+    """Points for words and fragments, and for any other columns, from a support vector machine.
+
+    Parameters
+    ----------
+    max_terms : int, optional
+        The most fragments and other terms in the model. By default, all that earn points.
+    """
+
+    max_terms: int | None = None
+
+    def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
+        """Choose the penalty by cross-validation, fit, and round to whole points."""
+        table, columns = inputs.table, inputs.encoder.texts
+        most = min(100_000, _MOST_WEIGHTS // len(y.names)) // len(columns)
+        known = [vocabulary(table.texts(name), most) for name in columns]
+        text = _side_by_side(list(map(matches, map(table.texts, columns), known)))
+        terms, dense, centre, scale = _ordinary_columns(inputs)
+        if self.max_terms is not None:
+            kept = _survivors(text, dense, y, self.max_terms, rng)
+            text, dense = _restricted(text, dense, kept)
+        firmness, mistakes = _cross_validate(text, dense, y, rng)
+        machine = Machine(text, dense, y, np.arange(len(y)))
+        machine.fit(firmness, rng)
+
+        weights = POINTS * machine.weights
+        slopes = round_digits(weights[:, text.width + 1 :] / scale, 3)
+        starts = np.round(weights[:, text.width] - slopes @ centre)
+        sums = tuple(weighted_sum(terms, line) for line in np.column_stack([starts, slopes]))
+        borders = np.cumsum([len(fragments) for fragments in known])[:-1]
+        points = np.split(weights[:, : text.width], borders, axis=1)
+        contrasts = np.split(machine.contrasts, borders, axis=1)
+        lexicons = map(_lexicon, columns, known, points, contrasts)
+        points_table = Points("text filter", y.names, sums)
+        hypothesis = TextFilter(points_table, tuple(one for one in lexicons if one.fragments))
+        return Fit(hypothesis, cv_mistakes=mistakes)
+
+
+def _side_by_side(parts: list[Matches]) -> Matches:
+    if len(parts) == 1:
+        return parts[0]
+    firsts = np.cumsum([0, *(part.width for part in parts)]).tolist()
+    found = np.concatenate([part.found + first for part, first in zip(parts, firsts, strict=False)])
+    order = np.argsort(np.concatenate([part.rows for part in parts]), kind="stable")
+    return Matches(found[order], np.sum([part.ends for part in parts], axis=0), firsts[-1])
+
+
+def _ordinary_columns(inputs: Inputs) -> tuple[list[Term], Floats, Floats, Floats]:
+    """The terms; their scaled values after a column of ones; and their centres and scales."""
+    terms = linear_terms(inputs)
+    for index, term in enumerate(terms):
+        if isinstance(term, Amount):
+            values = term.feature.values(inputs.table)
+            if 0 < np.isnan(values).sum() < len(values):
+                middle = float(np.nanquantile(values, 0.5, method="lower"))
+                terms[index] = msgspec.structs.replace(term, blank=middle)
+    matrix = design_matrix(terms, inputs.table)
+    amounts = np.array([isinstance(term, Amount) for term in terms], dtype=bool)
+    centre = np.where(amounts, matrix.mean(axis=0), 0.0)
+    scale = np.where(amounts & (np.ptp(matrix, axis=0) > 0), matrix.std(axis=0), 1.0)
+    scale /= _COLUMN_SCALE
+    return terms, np.column_stack([np.ones(len(matrix)), (matrix - centre) / scale]), centre, scale
+
+
+def _cross_validate(
+    text: Matches, dense: Floats, y: Labels, rng: np.random.Generator
+) -> tuple[float, int | None]:
+    """Raise the firmness until a smoothed count of held-out mistakes stops falling."""
+    if len(y) < 10 * _FOLDS:
+        return _FIRMNESS[-2], None
+    folds = rng.permutation(len(y)) % _FOLDS
+    used = range(min(_FOLDS, -(-_ENOUGH_CHECKED * _FOLDS // len(y))))
+    machines = [Machine(text, dense, y, np.flatnonzero(folds != fold)) for fold in used]
+    checked = [np.flatnonzero(folds == fold) for fold in used]
+    prices = y.weights[np.concatenate(checked)]
+    best = (np.inf, _FIRMNESS[0], 0)
+    for firmness in _FIRMNESS:
+        for machine in machines:
+            machine.fit(firmness, rng)
+        leads = np.concatenate(
+            [one.leads(rows, y.codes) for one, rows in zip(machines, checked, strict=True)]
+        )
+        loss = float(prices @ (1 - np.tanh(4 * leads / (np.abs(leads).mean() + 1e-12))))
+        if loss > best[0]:
+            break
+        best = (loss, firmness, round(np.mean(leads <= 0) * len(y)))
+    return best[1:]
+
+
+def _survivors(
+    text: Matches, dense: Floats, y: Labels, most: int, rng: np.random.Generator
+) -> Bools:
+    """Drop the terms that move the scores least, refitting as they go, until few enough remain."""
+    kept = np.ones(text.width + dense.shape[1], dtype=bool)
+    shares = np.bincount(text.found, minlength=text.width) / len(y)
+    deviations = np.append(np.sqrt(shares * (1 - shares)), dense.std(axis=0))
+    constant = text.width
+    while (count := int(kept.sum()) - 1) > most:
+        text, dense = _restricted(text, dense, kept)
+        machine = Machine(text, dense, y, np.arange(len(y)))
+        machine.fit(0.3, rng)
+        worth = np.where(kept, np.linalg.norm(machine.weights, axis=0) * deviations, -1.0)
+        worth[constant] = np.inf
+        count = max(most, count // 2 if count > 4 * most else count * 4 // 5)
+        kept[np.argsort(-worth, kind="stable")[count + 1 :]] = False
+    return kept
+
+
+def _restricted(text: Matches, dense: Floats, kept: Bools) -> tuple[Matches, Floats]:
+    """Empty the other columns, whose weights then stay at zero."""
+    stays = kept[text.found]
+    ends = np.append(0, np.cumsum(stays))[text.ends]
+    return Matches(text.found[stays], ends, text.width), dense * kept[text.width :]
+
+
+def _lexicon(column: str, known: tuple[str, ...], weights: Floats, contrasts: Floats) -> Lexicon:
+    """Keep the fragments that earn points, with those that best tell the classes apart first."""
+    points = np.round(weights).astype(np.int32)
+    earns = points.any(axis=0)
+    fragments, points, contrasts = (
+        list(compress(known, earns)),
+        points[:, earns],
+        contrasts[:, earns],
+    )
+    index = {fragment: place for place, fragment in enumerate(fragments)}
+    telling = np.zeros(len(fragments))
+    # Whole words and phrases in unspaced script read best. Each is worth all that is inside it.
+    readable = (place for place, fragment in enumerate(fragments) if _readable(fragment))
+    for _, place in zip(range(_RANKED), readable, strict=False):
+        inside = list({index[piece] for piece in pieces_of(fragments[place]) if piece in index})
+        contrast = contrasts[:, place]
+        strength = np.sign(contrast) * np.abs(contrast) ** 0.5
+        telling[place] = (points[:, inside].sum(axis=1) * strength).max()
+    order: Ints = np.lexsort((-np.abs(points).max(axis=0), -telling))
+    return Lexicon(column, tuple(fragments[place] for place in order), points[:, order])
+
+
+def _readable(fragment: str) -> bool:
+    if fragment[0] == fragment[-1] == " ":
+        return " " not in fragment[1:-1]
+    return len(fragment) > 1 and min(fragment) > "\u0dff" and fragment.isalpha()
