@@ -1,0 +1,50 @@
+"""What ``anomalies``, ``clusters`` and ``density`` share: writing out the rows they were given."""
+
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from cyclopts import Parameter
+
+from paclearn.cli.output import check_out, deliver, destination, say
+from paclearn.errors import InputError
+from paclearn.requests.base import BatchRequest, unpacked
+
+Annotate: TypeAlias = Annotated[
+    Path | None, Parameter(help="Write the data to this CSV file, with each row's result added.")
+]
+
+
+def run_and_annotate(
+    name: str, request: BatchRequest, annotate: Path | None, out: Path | None, json: bool
+) -> int:
+    """Run a verb and deliver its model; ``annotate`` gets the rows with the model's outputs."""
+    import polars as pl
+
+    import paclearn
+    from paclearn.tables.writing import write_csv
+    from paclearn.tasks.predict import predicted_batches
+    from paclearn.tasks.roles import read_rows
+
+    check_out(out, request.data, request.test)
+    try:
+        check_out(annotate, request.data, request.test)
+    except InputError as error:
+        raise InputError(str(error).replace("--out", "--annotate", 1)) from None
+    if annotate and out and annotate.resolve() == out.resolve():
+        raise InputError("--annotate and --out name the same file. Choose another name for one.")
+    table = read_rows(request)  # Standard input can be read only once.
+    model = getattr(paclearn, name)(**{**unpacked(request), "data": table})
+    status = deliver(model, out, json)
+    if annotate is not None:
+        columns = {column: table.cells(column) for column in table.names}
+        for output in pl.concat(batch.frame for batch in predicted_batches(model, table)):
+            column = output.name
+            while table.has(column):
+                column += "_"
+            columns[column] = output
+        with destination(annotate) as file:
+            write_csv([pl.DataFrame(columns)], file)
+        say(f"Note: The rows, each with its result, are in {annotate}.")
+    elif not json:
+        say("Note: --annotate FILE writes these rows, each with its result.")
+    return status

@@ -1,0 +1,65 @@
+"""Texts as points of length one, with an axis for each word."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from paclearn.arrays import Floats
+from paclearn.errors import InputError
+from paclearn.features.fragments import FEWEST_TEXTS, matches, vocabulary
+from paclearn.stored import Stored
+from paclearn.tables import Table
+from paclearn.wording import listed, quoted
+
+_MOST_WORDS = 5000
+_MOST_TRAITS = 8
+# In scripts without spaces (Thai to Khmer, kana and Han), pairs of letters stand in for words.
+_WORD = re.compile(r" \S+ |[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}")
+
+
+class WordSpace(Stored, frozen=True, tag="word-space"):
+    """Each word that a row holds counts once, by its rarity; ``mean`` is the overall centre."""
+
+    columns: tuple[str, ...]
+    words: tuple[str, ...]
+    rarities: Floats
+    mean: Floats
+
+    @classmethod
+    def fit(cls, columns: Sequence[str], table: Table) -> "WordSpace":
+        """Choose the words, and weigh them by inverse document frequency, from training rows."""
+        texts = _texts(columns, table)
+        words = tuple(filter(_WORD.fullmatch, vocabulary(texts)))[:_MOST_WORDS]
+        if not words:
+            raise InputError(
+                f"No word is in {FEWEST_TEXTS} different training texts of "
+                f"{listed([quoted(name) for name in columns])}. Give more texts."
+            )
+        counts = np.bincount(matches(texts, words).found, minlength=len(words))
+        rarities = 1 + np.log((1 + len(texts)) / (1 + counts))
+        mean = cls(tuple(columns), words, rarities, rarities).points(table).mean(axis=0)
+        return cls(tuple(columns), words, rarities, mean)
+
+    def points(self, table: Table) -> Any:
+        """The rows as a ``scipy.sparse.csr_array``; one with no known word is all zeros."""
+        found = matches(_texts(self.columns, table), self.words)
+        points = found.to_scipy()
+        lengths = np.sqrt(found.totals(self.rarities**2))
+        points.data = self.rarities[found.found] / lengths[found.rows]
+        return points
+
+    def traits(self, point: Floats) -> list[str]:
+        """Describe a centre by the words that it has most in excess of the overall mean."""
+        excess = point - self.mean
+        telling = [axis for axis in np.argsort(-excess, kind="stable") if excess[axis] > 1e-6]
+        words = [self.words[axis].strip() for axis in telling[:_MOST_TRAITS]]
+        return [f"words: {', '.join(words)}"] if words else []
+
+
+def _texts(columns: Sequence[str], table: Table) -> pl.Series:
+    """Each row's text, without the punctuation that would make "now!" a word of its own."""
+    joined = pl.concat_str(map(table.texts, columns), separator=" ", ignore_nulls=True)
+    return pl.select(joined.str.replace_all(r"[^\w'’]+|\B['’]|['’]\B", " ")).to_series()
