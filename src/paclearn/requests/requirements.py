@@ -22,9 +22,9 @@ class Requirements(Request):
     max_fdr
         Require that at most this share of the rows called positive are not.
     cost_fp
-        The cost of calling a negative positive.
+        The cost of calling a negative positive; 1 if only --cost-fn is given.
     cost_fn
-        The cost of missing a positive.
+        The cost of missing a positive; 1 if only --cost-fp is given.
     by
         A column whose groups each get bounds of their own.
     """
@@ -37,3 +37,21 @@ class Requirements(Request):
     cost_fp: Positive | None = None
     cost_fn: Positive | None = None
     by: str | None = None
+
+    @property
+    def costs(self) -> tuple[float, float] | None:
+        """The costs of a false positive and a false negative; one that is not given is 1."""
+        if self.cost_fp is None and self.cost_fn is None:
+            return None
+        return float(self.cost_fp or 1), float(self.cost_fn or 1)
+
+    @property
+    def limits_a_rate(self) -> bool:
+        """Whether a rate other than the plain error has a limit."""
+        return bool(self.max_fpr or self.max_fnr or self.max_fdr)
+
+    @property
+    def two_class_options(self) -> list[str]:
+        """The options given that tell a positive class from a negative one."""
+        options = ("max_fpr", "max_fnr", "max_fdr", "cost_fp", "cost_fn", "positive")
+        return [name for name in options if getattr(self, name) is not None]
