@@ -14,12 +14,10 @@ import numpy as np
 T = TypeVar("T")
 
 
-class Stored(
-    msgspec.Struct, frozen=True, tag_field="type", omit_defaults=True, forbid_unknown_fields=True
-):
+class Stored(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):
     """A value that goes into files. Each subclass names its ``tag``, which never changes.
 
-    Defaults are left out of the JSON, so a new field with a default keeps old digests valid.
+    Digests skip fields at their default, so a new field with a default keeps old files valid.
     JSON has no NaN or infinity: use ``None`` in plain fields. Array fields may hold them.
     """
 
@@ -95,15 +93,28 @@ def to_json(value: object) -> bytes:
 
 def digest(value: object) -> str:
     """Return a SHA-256 of a value that survives saving and loading."""
-    return hashlib.sha256(msgspec.json.encode(_canonical(to_plain(value)))).hexdigest()
+    return hashlib.sha256(msgspec.json.encode(_canonical(value), order="sorted")).hexdigest()
 
 
-def _canonical(plain: Any) -> Any:
-    """Write 2.0 as 2, since loading turns whole numbers in float fields into floats."""
-    if isinstance(plain, float):
-        return int(plain) if plain.is_integer() else plain
-    if isinstance(plain, dict):
-        return {key: _canonical(plain[key]) for key in sorted(plain)}
-    if isinstance(plain, list | tuple):
-        return [_canonical(item) for item in plain]
-    return plain
+def _canonical(value: Any) -> Any:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):  # Loading turns the whole numbers in float fields into floats.
+        return int(value) if value.is_integer() else float(value)
+    if isinstance(value, list | tuple):
+        return [_canonical(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _canonical(item) for key, item in value.items()}
+    if isinstance(value, msgspec.Struct):
+        names, defaults = value.__struct_fields__, _defaults(type(value))
+        fields = {name: _canonical(getattr(value, name)) for name in names}
+        kept = {name: item for name, item in fields.items() if item != defaults[name]}
+        return {**kept, "type": value.__struct_config__.tag}
+    if isinstance(value, np.ndarray):
+        return [value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+    return _canonical(value.item()) if isinstance(value, np.generic) else value
+
+
+@cache
+def _defaults(kind: type[msgspec.Struct]) -> dict[str, Any]:
+    return {field.name: _canonical(field.default) for field in msgspec.structs.fields(kind)}

@@ -43,6 +43,7 @@ def main(arguments: Sequence[str]) -> int:
         help="Readable models with certificates. Try: paclearn learn example:loans",
         version=__version__,
         default_parameter=Parameter(negative=(), allow_leading_hyphen=False),
+        suppress_keyboard_interrupt=False,
         result_action="return_value",
     )
     for place, (name, summary) in enumerate(COMMANDS.items()):

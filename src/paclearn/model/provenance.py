@@ -7,7 +7,7 @@ import msgspec
 from paclearn.model.sketch import Sketch
 
 
-class Provenance(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Provenance(msgspec.Struct, frozen=True, kw_only=True):
     """Enough to make the model again from the same data, and to recognise that data."""
 
     command: str
@@ -16,4 +16,4 @@ class Provenance(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     seed: int
     options: dict[str, Any]
     version: str
-    sketch: Sketch | None = None
+    sketches: tuple[Sketch, ...] = ()

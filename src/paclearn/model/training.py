@@ -11,7 +11,7 @@ class CurvePoint(msgspec.Struct, frozen=True):
     cv_error: float
 
 
-class Training(msgspec.Struct, frozen=True, omit_defaults=True):
+class Training(msgspec.Struct, frozen=True):
     """The size of the training set, and how the fit went on it."""
 
     rows: int

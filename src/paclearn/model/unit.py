@@ -11,7 +11,7 @@ from paclearn.tables import Table
 from paclearn.wording import counted, plural
 
 
-class Unit(msgspec.Struct, frozen=True, omit_defaults=True):
+class Unit(msgspec.Struct, frozen=True):
     """What is drawn independently. Rows that agree in ``column`` are one unit."""
 
     noun: str = "row"

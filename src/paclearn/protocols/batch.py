@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from paclearn.arrays import Ints
 from paclearn.certificate import issue
 from paclearn.errors import InputError
 from paclearn.hypotheses.base import Classifier
@@ -13,6 +14,8 @@ from paclearn.losses.error import Error
 from paclearn.model.model import Model
 from paclearn.model.provenance import Provenance
 from paclearn.model.training import Training
+from paclearn.protocols.backtest import as_backtest, split_by_time
+from paclearn.protocols.screening import screened, screened_test, sketches
 from paclearn.protocols.task import Entry, Task, hold_out
 from paclearn.protocols.tournament import tournament
 from paclearn.protocols.trial import Trial
@@ -39,12 +42,10 @@ def certified_model(
 
     ``procedure`` takes the place of the tournament.
     """
-    task, rows = _labelled(task, table)
+    task, rows, hashes = screened(*_labelled(task, table), request)
     delta = request.delta / request.tried
-    if request.test is not None:
-        task, test = _labelled(task, read(request.test, request.encoding))
-        trial = Trial(test, task.unit, np.random.default_rng(request.seed), rows)
-        entry = hold_out(task, trial, delta, f"trained on {table.name} and tested on {test.name}")
+    if request.test is not None or request.time is not None:
+        task, entry = _on_declared_split(task, rows, hashes, request, delta)
     elif procedure is not None:
         entry = procedure(task, rows, delta, request.seed)
     else:
@@ -53,7 +54,23 @@ def certified_model(
     if request.tried > 1:
         paid = f"{entry.procedure}; also paid for {request.tried:,} runs tried"
         entry = entry._replace(procedure=paid)
-    return assemble(command, task, table, request, entry)
+    return assemble(command, task, table, request, entry, (rows, hashes))
+
+
+def _on_declared_split(
+    task: Task[Any], rows: Table, hashes: Ints, request: BatchRequest, delta: float
+) -> tuple[Task[Any], Entry]:
+    if request.test is None:
+        task, rows, test = split_by_time(task, rows, str(request.time))
+        procedure = "trained on the earlier rows and tested on the later ones"
+    else:
+        task, test = _labelled(task, read(request.test, request.encoding))
+        task, test = screened_test(task, rows, hashes, test, request)
+        procedure = f"trained on {rows.name} and tested on {test.name}"
+    trial = Trial(test, task.unit, np.random.default_rng(request.seed), rows)
+    if request.time is not None:
+        task, trial = as_backtest(task, trial, request.time)
+    return task, hold_out(task, trial, delta, procedure)
 
 
 def labelled_rows(table: Table, target: str) -> tuple[Table, Table]:
@@ -69,6 +86,8 @@ def labelled_rows(table: Table, target: str) -> tuple[Table, Table]:
 
 
 def _labelled(task: Task[Any], table: Table) -> tuple[Task[Any], Table]:
+    if not len(table):
+        raise InputError(f"{table.name} has no rows.")
     if task.target is None:
         return task, table
     labelled, unlabelled = labelled_rows(table, task.target)
@@ -79,8 +98,18 @@ def _labelled(task: Task[Any], table: Table) -> tuple[Task[Any], Table]:
     return task, labelled
 
 
-def assemble(command: str, task: Task[Any], table: Table, request: Request, entry: Entry) -> Model:
-    """Issue the certificate of an entry, and record where it came from."""
+def assemble(
+    command: str,
+    task: Task[Any],
+    table: Table,
+    request: Request,
+    entry: Entry,
+    seen: tuple[Table, Ints] | None = None,
+) -> Model:
+    """Issue the certificate of an entry, and record where it came from.
+
+    ``seen`` gives the rows that shaped the model and their hashes, if not just its training rows.
+    """
     hypothesis, claims, advice = entry.finding
     if claims[0].bound is None:
         raise InputError(
@@ -105,7 +134,7 @@ def assemble(command: str, task: Task[Any], table: Table, request: Request, entr
             confidence=request.confidence,
             unit=task.unit.noun,
             procedure=entry.procedure,
-            assumptions=(task.unit.assumption, *task.assumptions),
+            assumptions=(task.source or task.unit.assumption, *task.assumptions),
             subject=(encoder, hypothesis, task.goal.loss),
         ),
         training=Training(len(entry.training), mistakes, entry.fit.updates, entry.fit.curve),
@@ -118,5 +147,6 @@ def assemble(command: str, task: Task[Any], table: Table, request: Request, entr
             seed=int(request.seed),
             options=to_plain(request.changed_options()),
             version=__version__,
+            sketches=sketches(task, request, hypothesis.columns, *(seen or (entry.training, None))),
         ),
     )

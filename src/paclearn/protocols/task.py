@@ -34,6 +34,10 @@ class Task(Generic[Y]):
         Chooses features from training rows.
     training_share
         The share of the units that each entry trains on.
+    source
+        Says where the units are assumed to come from, in place of the usual sentence.
+    identifiers
+        Columns whose values are meant to repeat, such as the users and items of ratings.
     assumptions, remarks, notes
         Sentences for the certificate, for beside it, and about what was understood.
     """
@@ -47,6 +51,8 @@ class Task(Generic[Y]):
     encode: Callable[[Table], Encoder] = Encoder.fit
     unit: Unit = field(default_factory=Unit)
     training_share: float = 0.5
+    source: str | None = None
+    identifiers: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()

@@ -46,6 +46,18 @@ def field_size(n: int, cv_mistakes: int | None) -> int:
     return min(most, 2 if cv_mistakes <= 2 else 8 if cv_mistakes <= 8 else 32)
 
 
+def split_units(table: Table, units: Ints, order: Ints, share: float) -> tuple[Table, Table]:
+    """Part the rows of the first units in ``order`` from the rest, keeping the file's order."""
+    trains = np.zeros(len(order), dtype=bool)
+    trains[order[: _training_units(len(order), share)]] = True
+    trains = trains[units]
+    return table.take(np.flatnonzero(trains)), table.take(np.flatnonzero(~trains))
+
+
+def _training_units(n: int, share: float) -> int:
+    return min(max(int(n * share), 1), n - 1)
+
+
 def _run_entry(
     task: Task[Any], table: Table, units: Ints, delta: float, seed: int, place: int
 ) -> tuple[int, Entry | None]:
@@ -53,10 +65,7 @@ def _run_entry(
     order = np.random.default_rng([seed, 0, place // 2]).permutation(n)
     if place % 2:
         order = order[::-1]
-    trains = np.zeros(n, dtype=bool)
-    trains[order[: min(max(int(n * task.training_share), 1), n - 1)]] = True
-    training = table.take(np.flatnonzero(trains[units]))
-    held_out = table.take(np.flatnonzero(~trains[units]))
+    training, held_out = split_units(table, units, order, task.training_share)
 
     rng = np.random.default_rng([seed, 1, place])
     encoder, fit = task.train(training, rng)
@@ -65,9 +74,10 @@ def _run_entry(
         return field, None
     trial = Trial(held_out, task.unit, rng, training)
     finding = task.goal.assess(fit.hypothesis, trial, delta / field)
+    trained = _training_units(n, task.training_share)
     procedure = (
-        f"trained on a random {counted(int(trains.sum()), task.unit.noun)} "
-        f"and tested on the other {n - int(trains.sum()):,}"
+        f"trained on a random {counted(trained, task.unit.noun)} "
+        f"and tested on the other {n - trained:,}"
     )
     if field > 1:
         procedure += f"; the best of up to {field} such splits, with the choice paid for"

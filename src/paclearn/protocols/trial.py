@@ -37,18 +37,25 @@ class Trial:
         Assumes that the units are independent draws from one source. A unit of several rows
         counts once, with its mean loss. The claim fails with probability at most ``delta``.
         """
-        quantity = loss.quantity(self.rows or self.unit.rows)
-        best, worst = quantity.best_and_worst
-        scaled = (loss.values(hypothesis, self.held_out) - best) / (worst - best)
-        return claim(quantity, self.evidence(scaled, loss.binary, delta), delta, limit)
+        evidence = self.evidence(self.scaled(loss, hypothesis), loss.binary, delta)
+        return claim(loss.quantity(self.rows or self.unit.rows), evidence, delta, limit)
+
+    def scaled(self, loss: Loss[Any], hypothesis: Hypothesis) -> Floats:
+        """Each row's loss, from 0 at best to 1 at worst, and NaN outside the loss's subset."""
+        best, worst = loss.quantity(self.unit.rows).best_and_worst
+        return (loss.values(hypothesis, self.held_out) - best) / (worst - best)
+
+    def by_unit(self, scaled: Floats) -> Floats:
+        """The mean loss of each unit that has rows in the subset."""
+        inside = ~np.isnan(scaled)
+        if self.unit.column is None:
+            return scaled[inside]
+        units = np.unique(self.unit.codes(self.held_out)[inside], return_inverse=True)[1]
+        return np.bincount(units, scaled[inside]) / np.bincount(units)
 
     def evidence(self, scaled: Floats, binary: bool, delta: float) -> Evidence:
-        """Gather each row's loss, scaled to [0, 1] and NaN outside the subset, by unit."""
-        inside = ~np.isnan(scaled)
-        losses = scaled[inside]
-        if self.unit.column is not None:
-            units = np.unique(self.unit.codes(self.held_out)[inside], return_inverse=True)[1]
-            losses = np.bincount(units, losses) / np.bincount(units)
+        """Turn the rows' `scaled` losses into a count of mistakes, or into bets."""
+        losses = self.by_unit(scaled)
         if not len(losses) or (binary and self.unit.column is None):
             return Mistakes(int(np.count_nonzero(losses)), len(losses))
         return Bets(play(self.rng.permutation(losses), delta))

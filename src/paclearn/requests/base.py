@@ -152,7 +152,7 @@ class BatchRequest(DataRequest):
     ignore
         A column to leave out; repeat for more.
     use
-        A column to use although it looks like an identifier or hides drift; repeat for more.
+        A column to accept although it looks like an identifier or shows drift; repeat for more.
     test
         Train on all of the data, and certify on this second file.
     tried
@@ -162,7 +162,7 @@ class BatchRequest(DataRequest):
     time
         A date or number column: train on earlier rows, and backtest on later ones.
     repeats
-        Whether equal rows are copies of one record, or genuine separate ones.
+        Whether rows that repeat are copies of one record, or genuine and independent.
     scheduler
         The address of a Dask scheduler to share the work with.
     """

@@ -1,0 +1,105 @@
+"""Telling copied rows from rows that repeat by chance."""
+
+from collections.abc import Sequence
+from math import sqrt
+
+import numpy as np
+
+from paclearn.arrays import Ints
+from paclearn.errors import InputError
+from paclearn.tables import Labels, Table
+from paclearn.wording import percent
+
+# Fewer twins than this share of the distinct rows hardly move a bound.
+_NEGLIGIBLE = 0.02
+_FEWEST_TWINS = 12
+_MOST_CLASSES = 20
+
+
+def check_copies(table: Table, columns: Sequence[str], hashes: Ints, labels: Labels | None) -> None:
+    """Stop if the repeats, overall or in one class, are unlike those of independent draws."""
+    if _twins(counts := _multiplicities(hashes)) < _FEWEST_TWINS:
+        return
+    check_multiplicities(table.name, counts)
+    parts = {"": np.arange(len(table))}
+    if labels is not None and len(labels.names) <= _MOST_CLASSES:
+        classes = {
+            f' labelled "{name}"': np.flatnonzero(labels.codes == code)
+            for code, name in enumerate(labels.names)
+        }
+        _check_classes(table.name, {name: hashes[rows] for name, rows in classes.items()})
+        parts |= classes
+    for which, rows in parts.items():
+        _, firsts, counts = np.unique(hashes[rows], return_index=True, return_counts=True)
+        if _matter(counts) and _lack_near_misses(table.take(rows[firsts]), columns, _twins(counts)):
+            raise _stop(table.name, which, counts, "few rows nearly match, as chance would have it")
+
+
+def check_multiplicities(name: str, counts: Ints, which: str = "") -> None:
+    """Stop if the numbers of times that the distinct rows occur cannot come from chance.
+
+    Under independent draws each count is about Poisson. The numbers f of rows that occur k - 1, k
+    and k + 1 times then satisfy f(k)^2 <= f(k - 1) f(k + 1) (k + 1) / k, by Cauchy-Schwarz.
+    """
+    if not _matter(counts):
+        return
+    if (factor := np.gcd.reduce(counts)) > 1:
+        raise _stop(name, which, counts, f"every row occurs {factor} times, or a multiple of that")
+    seen = [*np.bincount(counts).tolist(), 0]
+    for k in range(2, len(seen) - 1):
+        fewest = max(sqrt(seen[k]) - 1.25, 0) ** 2
+        before, after = ((sqrt(seen[k + step] + 1) + 0.75) ** 2 for step in (-1, 1))
+        common = seen[k] * (k - 1) >= _NEGLIGIBLE * counts.sum()
+        if common and seen[k] >= _FEWEST_TWINS and fewest**2 > before * after * (k + 1) / k:
+            raise _stop(name, which, counts, f"too many occur exactly {k} times to be chance")
+
+
+def _check_classes(name: str, classes: dict[str, Ints]) -> None:
+    """Oversampling leaves few rows of one class single, and nearly all of another."""
+    counts = {which: _multiplicities(hashes) for which, hashes in classes.items() if len(hashes)}
+    large = [part for part in counts.values() if len(part) >= 2 * _FEWEST_TWINS]
+    least = min((_twins(part) / len(part) for part in large), default=1.0)
+    for which, part in counts.items():
+        check_multiplicities(name, part, which)
+        if least < 0.15 and _matter(part) and _twins(part) > len(part) / 2:
+            raise _stop(name, which, part, "another class hardly repeats, as after oversampling")
+
+
+def _lack_near_misses(distinct: Table, columns: Sequence[str], twins: int) -> bool:
+    """Whether more rows have an exact twin than a neighbour that differs in just one column."""
+    n = len(distinct)
+    codes = [distinct.cell_codes(name) for name in columns]
+    # In coarse tables, such as one-hot ones, twins can be commoner than near misses.
+    chance_pairs = n * (n - 1) / 2
+    for column in codes:
+        counts = _multiplicities(column).astype(float)
+        chance_pairs *= (counts * (counts - 1)).sum() / (n * (n - 1))
+    if twins <= 10 * chance_pairs:
+        return False
+    weighted = [column * np.uint64(2 * place + 1) for place, column in enumerate(codes)]
+    total = np.sum(weighted, axis=0)
+    near = np.zeros(n, dtype=bool)
+    for column in weighted:
+        _, groups, counts = np.unique(total - column, return_inverse=True, return_counts=True)
+        near |= counts[groups] > 1
+    return bool(twins - near.sum() > _NEGLIGIBLE * n + 2 * sqrt(twins))
+
+
+def _multiplicities(hashes: Ints) -> Ints:
+    return np.unique(hashes, return_counts=True)[1]
+
+
+def _twins(counts: Ints) -> int:
+    return int(np.count_nonzero(counts > 1))
+
+
+def _matter(counts: Ints) -> bool:
+    return _twins(counts) >= max(_FEWEST_TWINS, _NEGLIGIBLE * len(counts))
+
+
+def _stop(name: str, which: str, counts: Ints, sign: str) -> InputError:
+    return InputError(
+        f"The rows{which} of {name} look copied: {percent(1 - len(counts) / counts.sum())} repeat "
+        f"an earlier row, and {sign}. Copies would make the certificate false. Add --repeats "
+        "copies to count each once, or --repeats genuine if each is a separate, independent case."
+    )

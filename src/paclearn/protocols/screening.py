@@ -1,0 +1,111 @@
+"""Passing a task's rows through the guards, as far as the user has not settled the matter."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from paclearn.arrays import Ints
+from paclearn.features.roles import is_identifier
+from paclearn.model.sketch import Sketch, content_hashes
+from paclearn.protocols.guards.copies import check_copies
+from paclearn.protocols.guards.drift import check_drift
+from paclearn.protocols.guards.identifiers import check_identifiers
+from paclearn.protocols.guards.leaks import leak_remarks
+from paclearn.protocols.guards.overlap import check_overlap
+from paclearn.protocols.task import Task
+from paclearn.requests.base import BatchRequest, Request, names
+from paclearn.tables import Labels, Table
+from paclearn.wording import counted
+
+
+def screened(task: Task[Any], table: Table, request: BatchRequest) -> tuple[Task[Any], Table, Ints]:
+    """Return the task with what the guards have to say, the rows to use, and their hashes."""
+    columns = _content(task, table)
+    task, table, hashes = _independent(task, table, columns, request)
+    if request.time is None:
+        check_drift(task, table, _unsettled(task, table, request), request.seed)
+    inputs = [name for name in columns if name in task.columns]
+    if task.target is not None and task.name in {"classification", "regression"} and inputs[1:]:
+        leaks = leak_remarks(table, inputs, task.target, _classes(task, table))
+        task = replace(task, remarks=(*task.remarks, *leaks))
+    return task, table, hashes
+
+
+def screened_test(
+    task: Task[Any], training: Table, hashes: Ints, test: Table, request: BatchRequest
+) -> tuple[Task[Any], Table]:
+    """Check a test file by itself, and against the training rows."""
+    columns = _content(task, training)
+    shared = tuple(name for name in columns if test.has(name))
+    if request.repeats != "genuine":
+        compared = shared if request.group is None else ()
+        if compared != columns:
+            hashes = content_hashes(training, compared, task.unit.column)
+        tested = content_hashes(test, compared, task.unit.column)
+        check_overlap(test.name, task.unit.noun, hashes, tested, by_chance=bool(compared))
+    return _independent(task, test, shared, request)[:2]
+
+
+def sketches(
+    task: Task[Any], request: Request, needed: tuple[str, ...], table: Table, hashes: Ints | None
+) -> tuple[Sketch, ...]:
+    """Sketch the data in the ways that a later file may allow, the most telling first."""
+    if not len(table):
+        return ()
+    columns = _content(task, table)
+    fewest = tuple(name for name in columns if name in needed or name == task.target)
+    views = [(columns, task.unit.column), (fewest, task.unit.column)]
+    if getattr(request, "group", None) is not None:
+        views = [((), task.unit.column), (columns, None), (fewest, None)]
+    known = {(columns, task.unit.column): hashes}
+    return tuple(
+        Sketch.of(
+            *view, content_hashes(table, *view) if (done := known.get(view)) is None else done
+        )
+        for view in dict.fromkeys(views)
+        if any(view)
+    )
+
+
+def _content(task: Task[Any], table: Table) -> tuple[str, ...]:
+    """The columns by which rows are compared. A copy may well have been given a new identifier."""
+    inputs = table.select(task.columns)
+    columns = [
+        name
+        for name in task.columns
+        if name in task.identifiers
+        or not is_identifier(inputs, name)
+        or len(np.unique(table.cell_codes(name))) < len(table)
+    ]
+    return tuple(dict.fromkeys([*columns, *([task.target] if task.target else [])]))
+
+
+def _independent(
+    task: Task[Any], table: Table, columns: tuple[str, ...], request: BatchRequest
+) -> tuple[Task[Any], Table, Ints]:
+    hashes = content_hashes(table, columns, task.unit.column)
+    if task.unit.column is not None or request.repeats == "genuine":
+        return task, table, hashes
+    if request.repeats == "copies":
+        firsts = np.sort(np.unique(hashes, return_index=True)[1])
+        copies = counted(len(table) - len(firsts), "row")
+        note = f"Left out as copies of earlier rows, as --repeats says: {copies} of {table.name}."
+        task = replace(task, notes=(*task.notes, note))
+        table, hashes = table.take(firsts), hashes[firsts]
+    else:
+        check_copies(table, columns, hashes, _classes(task, table))
+    check_identifiers(table, _unsettled(task, table, request))
+    return task, table, hashes
+
+
+def _unsettled(task: Task[Any], table: Table, request: BatchRequest) -> tuple[str, ...]:
+    """The columns that may show dependence. Ignoring one makes no row independent."""
+    settled = (*names(request.use), *task.identifiers, task.target, request.time)
+    return table.without(name for name in settled if name and table.has(name)).names
+
+
+def _classes(task: Task[Any], table: Table) -> Labels | None:
+    if task.name != "classification" or task.target is None:
+        return None
+    return Labels.of(table, task.target)

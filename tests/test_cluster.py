@@ -1,0 +1,62 @@
+"""A real local Dask cluster gives the single machine's results, also when a worker is killed."""
+
+import os
+import signal
+
+import polars as pl
+import pytest
+from cases.spine import applicants
+from distributed import LocalCluster
+
+import paclearn
+from paclearn.protocols import batch
+from paclearn.protocols.tournament import tournament
+from paclearn.tasks.predict import predicted_batches
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        yield cluster.scheduler_address
+
+
+def test_a_killed_worker_changes_no_model(scheduler, tmp_path, monkeypatch):
+    rows, marker, here = applicants(400, 0).drop("grade"), tmp_path / "killed", os.getpid()
+    alone = paclearn.learn(rows)
+
+    def sabotaged(task, table, delta, seed, mapper):
+        def with_a_death(function, jobs):
+            def job(place):
+                assert os.getpid() != here
+                if place == 1 and not marker.exists():
+                    marker.touch()
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return function(place)
+
+            return mapper(job, jobs)
+
+        return tournament(task, table, delta, seed, with_a_death)
+
+    monkeypatch.setattr(batch, "tournament", sabotaged)
+    shared = paclearn.learn(rows, scheduler=scheduler)
+    assert marker.exists()
+    assert (shared.hypothesis, shared.certificate) == (alone.hypothesis, alone.certificate)
+
+
+def test_partitioned_parquet_gives_the_same_answers(scheduler, tmp_path):
+    model = paclearn.learn(applicants(400, 0).drop("grade"))
+    for part in range(5):
+        applicants(300, part + 1).write_parquet(tmp_path / f"part-{part}.parquet")
+    alone, shared = (
+        pl.concat(
+            part.frame for part in predicted_batches(model, tmp_path, ["income"], scheduler=at)
+        )
+        for at in (None, scheduler)
+    )
+    assert len(alone) == 1500
+    assert shared.equals(alone)
+    alone, shared = (
+        paclearn.certify(tmp_path, model=model, scheduler=at) for at in (None, scheduler)
+    )
+    assert shared.certificate == alone.certificate

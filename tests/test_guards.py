@@ -1,0 +1,198 @@
+"""Dependent rows stop with the cause and the flag, or leave the certificate true."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import paclearn
+from paclearn import InputError
+from paclearn.model.sketch import Sketch, content_hashes
+from paclearn.protocols.guards.copies import check_copies
+from paclearn.protocols.guards.overlap import check_overlap, check_sketch
+from paclearn.tables import Labels, read
+
+QUICK = {"learner": "threshold"}
+
+
+def continuous(n, seed=0, positives=0.0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(n, 4)).round(4)
+    y = x[:, 0] + 0.6 * rng.normal(size=n) > positives
+    return pl.DataFrame(x, schema=list("abcd")).with_columns(y=y.astype(int))
+
+
+def small_domain(n, seed, columns, one_hot=False):
+    rng = np.random.default_rng(seed)
+    x = rng.choice(4, size=(n, columns), p=[0.4, 0.3, 0.2, 0.1])
+    y = (x[:, 0] > 1) ^ (rng.random(n) < 0.05)
+    x = np.eye(4, dtype=int)[x].reshape(n, -1) if one_hot else x
+    return pl.DataFrame(x, orient="row").with_columns(y=y.astype(int))
+
+
+def oversampled(frame, seed, label=1):
+    rare = frame.filter(pl.nth(-1) == label)
+    return pl.concat([frame, rare.sample(2 * len(rare), with_replacement=True, seed=seed)])
+
+
+COPYINGS = {
+    "twice": lambda frame, seed: pl.concat([frame] * 2),
+    "four times": lambda frame, seed: pl.concat([frame] * 4),
+    "a tenth": lambda frame, seed: pl.concat([frame, frame.sample(fraction=0.1, seed=seed)]),
+    "resampled": lambda frame, seed: frame.sample(fraction=3, with_replacement=True, seed=seed),
+    "oversampled": oversampled,
+}
+
+
+def guard_copies(frame):
+    table = read(frame)
+    labels = Labels.of(table, table.names[-1])
+    check_copies(table, table.names, content_hashes(table, table.names), labels)
+
+
+@pytest.mark.parametrize("copying", COPYINGS)
+@pytest.mark.parametrize("n", [300, 3000])
+def test_copies_stop(copying, n):
+    for seed in range(10):
+        with pytest.raises(InputError, match=r"look copied.*--repeats copies"):
+            guard_copies(COPYINGS[copying](continuous(n, seed, positives=1.2), seed))
+
+
+@pytest.mark.parametrize(("name", "rare"), [("tables/mushroom.csv", "p"), ("sms-spam.csv", "spam")])
+def test_copies_stop_where_every_row_has_a_near_miss(public_data, name, rare):
+    frame = pl.read_csv(public_data / name)
+    for copied in (pl.concat([frame] * 2), pl.concat([frame] * 4), oversampled(frame, 0, rare)):
+        with pytest.raises(InputError, match="look copied"):
+            guard_copies(copied)
+
+
+def test_copies_with_new_identifiers_stop():
+    frame = pl.concat([continuous(200)] * 2).with_row_index("id")
+    with pytest.raises(InputError, match="look copied"):
+        paclearn.learn(frame, **QUICK)
+
+
+def test_declared_copies_give_the_certificate_of_the_originals():
+    frame = continuous(200)
+    model = paclearn.learn(pl.concat([frame] * 4), repeats="copies", **QUICK)
+    assert model.certificate.bound == paclearn.learn(frame, **QUICK).certificate.bound
+    assert any("600 rows" in note for note in model.notes)
+
+
+@pytest.mark.parametrize("one_hot", [False, True])
+@pytest.mark.parametrize(("n", "columns"), [(100, 2), (400, 4), (400, 6), (4000, 3), (4000, 8)])
+def test_chance_repeats_go_through_whole(n, columns, one_hot):
+    for seed in range(15):
+        guard_copies(small_domain(n, seed, columns, one_hot))
+    model = paclearn.learn(small_domain(n, 0, columns, one_hot), **QUICK)
+    assert model.training.rows + model.certificate.units == n
+
+
+def test_no_public_table_looks_copied(public_data):
+    paths = [*public_data.glob("*.csv"), *public_data.glob("[tr]*/*.csv*")]
+    assert len(paths) > 15
+    for path in paths:
+        guard_copies(path)
+
+
+def customers(count, seed, visits=10):
+    """Each customer's rows are nearly alike, and share a label that is wrong 20% of the time."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=count)
+    y = (x > 0) ^ (rng.random(count) < 0.2)
+    return pl.DataFrame(
+        {
+            "customer_id": np.repeat(np.arange(count) + 1000 * seed, visits),
+            "x": np.repeat(x, visits) + 1e-6 * rng.normal(size=count * visits),
+            "y": np.repeat(y, visits).astype(int),
+        }
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"ignore": "customer_id"}, {"repeats": "copies"}])
+def test_a_repeating_identifier_stops(options):
+    with pytest.raises(InputError, match="--group customer_id"):
+        paclearn.learn(customers(60, 0), **options, **QUICK)
+
+
+def test_an_unnamed_code_that_repeats_stops():
+    frame = customers(60, 1).select(pl.format("C{}", "customer_id").alias("who"), "x", "y")
+    with pytest.raises(InputError, match="--group who"):
+        paclearn.learn(frame, **QUICK)
+
+
+def test_group_certifies_a_new_customer():
+    grid = np.sort(np.random.default_rng(0).normal(size=20_000))
+    failures, bounds = 0, []
+    for seed in range(60):
+        model = paclearn.learn(customers(120, seed), group="customer_id", seed=seed, **QUICK)
+        true_error = 0.2 + 0.6 * np.mean(model.predict({"x": grid}) != (grid > 0))
+        failures += true_error > model.certificate.bound
+        bounds.append(model.certificate.bound)
+    assert failures <= 3
+    assert np.mean(bounds) < 0.42
+    assert (model.certificate.unit, model.certificate.units) == ("customer", 60)
+    assert "a new customer" in str(model)
+
+
+def test_a_test_file_that_overlaps_stops():
+    training = continuous(600)
+    for test in (training, pl.concat([training.head(40), continuous(260, 1)])):
+        with pytest.raises(InputError, match=r"more than chance.*--repeats genuine"):
+            paclearn.learn(training, test=test, **QUICK)
+    with pytest.raises(InputError, match="shares 5 customers"):
+        paclearn.learn(customers(50, 0), test=customers(5, 0), group="customer_id", **QUICK)
+
+
+@pytest.mark.parametrize("columns", [2, 5, 7, 9])
+def test_overlap_by_chance_goes_through(columns):
+    for seed in range(20):
+        tables = [read(small_domain(n, 2 * seed + i, columns)) for i, n in enumerate((2000, 700))]
+        trained, tested = (content_hashes(table, table.names) for table in tables)
+        check_overlap("test", "row", trained, tested, by_chance=True)
+        sketch = Sketch.of(tables[0].names, None, trained)
+        check_sketch("test", sketch, tested, len(tested), int(tested.sum()))
+    assert np.isin(tested, trained).any()
+
+
+@pytest.mark.parametrize(("n", "tested", "shared"), [(500, 300, 60), (200_000, 5000, 2500)])
+def test_a_sketch_shows_overlap_and_stays_small(n, tested, shared):
+    hashes = np.random.default_rng(0).integers(2**64, size=n + tested, dtype=np.uint64)
+    sketch = Sketch.of(("x",), None, hashes[:n])
+    assert sketch.bits.nbytes <= min(2 * n, 17_000)
+    check_sketch("fresh", sketch, hashes[n:], tested, 0)
+    with pytest.raises(InputError, match="shares rows"):
+        check_sketch("stale", sketch, hashes[n - shared : n - shared + tested], tested, 0)
+
+
+def dated(n, seed, turn):
+    """The true boundary turns by ``turn`` radians from the first day to the last."""
+    rng = np.random.default_rng(seed)
+    when, (a, b) = rng.random(n), rng.normal(size=(2, n))
+    y = (a * np.cos(turn * when) + b * np.sin(turn * when) > 0) ^ (rng.random(n) < 0.1)
+    days = [date(2020, 1, 1) + timedelta(int(1000 * moment)) for moment in when]
+    return pl.DataFrame({"a": a, "b": b, "opened": days, "y": y.astype(int)})
+
+
+def test_drift_stops_and_time_gives_a_backtest():
+    for seed in range(10):
+        with pytest.raises(InputError, match=r"drift.*--time opened"):
+            paclearn.learn(dated(2000, seed, turn=1.0), **QUICK)
+    model = paclearn.learn(dated(2000, 0, turn=1.0), time="opened", **QUICK)
+    assert "backtest" in model.certificate.statement
+    assert "new rows" not in str(model.certificate)
+    assert 580 < model.certificate.units < 620
+    assert "opened" in paclearn.learn(dated(2000, 0, turn=1.0), use="opened", **QUICK).columns
+
+
+def test_dates_without_drift_go_through():
+    bounds = [paclearn.learn(dated(600, seed, 0), **QUICK).certificate.bound for seed in range(20)]
+    assert 0.1 < np.mean(bounds) < 0.2
+
+
+def test_a_column_that_gives_the_label_away_is_named():
+    frame = continuous(400)
+    assert "away" not in str(paclearn.learn(frame, **QUICK))
+    leaky = frame.with_columns(refund=pl.when(pl.col("y") == 1).then(pl.col("b")))
+    assert "refund gives y away" in str(paclearn.learn(leaky, target="y", **QUICK))
