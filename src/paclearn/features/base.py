@@ -23,6 +23,11 @@ class Feature(Family):
         """What a printed model calls it."""
         return quoted(self.columns[0])
 
+    @property
+    def amount_name(self) -> str:
+        """What follows "for each 5 of", which must say what is counted."""
+        return self.name
+
     def values(self, table: Table) -> Floats:
         """Its value on each row, NaN where blank."""
         raise NotImplementedError

@@ -3,14 +3,18 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from paclearn.arrays import Ints
+from paclearn.errors import InputError
 from paclearn.features.base import Category, Feature, Number
-from paclearn.features.roles import is_free_text, is_identifier
+from paclearn.features.dates import Date, Month, Weekday
+from paclearn.features.roles import is_code, is_free_text, is_identifier
 from paclearn.stored import Stored
 from paclearn.tables import Table
+from paclearn.wording import quoted
 
 MAX_LEVELS = 250
 """Categories kept for each column, commonest first, so that a code fits in one byte."""
@@ -28,16 +32,19 @@ class Encoder(Stored, frozen=True, tag="encoder"):
 
     @classmethod
     def fit(cls, table: Table, use: Collection[str] = ()) -> "Encoder":
-        """Choose from training rows; the columns in ``use`` are never taken for identifiers."""
+        """Choose from training rows; the columns in ``use`` are never identifiers or codes."""
         features: list[Feature] = []
         texts, identifiers = [], []
         for name in sorted(table.names, key=_natural_order):
+            code = name not in use and is_code(table, name)
+            if not code:
+                _check(table, name)
             if is_free_text(table, name):
                 texts.append(name)
             elif name not in use and is_identifier(table, name):
                 identifiers.append(name)
             else:
-                features.extend(_features_of(table, name))
+                features.extend(_features_of(table, name, code=code))
         return cls(tuple(features), tuple(texts), tuple(identifiers))
 
     def narrowed(self, columns: Collection[str]) -> "Encoder":
@@ -64,15 +71,26 @@ class Inputs:
         return Inputs(self.table.take(rows), self.encoder)
 
 
-def _features_of(table: Table, name: str) -> list[Feature]:
-    if table.kind(name) == "number":
+def _check(table: Table, name: str) -> None:
+    try:
+        table.check(name)
+    except InputError as error:
+        raise InputError(f"{error} --ignore {quoted(name)} leaves the column out.") from error
+
+
+def _features_of(table: Table, name: str, *, code: bool) -> list[Feature]:
+    if table.kind(name) == "date":
+        return [Date(name), Month(name), Weekday(name)]
+    if table.kind(name) == "number" and not code:
         return [Number(name)]
     cells, levels = table.categories(name)
-    seen, counts = np.unique(cells[cells >= 0], return_counts=True)
-    commonest = np.sort(seen[np.argsort(-counts, kind="stable")[:MAX_LEVELS]])
+    counts = np.bincount(cells + 1, minlength=1)[1:]
+    seen = np.flatnonzero(counts)
+    commonest = np.sort(seen[np.argsort(-counts[seen], kind="stable")[:MAX_LEVELS]])
     return [Category(name, tuple(levels[code] for code in commonest))]
 
 
+@lru_cache(maxsize=4096)
 def _natural_order(name: str) -> list[tuple[str, int]]:
     """Sort x2 before x10."""
     parts = re.findall(r"(\D*)(\d{0,18})", name.casefold())

@@ -1,22 +1,61 @@
-"""Telling identifiers and free text from ordinary columns."""
+"""Telling identifiers, codes and free text from ordinary columns."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
 from paclearn.tables import Table
 
-_IDENTIFIER_WORDS = frozenset({"id", "uid", "uuid", "guid", "no", "nr", "number", "key", "index"})
-_IDENTIFIER_ENDINGS = ("编号", "序号", "学号", "工号")
 _FEWEST_ROWS = 10
+_SAMPLE_ROWS = 200
+
+_THINGS = (
+    "(?:account|acct|applicant|application|booking|card|case|claim|client|contract|cust|customer"
+    "|device|doc|document|emp|employee|household|invoice|item|line|loan|member|message|mobile|movie"
+    "|order|participant|passenger|passport|patient|person|phone|policy|product|record|ref|reference"
+    "|registration|respondent|roll|row|sample|security|serial|session|sr|student|subject|telephone"
+    "|ticket|tracking|transaction|user)"
+)
+# These match a name as `_words` gives it.
+_IDENTIFIER = re.compile(
+    r"(?:^| )(?:id|uid|uuid|guid|identifier|ssn|iban|mrn)$|^id |^unnamed 0$"
+    rf"|(?:^| ){_THINGS} ?(?:id|no|nr|num|number|key|ref)$|(?:^| )(?:row|record) index$"
+    r"|(?:编号|序号|学号|工号|账号|单号|手机号)$"
+)
+_NUMBERING = re.compile(
+    r"(?:^| )(?:no|nr|number|key|code|phone|serial|idx)$|^(?:index|row)$|nummer$"
+)
+_QUANTITY = re.compile(
+    r"(?:^| )(?:age|year|quarter|month|week|day|hour|time|floor|count|total|amount|price|score"
+    r"|dose|size|rank|of)s?(?: |$)|. index$"
+)
+_CODE = re.compile(
+    r"(?:^| )(?:zip|zipcode|postcode|postal|plz|fips|naics|sku)(?: |$)|(?:^| )code$|(?:邮编|代码|编码)$"
+)
+_WORD = re.compile(
+    r"[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{1,2}"  # Scripts without spaces.
+    r"|[^\W\d_][^\s,.;:!?/，。]*"
+)
+
+
+@lru_cache(maxsize=4096)
+def _words(name: str) -> str:
+    """Write ``applicationNo.`` as ``application no``."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("#", " no ")
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
 
 
 def named_like_identifier(name: str) -> bool:
-    """Whether a name ends like ``customer_id``, ``applicationNo`` or ``ID``."""
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-    if name.endswith(_IDENTIFIER_ENDINGS) or name.startswith("Unnamed: "):
-        return True
-    return bool(words) and words[-1] in _IDENTIFIER_WORDS
+    """Whether a name is like ``customer_id`` or ``phoneNumber``, and unlike ``week_number``."""
+    return _IDENTIFIER.search(_words(name)) is not None
+
+
+def is_code(table: Table, name: str) -> bool:
+    """Whether a name such as ``zip`` or ``store_id`` says that whole numbers are not amounts."""
+    words = _words(name)
+    named = named_like_identifier(name) or (_CODE.search(words) and not _QUANTITY.search(words))
+    return bool(named) and _is_whole(table, name)
 
 
 def is_identifier(table: Table, name: str) -> bool:
@@ -26,29 +65,47 @@ def is_identifier(table: Table, name: str) -> bool:
     named = named_like_identifier(name)
     if table.kind(name) == "category":
         cells = table.categories(name)[0]
-        cells = cells[cells >= 0]
-        return (named or len(cells) >= _FEWEST_ROWS) and len(np.unique(cells)) > 0.9 * len(cells)
-    if not named and len(table) > 1000 and not is_identifier(table.take(np.arange(1000)), name):
-        return False  # The first rows settle it for nearly every column of a large table.
-    values = table.numbers(name)
-    if not len(values) or not np.array_equal(values, np.round(values)):
+        counts = np.bincount(cells + 1, minlength=1)[1:]
+        filled = counts.sum()
+        return bool((named or filled >= _FEWEST_ROWS) and np.count_nonzero(counts) > 0.9 * filled)
+    if not len(table) or (
+        not named and (len(table) < _FEWEST_ROWS or _QUANTITY.search(_words(name)))
+    ):
         return False
-    if named:
-        return len(np.unique(values)) > 0.9 * len(values)
-    # A row counter rises down the file in small steps, also in a random part of the rows.
-    steps = np.diff(values)
-    return len(values) >= _FEWEST_ROWS and bool(steps.min() > 0 and steps.mean() <= 4)
+    if is_code(table, name) or (_NUMBERING.search(_words(name)) and _is_whole(table, name)):
+        codes = np.sort(table.cell_codes(name))
+        return bool(np.count_nonzero(np.diff(codes)) + 1 > 0.9 * len(codes))
+    first = table.take(
+        np.arange(min(_FEWEST_ROWS, len(table)))
+    )  # These settle nearly every column.
+    return len(first) > 1 and _counts_rows(first, name, np.inf) and _counts_rows(table, name, 4)
+
+
+def _is_whole(table: Table, name: str) -> bool:
+    """Whether no cell of a sample has a fraction. Stray words do not matter here."""
+    return not any(re.search(r"\.\d*[1-9]", text) for text in _sample(table, name))
+
+
+def _counts_rows(table: Table, name: str, mean_step: float) -> bool:
+    """Whether whole numbers rise down the file in small steps, as in a part of 1, 2, 3, ..."""
+    values = table.numbers(name)
+    steps = np.diff(values if table.rows is None else values[np.argsort(table.rows)])
+    return bool(steps.min() > 0 and steps.mean() <= mean_step and not (values % 1).any())
 
 
 def is_free_text(table: Table, name: str) -> bool:
     """Whether a column holds sentences: varied cells of several words, or of unspaced script."""
     if table.kind(name) != "category":
         return False
-    sample = table.take(np.arange(0, len(table), len(table) // 1000 + 1))
-    cells = sample.categories(name)[0]
-    if len(np.unique(cells)) <= 0.3 * np.count_nonzero(cells >= 0):
+    texts = _sample(table, name)
+    distinct = list(dict.fromkeys(texts))
+    if len(distinct) <= min(0.3 * len(texts), 20):
         return False
-    words = sample.texts(name).drop_nulls().str.count_matches(
-        r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,2}|\p{L}[\w'-]*"
-    )
-    return len(words) > 0 and bool(words.to_numpy().mean() >= 3)
+    some = distinct[:: len(distinct) // 50 + 1]
+    words = sum(len(_WORD.findall(text[:120])) for text in some) / len(some)
+    return words >= (3 if len(distinct) > 0.6 * len(texts) else 6)
+
+
+def _sample(table: Table, name: str) -> list[str]:
+    rows = np.arange(0, len(table), len(table) // _SAMPLE_ROWS + 1)
+    return [text for text in table.take(rows).texts(name).to_list() if text is not None]

@@ -12,7 +12,7 @@ import polars as pl
 from paclearn.arrays import Bools, Floats, Ints
 from paclearn.tables.dates import MICROSECONDS_A_DAY, date_readings, looks_dated
 from paclearn.tables.formulas import restored
-from paclearn.tables.habits import Habits
+from paclearn.tables.habits import Habits, Reader
 from paclearn.tables.hashing import hash_numbers, hash_texts
 from paclearn.tables.numerals import (
     COMMA,
@@ -32,7 +32,7 @@ _TRUTHS = {"false": 0.0, "true": 1.0}
 
 
 class Parsed(NamedTuple):
-    """A column's values; the rows that gave none and are not blank; and the ambiguous among those."""
+    """A column's values, the rows that gave none though not blank, and the ambiguous of those."""
 
     values: Floats
     strays: Ints = _NO_ROWS
@@ -99,23 +99,22 @@ class Column:
         if self._sample and all(text.lower() in _TRUTHS for text in self._sample):
             truths = self.texts.str.to_lowercase().replace_strict(_TRUTHS, default=None)
             return self._parsed(truths.to_numpy())
-        usual = POINT if self._habits.separator == "," else None
-        values, ambiguous = self._habits.settle(number_readings, self.texts, usual)
-        if (
-            ambiguous.any()
-            and not self.texts.str.contains(",", literal=True).any()
-            and self._habits.decimal_point
-        ):
-            values, ambiguous = self._habits.settle(number_readings, self.texts, POINT)
-        return self._parsed(values, ambiguous)
+        # Commas between fields are a sign of decimal points, as is a column without any comma.
+        pointed = self._habits.separator == "," or (
+            self._habits.decimal_point and not self.texts.str.contains("[,，]").any()
+        )
+        return self._settled(number_readings, POINT if pointed else None)
 
     @cached_property
     def days(self) -> Parsed:
         if self.cells.dtype in (pl.Date, pl.Datetime):
             stamps = self.cells.dt.epoch("us").cast(pl.Float64).to_numpy()
             return Parsed(stamps / MICROSECONDS_A_DAY)
-        distinct = self.texts.drop_nulls().unique()
-        values, ambiguous = self._habits.settle(date_readings, distinct)
+        return self._settled(date_readings)
+
+    def _settled(self, reader: Reader, usual: int | None = None) -> Parsed:
+        distinct = self.texts.drop_nulls().unique(maintain_order=True)
+        values, ambiguous = self._habits.settle(reader, distinct, usual)
         codes = _codes(self.texts, distinct)
         return self._parsed(np.append(values, np.nan)[codes], np.append(ambiguous, False)[codes])
 

@@ -49,18 +49,16 @@ class Delimited:
         ]
 
     def batches(self) -> Iterator[Table]:
-        """Yield a table for each block, and one with no rows if there are none."""
+        """Yield a table for each block, and a last one without rows if none came or notes remain."""
         notes, start = self._layout.notes, 0
         for block in self._blocks:
             notes += _notes(self._source.name, [block.remarks])
-            if not block.lines and start:
-                continue
             if block.lines:
                 texts, numbers = self._parsed(block)
                 fetch = partial(_texts, self._layout, block.data)
                 yield self._table(texts, numbers, fetch, (block.lines,), notes, start)
                 notes, start = (), start + len(block.lines)
-        if not start:
+        if notes or not start:
             yield self._table(self._no_rows(), {}, partial(_texts, self._layout, b""), (), notes)
 
     def whole(self) -> Table:
@@ -197,6 +195,6 @@ def _notes(name: str, remarks: Sequence[dict[str, list[int]]]) -> tuple[str, ...
     for remark, numbers in chain.from_iterable(block.items() for block in remarks):
         lines.setdefault(remark, []).extend(numbers)
     return tuple(
-        f"{remark} on line {first:,} of {name}{f', and {len(more):,} more like it' if more else ''}."
+        f"{remark} on line {first:,} of {name}" + (f", and {len(more):,} more." if more else ".")
         for remark, (first, *more) in lines.items()
     )

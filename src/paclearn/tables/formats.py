@@ -153,7 +153,7 @@ def _flat(record: object, prefix: str = "") -> dict[str, Any]:
         raise ValueError("not an object")
     if not prefix and dict not in map(type, record.values()):
         return record
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         flat |= (
             _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}

@@ -119,12 +119,13 @@ def _reach(row: Sequence[str]) -> int:
 
 def _separator(text: str, last: bool) -> str:
     """Choose the separator that gives the most lines the same number of fields."""
-    best, best_share, best_rows = NO_SEPARATOR, 0.0, []
+    best, best_share = NO_SEPARATOR, 0.0
+    best_rows: list[Record] = []
     for separator in ("\t", ";", ",", "|", SPACES):
         if separator not in text or (separator == SPACES and best in ",;|" and best_share == 1):
             continue
         found = _filled_records(text, separator, last, 40)
-        widths = [len(record.fields) for record in found]
+        widths = [len(record.fields) for record in found if not record.text.startswith("# ")]
         if max(widths, default=0) < 2:
             continue
         width = _commonest([width for width in widths if width > 1])
@@ -249,10 +250,13 @@ def _recurring(row: Sequence[str], below: Rows) -> float:
 
 def _is_units(row: Sequence[str], below: Rows) -> bool:
     """Whether a row has words such as ``kg`` above all the numbers, and is unlike the others."""
-    words = _heads_values(row, below)
-    if not words or any(map(_is_value, row)):
-        return False
     numeric = set(_value_columns(row, below))
+    if not numeric or any(map(_is_value, row)):
+        return False
+    if set(row) <= {"", "-"}:
+        return True
+    if not (words := _heads_values(row, below)):
+        return False
     others = [cell for index, cell in enumerate(row) if index not in numeric]
     if words > 1:
         return _recurring(row, below) < 0.5

@@ -67,17 +67,16 @@ def number_readings(texts: pl.Series) -> Readings:
 
     def reading(mark: str, group: str) -> pl.Expr:
         # Groups are of three digits, or of two as in India.
-        grouped = f"[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{3}})+|[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
+        grouped = f"[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{3}})+"
+        grouped += f"|[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
         fits = digits.str.contains(f"^(?:[0-9]*|{grouped})(?:[{mark}][0-9]+)?(?:[eE].*)?$")
         bare = digits.str.replace_all(f"[{group}' ]", "").str.replace(",", ".", literal=True)
-        return (pl.when(fits).then(bare.cast(pl.Float64, strict=False)) * pl.col("sign")).alias(
-            mark
-        )
+        return pl.when(fits).then(bare.cast(pl.Float64, strict=False)) * pl.col("sign")
 
     both = (
         pl.LazyFrame({"text": texts.str.replace_many(_PLAIN_FORMS)})
         .select(digits=text.str.extract(f"({_DIGITS})"), sign=sign)
-        .select(reading(".", ","), reading(",", "."))
+        .select(point=reading(".", ","), comma=reading(",", "."))
         .collect()
     )
     first, second = (column.to_numpy() for column in both)

@@ -52,8 +52,8 @@ def read(data: Any, encoding: str | None = None) -> Table:
 def read_batches(data: Any, encoding: str | None = None) -> Iterator[Table]:
     """Read like `read`, a bounded number of rows at a time, and from a pipe as they arrive.
 
-    There is at least one batch, and each has the notes that arose since the one before. Delimited
-    text, JSON Lines and Parquet are read in parts; anything else is one batch.
+    There is at least one batch, and only the last can be empty. Each has the notes that arose since
+    the one before. Delimited text, JSON Lines and Parquet are read in parts; the rest come whole.
     """
     return _tables(data, encoding, whole=False)
 
@@ -80,11 +80,16 @@ def _from_path(given: str, encoding: str | None, whole: bool) -> Iterator[Table]
     name = path.name.encode(errors="replace").decode()
     if not given or not os.path.exists(path):  # noqa: PTH110 (as above)
         raise _no_file(given, path)
-    if path.is_dir():
-        if formats.parquet_files(path):
-            yield from formats.read_parquet(name, path, whole=whole)
-        else:
-            raise InputError(f"{given} is a folder with no Parquet files. Name a file in it.")
+    if path.is_dir() and formats.parquet_files(path):
+        yield from formats.read_parquet(name, path, whole=whole)
+    elif path.is_dir() or path.suffix.lower() in (".eml", ".mbox"):
+        from paclearn.tables.mail import read_mail
+
+        yield read_mail(path)
+    elif path.suffix.lower() in (".conll", ".conllu"):
+        from paclearn.tables.tagged import read_tagged
+
+        yield read_tagged(path, encoding)
     elif path.is_file():
         yield from _from_source(Source(name, path, encoding), whole)
     else:

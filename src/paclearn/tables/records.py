@@ -76,8 +76,8 @@ def squeezed(data: bytes) -> bytes:
     """Leave one space between the fields of whole lines, and none around them."""
     codes = np.frombuffer(data.replace(b"\t", b" "), np.uint8)
     blank = codes == ord(" ")
-    codes = codes[~(blank & np.append(True, (blank | (codes == _NEWLINE))[:-1]))]
-    return codes.tobytes().replace(b" \n", b"\n")
+    spare = blank & np.append(True, (blank | (codes == _NEWLINE))[:-1])
+    return bytes(codes[~spare].data).replace(b" \n", b"\n")
 
 
 def regular_rows(
@@ -145,4 +145,5 @@ def _counts_between(flags: Bools, ends: Ints) -> Ints:
     words = np.append(packed, np.zeros(8 - len(packed) % 8, np.uint8)).view("<u8")
     totals = np.cumsum(np.bitwise_count(words), dtype=np.int64)
     beyond = np.bitwise_count(words[ends >> 6] >> (ends & 63).astype(np.uint64))
-    return np.diff(totals[ends >> 6] - beyond, prepend=0)
+    before: Ints = totals[ends >> 6] - beyond
+    return np.diff(before, prepend=0)

@@ -18,7 +18,16 @@ from paclearn.tables.limits import check_width, excerpt
 from paclearn.tables.series import series_of
 from paclearn.wording import counted, quoted
 
-__all__ = ["Column", "Kind", "Table"]
+_STRAY = {
+    "number": "is not a number. Correct it or empty it",
+    "date": "is not a date. Write it like 2024-01-31 or empty it",
+}
+_AMBIGUOUS = {
+    "number": "could have a decimal mark or a thousands separator, and the other cells do not "
+    "settle which. Save the numbers without thousands separators, with a decimal point",
+    "date": "could have the day or the month first, and the other dates do not settle which. "
+    "Save the dates like 2024-01-31",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,36 +108,36 @@ class Table:
 
         Raises `InputError` for the first cell of the view that is neither a number nor missing.
         """
-        return self._checked(
-            name,
-            self._column(name).numbers,
-            "is not a number. Correct it or empty it",
-            "could have a decimal mark or a thousands separator, and the other cells do not "
-            "settle which. Save the numbers without thousands separators, with a decimal point",
-        )
+        return self._values(name, "number")
 
     def days(self, name: str) -> Floats:
         """A column of dates as days since 1970-01-01, with fractions, and NaN for blanks."""
-        return self._checked(
-            name,
-            self._column(name).days,
-            "is not a date. Write it like 2024-01-31 or empty it",
-            "could have the day or the month first, and the other dates do not settle which. "
-            "Save the dates like 2024-01-31",
-        )
+        return self._values(name, "date")
 
-    def _checked(self, name: str, parsed: Parsed, stray: str, ambiguous: str) -> Floats:
+    def _values(self, name: str, kind: Kind) -> Floats:
+        values = self._checked(name, kind).values
+        return values if self.rows is None else values[self.rows]
+
+    def check(self, name: str) -> None:
+        """Raise `InputError` if a cell of the view does not fit the column's kind."""
+        if self.kind(name) != "category":
+            self._checked(name, self.kind(name))
+
+    def _checked(self, name: str, kind: Kind) -> Parsed:
+        column = self._column(name)
+        parsed = column.numbers if kind == "number" else column.days
         strays = parsed.strays
         if len(strays) and self.rows is not None:
             strays = np.intersect1d(strays, self.rows)
         if len(strays):
             row = int(strays[0])
-            others = f" ({len(strays):,} such cells in all)" if len(strays) > 1 else ""
+            fault = (_AMBIGUOUS if row in parsed.ambiguous else _STRAY)[kind]
+            others = f" ({len(parsed.strays):,} such cells in all)" * (len(parsed.strays) > 1)
             raise InputError(
-                f"{self.name}, {self._place(row)}: {excerpt(self._column(name).texts[row])} in "
-                f"column {quoted(name)} {ambiguous if row in parsed.ambiguous else stray}{others}."
+                f"{self.name}, {self._place(row)}: {excerpt(column.texts[row])} in column "
+                f"{quoted(name)} {fault}{others}."
             )
-        return parsed.values if self.rows is None else parsed.values[self.rows]
+        return parsed
 
     def place(self, row: int) -> str:
         """Where a user finds a row of this view: "line 12" of a text file, or else "row 11"."""

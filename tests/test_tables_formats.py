@@ -1,0 +1,185 @@
+"""Other formats, objects in memory and the examples."""
+
+import io
+import json
+import pickle
+import sys
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+import xlsxwriter
+
+from paclearn.errors import InputError
+from paclearn.tables import Labels, formats, read, read_batches
+
+COLUMNS = {
+    "zip": ["01234", "90210", "02139"],
+    "share": [1 / 3, None, 1e-12],
+    "count": [1, 2, 3],
+    "day": [date(2024, 2, 13), date(2023, 1, 2), None],
+    "member": [True, False, True],
+    "home": ["own flat", None, "Zürich"],
+}
+FRAME = pl.DataFrame(COLUMNS)
+RECORDS = FRAME.to_dicts()
+CSV = FRAME.write_csv()
+
+
+def workbook(path):
+    with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yy"}) as book:
+        book.add_worksheet("Cover")
+        sheet = book.add_worksheet("Loans")
+        sheet.write(0, 0, "Loans of the year")
+        for index, row in enumerate([FRAME.columns, *FRAME.rows()]):
+            sheet.write_row(index + 2, 0, row)
+
+
+def partitions(path):
+    path.mkdir()
+    FRAME[:2].write_parquet(path / "part-2.parquet")
+    FRAME[2:].write_parquet(path / "part-10.parquet")
+
+
+ARFF = """% A comment
+@RELATION loans
+@attribute zip string
+@attribute share real
+@attribute count integer
+@attribute day date "yyyy-MM-dd"
+@attribute member {true,false}
+@attribute 'home' {'own flat',Zürich}
+@data
+01234,0.3333333333333333,1,2024-02-13,true,'own flat'
+90210,?,2,2023-01-02,false,?
+02139,1e-12,3,?,true,Zürich
+"""
+WRITERS = {
+    "parquet": FRAME.write_parquet,
+    "partitions": partitions,
+    "keyed partitions": lambda path: FRAME.write_parquet(path, partition_by="count"),
+    "xlsx": workbook,
+    "jsonl": FRAME.write_ndjson,
+    "json": lambda path: path.write_text(json.dumps(RECORDS, default=str, indent=1)),
+    "arff": lambda path: path.write_bytes(ARFF.encode()),
+}
+OBJECTS = {
+    "polars": lambda: FRAME,
+    "lazy": FRAME.lazy,
+    "categorical": lambda: FRAME.cast({"home": pl.Categorical}),
+    "pandas": lambda: pd.DataFrame(COLUMNS),
+    "nullable pandas": lambda: pd.DataFrame(COLUMNS).convert_dtypes().astype({"home": "category"}),
+    "zoned pandas": lambda: pd.DataFrame(
+        COLUMNS | {"day": pd.to_datetime(COLUMNS["day"], utc=True)}
+    ),
+    "mapping": lambda: COLUMNS,
+    "records": lambda: RECORDS,
+    "pickled": lambda: pickle.loads(pickle.dumps(read(io.StringIO(CSV)))),
+}
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_each_format_gives_the_same_table(tmp_path, form):
+    WRITERS[form](path := tmp_path / "data [1]")
+    assert read(path).digest() == read(io.StringIO(CSV)).digest()
+    assert sum(map(len, read_batches(path))) == 3
+
+
+@pytest.mark.parametrize("form", OBJECTS)
+def test_each_object_gives_the_same_table(form):
+    assert read(OBJECTS[form]()).digest() == read(io.StringIO(CSV)).digest()
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CSV.encode("utf-16"))))
+    assert read("-").digest() == read(FRAME).digest()
+
+
+@pytest.mark.parametrize(
+    "convert", [list, np.array, np.float32, np.asfortranarray, scipy.sparse.csr_array]
+)
+def test_arrays(convert):
+    table = read(convert([[1, 0], [0, 2], [3, 0]]))
+    assert {name: table.numbers(name).tolist() for name in table.names} == {
+        "x1": [1, 0, 3],
+        "x2": [0, 2, 0],
+    }
+
+
+def test_mixed_objects():
+    table = read(np.array([[1, "a"], [2.5, np.nan], [None, pd.NA]], dtype=object))
+    np.testing.assert_equal(table.numbers("x1"), [1, 2.5, np.nan])
+    assert table.texts("x2").to_list() == ["a", None, None]
+    assert len(read({"age": 30, "home": "own"})) == 1
+
+
+@pytest.mark.parametrize(
+    "data",
+    [None, 5, np.zeros((2, 2, 2)), [[1, 2], [3]], {"a": [1], "b": [1, 2]}, np.ones(2) * 1j, "a\0"],
+)
+def test_what_is_not_a_table(data):
+    with pytest.raises(InputError):
+        read(data)
+
+
+def test_an_infinity_is_named():
+    with pytest.raises(InputError, match='row 2: "inf" in column x1'):
+        read(np.array([1, np.inf])).numbers("x1")
+
+
+def test_a_workbook_says_which_sheet_and_which_row(tmp_path):
+    workbook(path := tmp_path / "a.xlsx")
+    table = read(path)
+    assert table.notes[0] == "Read sheet Loans of a.xlsx, and not Cover."
+    assert table.place(0) == "line 4"
+
+
+def test_json_lines_of_mixed_and_nested_values():
+    lines = '{"a": 1, "b": {"c": "x"}}\n\n{"a": "2,5", "d": NaN}\n{"a": 12345678901234567890}\n'
+    table = read(io.StringIO(lines))
+    assert table.names == ("a", "b.c", "d")
+    assert table.texts("a").to_list() == ["1", "2,5", "12345678901234567890"]
+    assert table.texts("b.c").to_list() == ["x", None, None]
+
+
+def test_libsvm():
+    table = read(io.StringIO("+1 1:0.5 3:2\n# A comment\n-1 2:1\n-1\n"))
+    assert table.names == ("x1", "x2", "x3", "label")
+    assert table.numbers("x3").tolist() == [2, 0, 0]
+    assert table.numbers("x9").tolist() == [0, 0, 0]
+    assert Labels.of(table, "label").names == ("-1", "+1")
+
+
+def test_parquet_in_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr(formats, "BATCH_CELLS", 16)
+    pl.DataFrame({"x": [1, 2, 3, np.inf, 5]}, strict=False).write_parquet(tmp_path / "a")
+    batches = list(read_batches(tmp_path / "a"))
+    assert list(map(len, batches)) == [2, 2, 1]
+    with pytest.raises(InputError, match="row 4"):
+        batches[1].numbers("x")
+
+
+def test_examples_match_scikit_learn():
+    from sklearn import datasets
+
+    for name, bunch in {
+        "breast-cancer": datasets.load_breast_cancer(),
+        "digits": datasets.load_digits(),
+        "diabetes": datasets.load_diabetes(scaled=False),
+    }.items():
+        table = read(f"example:{name}")
+        inputs = np.column_stack([table.numbers(column) for column in table.names[:-1]])
+        np.testing.assert_equal(inputs, bunch.data)
+        labels = bunch.target_names[bunch.target] if "cancer" in name else bunch.target
+        assert table.cells(table.names[-1]).to_list() == labels.tolist()
+
+
+def test_the_loans_say_that_they_are_generated():
+    table = read("example:loans")
+    assert (len(table), Labels.of(table, "repaid").names) == (4000, ("no", "yes"))
+    assert "generated" in table.notes[0]
+    with pytest.raises(InputError, match='Did you mean "loans"'):
+        read("example:loan")
