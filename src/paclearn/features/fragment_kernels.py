@@ -96,7 +96,6 @@ def match(
     offsets: Ints,
     keys: Ints,
     indices: Ints,
-    repeats: bool,
     found: Ints,
     starts: Ints,
     ends: Ints,
@@ -115,7 +114,7 @@ def match(
                 slot = _slot(keys, (slot + 1) << 21 | letters[place])
                 if keys[slot] == 0:
                     break
-                if indices[slot] >= 0 and (repeats or last_row[slot] != row):
+                if indices[slot] >= 0 and last_row[slot] != row:
                     last_row[slot] = row
                     if count < len(found):
                         found[count] = indices[slot]

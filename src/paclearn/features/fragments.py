@@ -131,25 +131,23 @@ def _extended(letters: Ints, rows: Ints, places: Ints, prefixes: Ints) -> tuple[
         size *= 4
 
 
-def matches(texts: pl.Series, fragments: Sequence[str], repeats: bool = False) -> Matches:
-    """Find which fragments each text holds: once each, or with ``repeats`` at every place.
+def matches(texts: pl.Series, fragments: Sequence[str]) -> Matches:
+    """Find which fragments each text holds, listing each once.
 
     >>> matches(pl.Series(["WIN 25", "twin"]), [" win ", "in", "00"]).to_scipy().toarray()
     array([[1., 1., 1.],
            [0., 1., 0.]])
     """
-    return _search(folded(texts), fragments, repeats, placed=False)[0]
+    return _search(folded(texts), fragments, placed=False)[0]
 
 
-def matches_by_word(
-    texts: pl.Series, fragments: Sequence[str], repeats: bool = False
-) -> tuple[Matches, pl.Series, Ints]:
+def matches_by_word(texts: pl.Series, fragments: Sequence[str]) -> tuple[Matches, pl.Series, Ints]:
     """Share out `matches` among the words in which they start; also give each word and its text.
 
     In a script without spaces, a word runs up to the next stop or comma.
     """
     letters, offsets = text = folded(texts)
-    found, starts = _search(text, fragments, repeats, placed=True)
+    found, starts = _search(text, fragments, placed=True)
     marks = np.isin(letters, [ord(mark) for mark in ",!?;。、"]) & (np.roll(letters, -1) > 0xDFF)
     opens = (letters == ord(" ")) | np.roll(marks, 1)
     opens[offsets[1:][np.diff(offsets) > 0] - 1] = False
@@ -160,9 +158,7 @@ def matches_by_word(
     return found._replace(ends=np.searchsorted(starts, borders)), words, rows
 
 
-def _search(
-    text: Folded, fragments: Sequence[str], repeats: bool, placed: bool
-) -> tuple[Matches, Ints]:
+def _search(text: Folded, fragments: Sequence[str], placed: bool) -> tuple[Matches, Ints]:
     from paclearn.features import fragment_kernels as kernels
 
     known = np.frombuffer("".join(fragments).encode("utf-32-le"), np.uint32)
@@ -172,6 +168,6 @@ def _search(
     ends, count = np.zeros(len(text.offsets), np.int64), (_LONGEST + 1) * len(text.letters)
     while True:
         found, starts = np.empty(count, np.int32), np.empty(count * placed, np.int64)
-        count = kernels.match(*text, keys, indices, repeats, found, starts, ends)
+        count = kernels.match(*text, keys, indices, found, starts, ends)
         if count <= len(found):
             return Matches(found[:count], ends, len(fragments)), starts[:count]

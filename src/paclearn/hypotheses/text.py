@@ -16,6 +16,9 @@ from paclearn.stored import Stored
 from paclearn.tables import Label, Table
 from paclearn.wording import counted, quoted
 
+POINTS = 1000
+"""The points that learners give for a margin of one; enough that rounding costs nothing."""
+
 SHOWN = 30
 """A model of up to this many fragments prints them all."""
 
@@ -27,13 +30,12 @@ class Lexicon(Stored, frozen=True, tag="lexicon"):
     """Points for the fragments of one column, which are listed with the most telling first.
 
     ``points`` holds whole numbers: a row for each sum of the model, and a column for each fragment.
-    A text earns a fragment's points once, or with ``repeats`` at each place where it occurs.
+    A text earns a fragment's points once, however often it occurs.
     """
 
     column: str
     fragments: tuple[str, ...]
     points: Ints
-    repeats: bool = False
 
     def __post_init__(self) -> None:
         if self.points.shape[1:] != (len(self.fragments),) or not all(self.fragments):
@@ -41,12 +43,12 @@ class Lexicon(Stored, frozen=True, tag="lexicon"):
 
     def totals(self, table: Table) -> Floats:
         """The points of each row (first axis) in each sum (second axis)."""
-        found = matches(table.texts(self.column), self.fragments, self.repeats)
+        found = matches(table.texts(self.column), self.fragments)
         return np.column_stack([found.totals(line) for line in self.points])
 
     def reasons(self, table: Table, lines: Ints) -> pl.DataFrame:
         """Each word of each row, with the points that start in it, from that row's sum."""
-        found, words, rows = matches_by_word(table.texts(self.column), self.fragments, self.repeats)
+        found, words, rows = matches_by_word(table.texts(self.column), self.fragments)
         earned = np.zeros(len(words))
         for line in np.unique(lines):
             earned = np.where(lines[rows] == line, found.totals(self.points[line]), earned)
@@ -78,8 +80,7 @@ class Lexicon(Stored, frozen=True, tag="lexicon"):
             core = fragment.strip()
             if sign * points[fragment] <= 0 or any(_overlap(core, one.strip()) for one in chosen):
                 continue
-            inside = pieces_of(fragment)
-            value = sum(points.get(piece, 0) for piece in (inside if self.repeats else set(inside)))
+            value = sum(points.get(piece, 0) for piece in pieces_of(fragment))
             if sign * value > 0:
                 chosen[fragment] = value
         return chosen
@@ -91,10 +92,10 @@ def _overlap(one: str, other: str) -> bool:
     return short in long or (len(short) > 2 and (short[1:] in long or short[:-1] in long))
 
 
-def pieces_of(fragment: str) -> list[str]:
-    """List every run of letters in a fragment, the whole one included."""
+def pieces_of(fragment: str) -> set[str]:
+    """Return every run of letters in a fragment, the whole one included."""
     size = len(fragment)
-    return [fragment[start:stop] for start in range(size) for stop in range(start + 1, size + 1)]
+    return {fragment[start:stop] for start in range(size) for stop in range(start + 1, size + 1)}
 
 
 class TextFilter(Stored, Classifier, frozen=True, tag="text-filter"):
@@ -193,9 +194,8 @@ class TextFilter(Stored, Classifier, frozen=True, tag="text-filter"):
                 "earn points too; the saved model lists them all.",
                 "The points shown for one include those of the shorter fragments inside it.",
             ]
-        often = "each time it occurs" if any(one.repeats for one in self.lexicons) else "once"
         lines.append(
-            f"A fragment counts {often}. Text is read in lower case, with 0 for each digit and a "
+            "A fragment counts once. Text is read in lower case, with 0 for each digit and a "
             "space at each end."
         )
         return "\n".join(lines)

@@ -11,16 +11,13 @@ from paclearn.features.encoder import Inputs
 from paclearn.features.fragments import Matches, matches, vocabulary
 from paclearn.hypotheses.points import Points
 from paclearn.hypotheses.terms import Amount, Term
-from paclearn.hypotheses.text import Lexicon, TextFilter, pieces_of
+from paclearn.hypotheses.text import POINTS, Lexicon, TextFilter, pieces_of
 from paclearn.learners.base import Fit
 from paclearn.learners.linear.design import design_matrix, linear_terms, round_digits, weighted_sum
 from paclearn.learners.text.machine import Machine
 from paclearn.tables import Labels
 
-POINTS = 1000
-"""The points that a margin of one is worth."""
-
-_FIRMNESS = (0.1, 0.3, 1.0, 3.0, 10.0)
+_FIRMNESS = (0.1, 0.25, 0.6, 1.5, 4.0)
 _FOLDS = 3
 _ENOUGH_CHECKED = 3000
 _MOST_WEIGHTS = 2_000_000
@@ -158,7 +155,7 @@ def _lexicon(column: str, known: tuple[str, ...], weights: Floats, contrasts: Fl
     # Whole words and phrases in unspaced script read best. Each is worth all that is inside it.
     readable = (place for place, fragment in enumerate(fragments) if _readable(fragment))
     for _, place in zip(range(_RANKED), readable, strict=False):
-        inside = list({index[piece] for piece in pieces_of(fragments[place]) if piece in index})
+        inside = [index[piece] for piece in pieces_of(fragments[place]) if piece in index]
         contrast = contrasts[:, place]
         strength = np.sign(contrast) * np.abs(contrast) ** 0.5
         telling[place] = (points[:, inside].sum(axis=1) * strength).max()

@@ -1,0 +1,53 @@
+"""The ``stream`` command."""
+
+import io
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from paclearn.cli.output import Json, ModelOut, check_out, command, emit, say
+from paclearn.errors import InputError
+from paclearn.requests.stream import Stream
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@command(Stream)
+def stream(request: Stream, *, out: ModelOut = None, json: Json = False) -> int:
+    """Predict, then learn, row by row."""
+    from paclearn.tasks.stream import is_pipe, streamed
+
+    if request.predictions and json:
+        raise InputError("--predictions and --json both need standard output. Drop one.")
+    check_out(out, request.data)
+    if out and request.state and out.resolve() == Path(request.state).resolve():
+        raise InputError(f"--out {out} would replace the --state file. Choose another name.")
+    writing = request.predictions or (is_pipe(request.data) and not json)
+    header: bytes | None = None
+
+    def write(frame: "pl.DataFrame") -> None:
+        nonlocal header
+        sys.stdout.buffer.write(_csv(frame).removeprefix(header or b""))
+        sys.stdout.flush()
+        header = header or _csv(frame.clear())
+
+    result = streamed(request, write if writing else None, say)
+    if writing:
+        say(str(result))
+    else:
+        emit(result, json)
+    for note in result.notes:
+        say(f"Note: {note}")
+    if out is not None:
+        result.model.save(out)
+        say(f"Note: The final model is saved in {out}.")
+    return 0
+
+
+def _csv(frame: "pl.DataFrame") -> bytes:
+    from paclearn.tables.writing import write_csv
+
+    buffer = io.BytesIO()
+    write_csv([frame], buffer)
+    return buffer.getvalue()
