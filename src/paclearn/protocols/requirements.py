@@ -180,7 +180,13 @@ class KeepRates(BoundAll):
                 search.keep_class_rate(limited[name], alone="false discoveries" not in limited)
         if "false discoveries" in limited:
             search.keep_discoveries(limited["false discoveries"])
-        return Finding(search.chosen, tuple(map(search.claim, demands)), tuple(search.remarks))
+        claims, remarks = tuple(map(search.claim, demands)), search.remarks
+        if not remarks and (missed := [one.loss for one in claims if not one.met]):
+            remarks.append(
+                f"The cut is set by the {next(iter(search.kept)).quantity('').loss}, and there the "
+                f"{missed[0]} is not within its limit. Loosen one of them, or give more rows."
+            )
+        return Finding(search.chosen, claims, tuple(remarks))
 
 
 def _rate(loss: Loss[Any]) -> str | None:
@@ -246,7 +252,8 @@ class _Search:
         allowed = bisect_right(range(n), limit, key=lambda k: trial.mistakes(k, n).bound(delta)) - 1
         if allowed < 0:
             self.remarks.append(self._shortage(loss, limit, delta, n))
-            allowed, limit = 0, trial.mistakes(0, n).bound(delta)
+            # The weaker limit that these rows can keep would differ from look to look.
+            allowed, limit = 0, limit if trial.sequential else trial.mistakes(0, n).bound(delta)
         self.kept[loss] = _Promise(loss, limit, delta, counts)
         trained = self.pilot is not None and trial.training is not None
         seen = self.pilot.scores if self.pilot is not None and trained else None

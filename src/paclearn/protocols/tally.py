@@ -45,10 +45,10 @@ class Tally(Trial):
         return (RunningMistakes if self.sequential else Mistakes)(int(mistakes), int(n))
 
     def evidence(self, scaled: Floats, binary: bool, delta: float) -> Evidence:
-        losses, counts = self.unit_losses(scaled)
+        losses, counts = self.unit_losses(np.clip(scaled, 0, 1))
         n = int(counts.sum())
         if not n or (binary and self.unit.column is None):
-            return self.mistakes(counts[losses > 0].sum(), n)
+            return self.mistakes(counts[losses > 0.5].sum(), n)
         if self.sequential:
             total = float((counts * losses).sum())
             return RunningLosses(total, min(float((counts * losses**2).sum()), total), n)

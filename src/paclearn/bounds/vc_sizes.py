@@ -1,0 +1,39 @@
+"""What a VC dimension promises before any data: the textbook bounds, for planning."""
+
+import math
+
+import numpy as np
+
+
+def _log_growth(n: int, dimension: int) -> float:
+    """The logarithm of Sauer's bound on the number of ways to label ``n`` points."""
+    if dimension >= n:
+        return n * math.log(2)
+    if dimension > 10_000:
+        return dimension * math.log(math.e * n / dimension)
+    sizes = np.arange(1, dimension + 1)
+    return float(np.logaddexp.reduce(np.cumsum(np.log((n - sizes + 1) / sizes)), initial=0))
+
+
+def vc_clean_error(n: int, dimension: int, delta: float) -> float:
+    """Bound the error of every hypothesis that makes no training mistake (Blumer and others, 1989).
+
+    Assumes ``n`` independent rows. With probability at least 1 - ``delta``, no such hypothesis
+    from a class of this VC dimension has a higher error. One-sided; the growth is taken at 2n.
+
+    >>> round(vc_clean_error(1000, 3, 0.05), 3)
+    0.071
+    """
+    return min(2 * (_log_growth(2 * n, dimension) + math.log(2 / delta)) / (n * math.log(2)), 1.0)
+
+
+def vc_gap(n: int, dimension: int, delta: float) -> float:
+    """Bound the gap between training and true error over a class (Vapnik and Chervonenkis, 1971).
+
+    Assumes ``n`` independent rows. With probability at least 1 - ``delta``, no hypothesis from a
+    class of this VC dimension has a wider gap. Two-sided; the growth is taken at 2n.
+
+    >>> round(vc_gap(10_000, 3, 0.05), 3)
+    0.161
+    """
+    return min(math.sqrt(8 * (_log_growth(2 * n, dimension) + math.log(4 / delta)) / n), 1.0)

@@ -1,0 +1,27 @@
+"""The ``certify`` command."""
+
+from paclearn.cli.output import Json, Out, check_out, command, destination, emit, say
+from paclearn.requests.base import unpacked
+from paclearn.requests.certify import Certify
+
+
+@command(Certify)
+def certify(request: Certify, *, out: Out = None, json: Json = False) -> int:
+    """Certify any model's predictions or scores, or a saved model on fresh rows.
+
+    The exit status is 1 unless every requirement passes. An --out that ends in .html gets a page.
+    """
+    import paclearn
+
+    check_out(out, request.data, request.model)
+    result = paclearn.certify(**unpacked(request))
+    if out is not None and out.suffix.lower() == ".html":
+        from paclearn.report import page
+
+        with destination(out) as file:
+            file.write(page(result).encode())
+        emit(result, json, notes=result.notes)
+        say(f"Note: The page is saved in {out}.")
+    else:
+        emit(result, json, out, result.notes)
+    return int(result.verdict not in ("pass", None))

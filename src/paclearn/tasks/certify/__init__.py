@@ -1,0 +1,181 @@
+"""Certifying any model's predictions or scores, or a saved model on fresh rows."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from paclearn.certificate import Certificate, Claim, issue
+from paclearn.errors import InputError
+from paclearn.hypotheses.answers import Scores
+from paclearn.hypotheses.base import Classifier
+from paclearn.losses.error import Error
+from paclearn.losses.rates import Cost
+from paclearn.model.model import Model, load
+from paclearn.model.unit import Unit
+from paclearn.protocols.goals import Finding
+from paclearn.protocols.tally import Tally
+from paclearn.requests.base import names, verb
+from paclearn.requests.certify import Certify
+from paclearn.tables import read
+from paclearn.tasks.certify.reading import Reader, Reading
+from paclearn.tasks.certify.result import Certification
+from paclearn.tasks.certify.subjects import Case, Classes, Means, Subject
+from paclearn.tasks.certify.verdict import Need, need, refutation
+from paclearn.tasks.roles import with_target
+from paclearn.wording import counted, number, plural, quoted
+
+if TYPE_CHECKING:
+    from paclearn.requests.base import Data
+
+__all__ = ["Certification", "certify"]
+
+_UNSEEN = "It also assumes that these rows played no part in training or tuning the model."
+_RANDOMLY_LABELLED = "It also assumes that the labelled rows are a random sample of all rows."
+_LOOKING_AGAIN = (
+    "Adding labels to this sample and looking again would void the bound. "
+    "To label until it is settled, use --sequential from the first look."
+)
+
+
+@verb(Certify)
+def certify(request: Certify) -> Certification:
+    """Certify any model's predictions or scores, or a saved model on fresh rows.
+
+    Examples
+    --------
+    >>> import paclearn
+    >>> rows = {"y": ["ham", "spam"] * 250, "guess": ["ham"] * 32 + ["ham", "spam"] * 234}
+    >>> paclearn.certify(rows, target="y", prediction="guess", max_error=0.05).verdict
+    'pass'
+    """
+    reader, data = _reader(request)
+    reading = reader.read(data)
+    outcomes = [_assess(reader, reading, place) for place in range(len(reader.subjects))]
+    outcomes.sort(key=_rank)
+    best = outcomes[0]
+    verdict: Literal["pass", "fail", "undecided"] | None = None
+    if any(one.limit is not None for one in best.finding.claims):
+        verdict = "fail" if best.refutations else "undecided" if best.certificate.unmet else "pass"
+    needed = _needed(best) if verdict == "undecided" else ()
+    advice = [one.sentence(reading.unit.noun, request.sequential) for one in needed]
+    if verdict == "undecided" and not request.sequential:
+        advice.append(_LOOKING_AGAIN)
+    notes = [*reading.notes, *(note for outcome in outcomes for note in outcome.case.notes)]
+    if unlabelled := reading.rows - int(best.tally.counts.sum()):
+        notes.append(f"No label in {counted(unlabelled, 'row')}: not certified on.")
+    threshold = rule = None
+    if isinstance(cut := best.finding.hypothesis, Scores):
+        threshold, (negative, positive) = cut.cut, map(quoted, cut.labels)
+        rule = (
+            f"Predict {quoted(cut.target)} = {positive} when {quoted(best.name)} is more than "
+            f"{number(threshold)}, else {negative}"
+        )
+    return Certification(
+        data=reading.name,
+        rows=reading.rows,
+        best=best.name,
+        certificate=best.certificate,
+        verdict=verdict,
+        threshold=threshold,
+        rule=rule,
+        candidates={outcome.name: outcome.certificate for outcome in outcomes},
+        refutations=best.refutations,
+        needed=needed,
+        remarks=(*best.finding.remarks, *advice),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _reader(request: Certify) -> tuple[Reader, "Data"]:
+    data, truth = request.data, request.target
+    if truth is not None and not isinstance(truth, str):
+        data, truth = with_target(read(data, request.encoding), truth)
+    # Workers get the options alone.
+    model, request = request.model, replace(request, data="", target=truth)
+    subjects: list[Subject]
+    if model is None:
+        if names(request.loss):
+            subjects = [Means.of_column(request, column) for column in request.columns]
+        else:
+            subjects = [Classes(request, column, str(truth)) for column in request.columns]
+        return Reader(request, tuple(subjects), truth, truth, Unit()), data
+
+    name = "the model" if isinstance(model, Model) else Path(model).name
+    model = model if isinstance(model, Model) else load(model)
+    if model.target is None:
+        request.refuse("does not apply: this model was learnt without labels", "target")
+    if isinstance(model.hypothesis, Classifier) and isinstance(model.loss, Error | Cost):
+        request.refuse("does not apply to a classifier", "min_mean")
+        subjects = [Classes(request, name, str(model.target), model)]
+    else:
+        options = (*request.two_class_options, "against")
+        request.refuse(f"is for classifiers, and this is a {model.task} model", *options)
+        subjects = [Means(request, name, model.loss, model.hypothesis)]
+    if model.unit.column is not None and "group" not in model.provenance.options:
+        # Such a model reads a unit's rows together, so no border may part them.
+        request.refuse(f"would part the rows of a {model.unit.noun}", "scheduler")
+        data = read(data, request.encoding)
+    return Reader(request, tuple(subjects), model.target, truth or model.target, model.unit), data
+
+
+class _Outcome(NamedTuple):
+    name: str
+    tally: Tally
+    case: Case
+    finding: Finding
+    certificate: Certificate
+    refutations: tuple[Claim, ...]
+
+
+def _assess(reader: Reader, reading: Reading, place: int) -> _Outcome:
+    """Certify one candidate with its share of delta, so that any of them may be picked."""
+    request, subject, tally = reader.request, reader.subjects[place], reader.tally(reading, place)
+    tried = request.tried or len(reader.subjects)
+    case = subject.case(tally.held_out, tally.counts)
+    finding = case.goal.assess(case.hypothesis, tally, request.delta / tried)
+    claims = list(finding.claims)
+    main = next((one for one in claims if one.bound is not None), None)
+    if main is None:
+        raise InputError(f"No row of {reading.name} shows the {claims[0].loss}. Give more rows.")
+    claims.remove(main)
+
+    refutations = []
+    # A cut that misses its promise shows nothing about the other cuts.
+    if not isinstance(case.hypothesis, Scores):
+        level = request.delta / tried / max(sum(one.limit is not None for one in finding.claims), 1)
+        for demand, made in zip(case.goal.demands, finding.claims, strict=False):
+            if not made.met and (found := refutation(tally, case.hypothesis, demand, level)):
+                refutations.append(found)
+
+    units = plural(reading.unit.noun)
+    assumptions = [reading.unit.assumption, _UNSEEN]
+    if tally.counts.sum() < reading.rows:
+        assumptions.append(_RANDOMLY_LABELLED)
+    if request.sequential:
+        assumptions.append(f"It holds at every look, provided that whole {units} are only added.")
+    certificate = issue(
+        [main, *claims],
+        confidence=request.confidence,
+        unit=reading.unit.noun,
+        procedure=f"tested on {reading.name}" + f"; paid for {tried:,} candidates" * (tried > 1),
+        assumptions=assumptions,
+        subject=subject.name,
+    )
+    return _Outcome(subject.name, tally, case, finding, certificate, tuple(refutations))
+
+
+def _rank(outcome: _Outcome) -> tuple[float, ...]:
+    """Prefer met requirements, then none refuted, then better bounds."""
+    bounds = [
+        float("inf") if one.bound is None else one.bound * (1 if one.side == "upper" else -1)
+        for one in outcome.finding.claims
+    ]
+    return bool(outcome.refutations), len(outcome.certificate.unmet), *bounds
+
+
+def _needed(outcome: _Outcome) -> tuple[Need, ...]:
+    if isinstance(outcome.case.hypothesis, Scores):
+        return ()
+    pairs = zip(outcome.case.goal.demands, outcome.finding.claims, strict=False)
+    hypothesis = outcome.finding.hypothesis
+    return tuple(need(outcome.tally, hypothesis, one, made) for one, made in pairs if not made.met)

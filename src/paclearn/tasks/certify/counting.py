@@ -1,0 +1,62 @@
+"""Counting the distinct rows of a file, a batch at a time, whatever the batches' borders."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from paclearn.tables import Table
+
+MOST_SCORES = 2**18
+"""With more distinct scores than this, their last bits are dropped, each to its worse side."""
+
+COUNT, SCORE, NEGATIVE = "count", "score", "negative"
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Distinct rows and their `COUNT`, in ``parts`` that are merged when that pays.
+
+    A `SCORE` column needs a `NEGATIVE` one, which says which way to round it.
+    """
+
+    parts: tuple[pl.DataFrame, ...]
+    dropped_bits: int = 0
+
+    @classmethod
+    def of(cls, texts: Mapping[str, pl.Series], numbers: Mapping[str, pl.Series]) -> "Counts":
+        """Count a batch. Cells become text afterwards, as another batch may type them otherwise."""
+        frame = pl.DataFrame({**texts, **numbers})
+        frame = frame.group_by(frame.columns).agg(pl.len().cast(pl.Int64).alias(COUNT))
+        cells = Table.from_columns({name: frame[name] for name in texts})
+        frame = frame.with_columns(cells.texts(name) for name in texts)
+        return cls((frame,))
+
+    def __add__(self, other: "Counts") -> "Counts":
+        both = Counts((*self.parts, *other.parts), max(self.dropped_bits, other.dropped_bits))
+        return both.merged() if sum(map(len, both.parts[1:])) >= len(both.parts[0]) else both
+
+    def merged(self) -> "Counts":
+        """Join the parts, dropping the fewest bits that leave few enough scores.
+
+        Each grid of scores lies within the finer ones, so the order of merging does not matter.
+        """
+        frame, bits = pl.concat(self.parts), self.dropped_bits
+        if SCORE in frame:
+            while (scores := _coarsened(frame, bits)).n_unique() > MOST_SCORES:
+                bits += 4 if bits else 28
+            frame = frame.with_columns(scores)
+        return Counts((frame.group_by(pl.exclude(COUNT)).agg(pl.sum(COUNT)),), bits)
+
+    def frame(self) -> pl.DataFrame:
+        """The distinct rows, sorted."""
+        return self.merged().parts[0].sort(pl.exclude(COUNT))
+
+
+def _coarsened(frame: pl.DataFrame, bits: int) -> pl.Series:
+    """Round negatives' scores up and positives' down, so that no mistake is lost at any cut."""
+    scores = frame[SCORE].to_numpy()
+    dropped = np.uint64(2**bits - 1)
+    outward = (frame[NEGATIVE].to_numpy() == (scores > 0)) & (np.abs(scores) > 0)
+    return pl.Series(SCORE, ((scores.view(np.uint64) + dropped * outward) & ~dropped).view(float))
