@@ -61,11 +61,11 @@ class _Plane(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def _weights(self) -> Floats:
-        return np.ascontiguousarray(np.column_stack([self.intercept_, self.coef_]), np.float64)
+        return np.column_stack([self.intercept_, self.coef_])
 
     def _keep(self, classes: Array, weights: Floats, updates: int) -> Self:
         self.classes_, self.n_updates_ = classes, updates
-        self.intercept_, self.coef_ = weights[:, 0], weights[:, 1:]
+        self.intercept_, self.coef_ = weights[:, 0].copy(), weights[:, 1:].copy()
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -165,7 +165,7 @@ class Perceptron(_Plane):
             raise InputError(f'The label "{strangers[0]}" is not in classes, {known.tolist()}.')
         walk = Walk(X, np.searchsorted(known, y), len(known))
         if not first:
-            walk.weights, walk.updates = self._weights, self.n_updates_
+            walk.weights[:], walk.updates = self._weights, self.n_updates_
         walk.cycle(max_visits=len(y))
         self.n_iter_, self.converged_ = 1, walk.halted
         return self._keep(known, walk.weights, walk.updates)

@@ -1,63 +1,124 @@
 """The mistake-driven update, and the scoring of rows, for dense and sparse matrices.
 
 A matrix arrives as ``values, indices, offsets``: the three arrays of compressed sparse rows, or a
-dense matrix's flat cells with ``None`` twice. Numba compiles only the branch that applies. Indices
-are unsigned so that it need not allow for negative ones, which would stop loops from vectorising.
+dense matrix's flat cells with ``None`` twice. Numba compiles only the branch that applies. An index
+made ``uint64`` spares it the test for a negative one.
 """
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types, uint64
-from numba.extending import intrinsic
+from numba import njit, uint64
 
 from paclearn.arrays import Floats, Ints
 from paclearn.compiling import kernel
+from paclearn.learners.linear.lanes import (
+    absolute,
+    load,
+    multiply_add,
+    prefetch,
+    splat,
+    store,
+    total,
+)
 
-ONE = np.uint64(1)
-_CELLS_AHEAD = 512
+_CELLS_AHEAD = 768
+_CELLS_IN_CACHE = 2**17
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _inlined(function: F) -> F:
-    """Compile a vectorised step into its callers, without counting references on every row."""
-    options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "_nrt": False}
-    return cast(F, njit(forceinline=True, no_cpython_wrapper=True, **options)(function))
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """Ask the processor to start loading ``array[index]``, which need not exist."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        flag = ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], shape)
-        builder.call(prefetch, [address, flag(0), flag(3), flag(1)])
-
-    return types.void(array, index), generate
+    """Compile a step into its callers, without counting references on every row."""
+    step = njit(forceinline=True, no_cpython_wrapper=True, error_model="numpy", _nrt=False)
+    return cast(F, step(function))
 
 
 @_inlined
 def _span(offsets: Ints | None, row: int, width: int) -> tuple[int, int]:
+    """Where a row's cells start, and how many there are."""
     if offsets is None:
-        return uint64(row * width), uint64(width)
-    return uint64(offsets[row]), uint64(offsets[row + 1] - offsets[row])
+        return row * width, width
+    return np.int64(offsets[uint64(row)]), offsets[uint64(row + 1)] - offsets[uint64(row)]  # type: ignore[return-value]
+
+
+@_inlined
+def _fetch(
+    values: Floats, indices: Ints | None, offsets: Ints | None, codes: Ints, row: int, width: int
+) -> None:
+    prefetch(codes, row)
+    start, size = _span(offsets, row, width)
+    for cell in range(start, start + size, 32):
+        for part in range(0, 32, 8):
+            prefetch(values, cell + part)
+        if indices is not None:
+            prefetch(indices, cell)
+            prefetch(indices, cell + 16)
+
+
+@_inlined
+def _product(values: Floats, indices: Ints, at: int, weights: Floats, line: int) -> float:
+    return float(values[uint64(at)] * weights[uint64(line), uint64(indices[uint64(at)] + 1)])
 
 
 @_inlined
 def _score(
     values: Floats, indices: Ints | None, start: int, size: int, weights: Floats, line: int
 ) -> float:
-    total = 0.0
-    for cell in range(size):
-        column = cell if indices is None else uint64(indices[start + cell])
-        total += values[start + cell] * weights[line, column + ONE]
-    return float(total + weights[line, 0])
+    if indices is None:
+        sums, first, whole = splat(0.0, 8), line * weights.shape[1] + 1, size & -8
+        for cell in range(0, whole, 8):
+            cells = load(values, start + cell, 8, 8)
+            sums = multiply_add(cells, load(weights, first + cell, 8, 8), sums)
+        rest = size - whole
+        if rest > 0:
+            cells = load(values, start + whole, rest, 8)
+            sums = multiply_add(cells, load(weights, first + whole, rest, 8), sums)
+        return float(total(sums) + weights[uint64(line), 0])
+    even = odd = 0.0  # Two sums, so that one addition need not wait for the last.
+    for at in range(start, start + size - 1, 2):
+        even += _product(values, indices, at, weights, line)
+        odd += _product(values, indices, at + 1, weights, line)
+    if size & 1:
+        even += _product(values, indices, start + size - 1, weights, line)
+    return float(even + odd + weights[uint64(line), 0])
+
+
+@_inlined
+def _winner(
+    values: Floats, indices: Ints | None, start: int, size: int, weights: Floats, slack: float
+) -> tuple[float, int]:
+    best, answer = _score(values, indices, start, size, weights, np.int64(0)), 0
+    for line in range(1, len(weights)):
+        score = _score(values, indices, start, size, weights, line)
+        wins = score > best + slack
+        best, answer = (score if wins else best), (line if wins else answer)
+    return best, answer
+
+
+@_inlined
+def _add(
+    values: Floats,
+    indices: Ints | None,
+    start: int,
+    size: int,
+    weights: Floats,
+    line: int,
+    step: float,
+) -> None:
+    weights[uint64(line), 0] += step
+    if indices is None:
+        steps, first, whole = splat(step, 8), line * weights.shape[1] + 1, size & -8
+        for cell in range(0, whole, 8):
+            cells, old = load(values, start + cell, 8, 8), load(weights, first + cell, 8, 8)
+            store(weights, first + cell, 8, multiply_add(cells, steps, old))
+        rest = size - whole
+        if rest > 0:
+            cells, old = load(values, start + whole, rest, 8), load(weights, first + whole, rest, 8)
+            store(weights, first + whole, rest, multiply_add(cells, steps, old))
+    else:
+        for at in range(start, start + size):
+            weights[uint64(line), uint64(indices[uint64(at)] + 1)] += step * values[uint64(at)]
 
 
 @_inlined
@@ -72,14 +133,11 @@ def _update(
     rate: float,
 ) -> None:
     """Move the weights towards a row's label, and away from the class that beat it."""
-    binary = len(weights) == 1
-    for turn in range(1 if binary else 2):
-        line = uint64(0 if binary else rival if turn else label)
-        step = rate if (label == 1 if binary else turn == 0) else -rate
-        weights[line, 0] += step
-        for cell in range(size):
-            column = cell if indices is None else uint64(indices[start + cell])
-            weights[line, column + ONE] += step * values[start + cell]
+    if len(weights) == 1:
+        _add(values, indices, start, size, weights, np.int64(0), rate * (label - rival))
+    else:
+        _add(values, indices, start, size, weights, label, rate)
+        _add(values, indices, start, size, weights, rival, -rate)
 
 
 @kernel
@@ -89,6 +147,7 @@ def correct_mistakes(
     offsets: Ints | None,
     codes: Ints,
     weights: Floats,
+    spare: Floats,
     slack: float,
     order: Ints,
     place: int,
@@ -101,39 +160,57 @@ def correct_mistakes(
     Each update's row and wrong answer go into ``log``. It stops after ``visits`` rows, at a
     mistake that the log has no room for, or when ``clean``, the run of right answers, is a whole
     round. Returns the rows visited, the updates made, that run, and whether all scores were finite.
+    A dense row that many lines will read is first copied into ``spare``, which is aligned.
     """
-    width = weights.shape[1] - 1
-    ahead = min(_CELLS_AHEAD * len(codes) // (len(values) + 1) + 2, 24)
+    width = len(values) // len(codes)  # The weights may be padded.
+    ahead = min(_CELLS_AHEAD // (width + 1) + 2, 32)
+    fetching = len(order) - ahead if len(values) > _CELLS_IN_CACHE else 0
     visited = updates = 0
+    poison = 0.0  # It turns to NaN with any score that is not finite.
     while visited < visits and clean < len(order):
-        if place + ahead < len(order):
-            coming = order[uint64(place + ahead)]
-            _prefetch(codes, coming)
-            start, size = _span(offsets, coming, width)
-            for cell in range(0, size + 7, 8):
-                _prefetch(values, start + uint64(cell))
-        row = order[uint64(place)]
-        start, size = _span(offsets, row, width)
-        best = _score(values, indices, start, size, weights, 0)
-        if not np.isfinite(best):
-            return visited, updates, clean, False
-        answer = int(len(weights) == 1 and best > slack)
-        for line in range(1, len(weights)):
-            score = _score(values, indices, start, size, weights, uint64(line))
-            if score > best + slack:
-                best, answer = score, line
-        if answer == codes[uint64(row)]:
-            clean += 1
-        elif updates == len(log):
+        first, last_wrong = place, place - clean - 1
+        stop = place + min(len(order) - max(place, clean), visits - visited)
+        while place < stop:
+            if place < fetching:
+                _fetch(
+                    values, indices, offsets, codes, np.int64(order[uint64(place + ahead)]), width
+                )
+            row = np.int64(order[uint64(place)])
+            label = np.int64(codes[uint64(row)])
+            start, size = _span(offsets, row, width)
+            if len(weights) == 1:
+                best = _score(values, indices, start, size, weights, np.int64(0))
+                # The rival is known before the score is, so the update need not wait for it.
+                wrong, answer = (best > slack) != label, 1 - label
+            else:
+                if indices is None:
+                    for cell in range(0, size, 8):
+                        store(spare, cell, 8, load(values, start + cell, size - cell, 8))
+                    best, answer = _winner(spare, None, np.int64(0), size, weights, slack)
+                else:
+                    best, answer = _winner(values, indices, start, size, weights, slack)
+                wrong = answer != label
+            poison += 0 * best
+            if wrong:
+                if updates == len(log):
+                    break
+                _update(values, indices, start, size, weights, label, answer, 1.0)
+                log[uint64(updates), 0], log[uint64(updates), 1] = row, answer
+                updates, last_wrong = updates + 1, place
+            place += 1
+        visited, clean = visited + place - first, place - last_wrong - 1
+        if place < stop or poison != 0:
             break
-        else:
-            _update(values, indices, start, size, weights, codes[uint64(row)], answer, 1.0)
-            log[updates, 0], log[updates, 1] = row, answer
-            updates += 1
-            clean = 0
-        visited += 1
-        place = place + 1 if place + 1 < len(order) else 0
-    return visited, updates, clean, True
+        place %= len(order)
+    return visited, updates, clean, poison == 0
+
+
+@kernel
+def shuffle(order: Ints, draws: Floats) -> None:
+    """Shuffle by Fisher and Yates, from uniform draws: three times as fast as NumPy."""
+    for last in range(len(order) - 1, 0, -1):
+        other = uint64(min(int(draws[uint64(last)] * (last + 1)), last))
+        order[uint64(last)], order[other] = order[other], order[uint64(last)]
 
 
 @kernel
@@ -148,44 +225,12 @@ def replay(
 ) -> None:
     """Repeat logged updates, copying the weights after each into ``path``."""
     for step in range(len(log)):
-        row, rival = log[step, 0], log[step, 1]
-        start, size = _span(offsets, row, weights.shape[1] - 1)
-        _update(values, indices, start, size, weights, codes[row], rival, 1.0)
+        row, rival = np.int64(log[step, 0]), np.int64(log[step, 1])
+        start, size = _span(offsets, row, path.shape[2] - 1)
+        _update(values, indices, start, size, weights, np.int64(codes[row]), rival, 1.0)
         for line in range(weights.shape[0]):
             for column in range(weights.shape[1]):
                 path[step, line, column] = weights[line, column]
-
-
-@kernel
-def add_mistakes(
-    products: Floats, starts: Floats, codes: Ints, prices: Floats, totals: Floats, hardness: Ints
-) -> None:
-    """Add the price of each candidate's mistakes to ``totals``, and count them for each row.
-
-    ``products`` is indexed by row, line of weights and candidate; ``starts`` holds the constants.
-    """
-    rows, lines, candidates = products.shape
-    best = np.zeros(candidates)
-    answers = np.zeros(candidates, np.int64)
-    for row in range(rows):
-        label, price, wrong = codes[row], prices[row], 0
-        if lines == 1:
-            for each in range(candidates):
-                missed = (products[row, 0, each] + starts[0, each] > 0) != (label == 1)
-                totals[each] += price * missed
-                wrong += missed
-        else:
-            for line in range(lines):
-                for each in range(candidates):
-                    score = products[row, line, each] + starts[line, each]
-                    wins = (line == 0) | (score > best[each])
-                    best[each] = score if wins else best[each]
-                    answers[each] = line if wins else answers[each]
-            for each in range(candidates):
-                missed = answers[each] != label
-                totals[each] += price * missed
-                wrong += missed
-        hardness[row] = wrong
 
 
 @_inlined
@@ -193,12 +238,12 @@ def _lead(
     values: Floats, indices: Ints | None, start: int, size: int, weights: Floats, label: int
 ) -> tuple[float, int]:
     """How far a row's label is ahead of its nearest rival, and that rival."""
-    own = _score(values, indices, start, size, weights, uint64(label if len(weights) > 1 else 0))
+    own = _score(values, indices, start, size, weights, label if len(weights) > 1 else 0)
     if len(weights) == 1:
-        return (own if label else -own), 1 - label
+        return own * (2 * label - 1), 1 - label
     best, rival = -np.inf, 0
     for line in range(len(weights)):
-        score = _score(values, indices, start, size, weights, uint64(line))
+        score = _score(values, indices, start, size, weights, line)
         if line != label and score > best:
             best, rival = score, line
     return own - best, rival
@@ -209,12 +254,17 @@ def _sizes(
     values: Floats, indices: Ints | None, start: int, size: int, largest: Floats
 ) -> tuple[float, float]:
     """The sum of a score's terms without their signs, and the row's squared length."""
+    if indices is None:
+        sums = squares = splat(0.0, 8)
+        for cell in range(0, size, 8):
+            cells = absolute(load(values, start + cell, size - cell, 8))
+            sums = multiply_add(cells, load(largest, cell + 1, size - cell, 8), sums)
+            squares = multiply_add(cells, cells, squares)
+        return largest[0] + total(sums), 1 + total(squares)
     terms, square = largest[0], 1.0
-    for cell in range(size):
-        column = cell if indices is None else uint64(indices[start + cell])
-        value = np.float64(values[start + cell])
-        terms += abs(value) * largest[column + ONE]
-        square += value * value
+    for at in range(start, start + size):
+        terms += abs(values[at]) * largest[indices[at] + 1]
+        square += np.float64(values[at]) ** 2
     return terms, square
 
 
@@ -238,11 +288,11 @@ def measure_leads(
     """
     width, longest = weights.shape[1] - 1, 1.0
     for place in range(len(leads)):
-        row = place * stride
-        start, size = _span(offsets, row, width)
+        start, size = _span(offsets, place * stride, width)
         for cell in range(0, size, 8):
-            _prefetch(values, start + uint64(8 * stride * width + cell))
-        lead, rivals[place] = _lead(values, indices, start, size, weights, codes[row])
+            prefetch(values, start + 12 * stride * size + cell)
+        label = np.int64(codes[uint64(place * stride)])
+        lead, rivals[place] = _lead(values, indices, start, size, weights, label)
         terms, square = _sizes(values, indices, start, size, largest)
         leads[place] = lead - doubt * terms
         longest = max(longest, square)
@@ -262,9 +312,10 @@ def hinge_descent(
     width, loss, mistakes = weights.shape[1] - 1, 0.0, 0
     for row in range(len(codes)):
         start, size = _span(offsets, row, width)
-        lead, rival = _lead(values, indices, start, size, weights, codes[row])
+        label = np.int64(codes[row])
+        lead, rival = _lead(values, indices, start, size, weights, label)
         if not lead >= 1:
             loss += (1 - lead) ** 2 / 2
             mistakes += lead <= 0
-            _update(values, indices, start, size, descent, codes[row], rival, 1 - lead)
+            _update(values, indices, start, size, descent, label, rival, 1 - lead)
     return loss, mistakes

@@ -65,7 +65,7 @@ class PlaLearner:
         while True:
             before = walk.updates
             walk.cycle(order, max_updates=cap, max_visits=walk.visits + visits)
-            walk.weights, walk.slack = _printable(walk.weights, walk)
+            walk.weights[:], walk.slack = _printable(walk.weights, walk)
             if walk.updates == before or not walk.halted:
                 break
         notes = unused_texts(inputs)
@@ -114,7 +114,8 @@ class LinearLearner:
         terms = linear_terms(inputs)
         X = design_matrix(terms, inputs.table)
         rule = best_rule(X, y.codes, len(y.names), y.weights, rng)
-        centre, reach = X.mean(axis=0), np.abs(X).max(axis=0)
+        low, centre, high = X.min(axis=0), X.mean(axis=0), X.max(axis=0)
+        reach, spans = np.maximum(-low, high), high - low
 
         def mistakes(weights: Floats) -> float:
             answers = answers_of(scores_of(X, weights), tie_slack(weights, reach))
@@ -124,6 +125,7 @@ class LinearLearner:
         allowed = mistakes(rule.weights) + y.weights.sum() / 10_000
         for digits in range(4, 17, 2):
             slopes = round_digits(rule.weights[:, 1:], digits)
+            slopes[np.abs(slopes) * spans < 10.0**-digits] = 0.0
             # The constant takes up what rounding moved, which matters for columns far from zero.
             starts = rule.weights[:, 0] + (rule.weights[:, 1:] - slopes) @ centre
             weights = np.column_stack([starts.round(digits - 1), slopes])

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.learners.linear import kernels
+from paclearn.learners.linear.lanes import aligned_zeros
 
 Matrix: TypeAlias = Any
 """A C-ordered array or a SciPy matrix of compressed sparse rows, in float32 or float64."""
@@ -39,7 +40,8 @@ class Walk:
     Attributes
     ----------
     weights : array
-        One line for two classes, else one for each; the weight of x0 = 1 comes first.
+        One line for two classes, else one for each; the weight of x0 = 1 comes first. Write
+        into it to start elsewhere.
     updates, visits : int
         The mistakes corrected and the rows looked at so far.
     halted : bool
@@ -51,11 +53,14 @@ class Walk:
     def __init__(self, X: Matrix, codes: Ints, classes: int = 2, *, record: bool = False) -> None:
         self.X = X
         self.codes = np.ascontiguousarray(codes, dtype=np.int32)
-        self.weights: Floats = np.zeros((classes if classes > 2 else 1, X.shape[1] + 1))
+        lines, padded = (classes if classes > 2 else 1), X.shape[1] // 8 * 8 + 8
+        self._padded = aligned_zeros(lines * padded, first=1).reshape(lines, padded)
+        self.weights: Final = self._padded[:, : X.shape[1] + 1]
+        self._spare = aligned_zeros(padded)
         self.updates = self.visits = 0
         self.halted = False
         self.slack = 0.0
-        self._cells = cells_of(X)
+        self.cells = cells_of(X)
         self._logs = [np.empty((0, 2), np.int32)] if record else None
 
     def cycle(
@@ -75,8 +80,9 @@ class Walk:
         while clean < len(order) and self.visits < max_visits:
             visits = min(max_visits - self.visits, _VISITS_AT_ONCE)
             log = np.empty((min(max_updates - self.updates, visits), 2), np.int32)
+            state = (self._padded, self._spare, self.slack)
             visited, updates, clean, finite = kernels.correct_mistakes(
-                *self._cells, self.codes, self.weights, self.slack, order, place, clean, visits, log
+                *self.cells, self.codes, *state, order, place, clean, visits, log
             )
             if not finite:
                 raise InputError(
@@ -95,9 +101,9 @@ class Walk:
     def shuffled(self, rng: np.random.Generator, *, max_updates: int, max_visits: int) -> None:
         """Like `cycle`, but in a new random order on each pass."""
         rows = len(self.codes)
-        order = np.arange(rows, dtype=np.int32)
+        order, draws = np.arange(rows, dtype=np.int32), np.empty(rows)
         while not self.halted and self.visits < max_visits:
-            rng.shuffle(order)
+            kernels.shuffle(order, rng.random(out=draws))
             end = min(self.visits + rows, max_visits)
             self.cycle(order, max_updates=max_updates, max_visits=end)
             if self.visits < end:
@@ -106,7 +112,7 @@ class Walk:
     @property
     def default_visits(self) -> int:
         """The rows to visit when no cap is given, since late updates can take a pass each."""
-        cells = len(self.weights) * (len(self._cells[0]) // len(self.codes) + 1)
+        cells = len(self.weights) * (len(self.cells[0]) // len(self.codes) + 1)
         return max(10**9 // (cells + 16), 100 * len(self.codes))
 
     @property
@@ -118,12 +124,12 @@ class Walk:
 
     def path(self, batch: int = 256) -> Iterator[Floats]:
         """Yield the weights after each recorded update, up to ``batch`` of them at a time."""
-        weights, log = np.zeros_like(self.weights), self.log
+        weights, log = np.zeros(self.weights.shape), self.log
         batch = max(min(batch, _PATH_CELLS // weights.size), 1)
         for first in range(0, len(log), batch):
             steps = log[first : first + batch]
             path = np.empty((len(steps), *weights.shape))
-            kernels.replay(*self._cells, self.codes, weights, steps, path)
+            kernels.replay(*self.cells, self.codes, weights, steps, path)
             yield path
 
 

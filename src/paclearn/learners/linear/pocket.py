@@ -1,7 +1,7 @@
 """The pocket algorithm: PLA that keeps the best weights it has passed through.
 
 The updates do not depend on the pocket. So they are made first, and the weights along the path
-are then judged many at a time by matrix products, on the hardest rows first, dropping each
+are then judged many at a time, on the hardest rows first, dropping each
 candidate as soon as it has made as many mistakes as the pocket.
 """
 
@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
-from paclearn.learners.linear import kernels
+from paclearn.learners.linear.pocket_kernels import PANEL, judge
+from paclearn.learners.linear.lanes import aligned_zeros
 from paclearn.learners.linear.perceptron import Matrix, Walk
 
 POCKET_UPDATES = 2_000
-_PRODUCT_CELLS = 2**16  # Scores made at once: few enough to stay in the cache.
+_SCORES_AT_ONCE = 2**14  # Few enough to stay in the cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +49,16 @@ def run_pocket(
     if walk.halted:
         return Pocketed(walk.weights, 0.0, walk)
     prices = np.ones(len(codes)) if prices is None else prices
-    best, fewest = np.zeros_like(walk.weights), float(prices[walk.codes != 0].sum())
-    rows = np.arange(len(codes))
+    best, fewest = np.zeros(walk.weights.shape), float(prices[walk.codes != 0].sum())
+    rows, hardness = np.arange(len(codes)), np.zeros(len(codes), np.int64)
     for number, path in enumerate(walk.path()):
-        totals, hardness = _judge(walk, path, rows, prices, fewest)
+        if number == 0:
+            seats = -(-len(path) // PANEL) * PANEL
+            panels = aligned_zeros(seats * best.size)
+            scores = aligned_zeros(max(_SCORES_AT_ONCE, 16 * seats * len(best)))
+        totals = judge(
+            *walk.cells, walk.codes, prices, rows, path, fewest, panels, scores, hardness
+        )
         if totals.min() < fewest:
             best, fewest = path[totals.argmin()].copy(), float(totals.min())
         if number == 0:
@@ -70,33 +77,3 @@ def _correct_random_mistakes(walk: Walk, max_updates: int, rng: np.random.Genera
         walk.cycle(draws, max_updates=max_updates, max_visits=walk.visits + len(draws))
         if walk.updates == before:
             walk.cycle(rng.permutation(rows), max_updates=before + 1)
-
-
-def _judge(
-    walk: Walk, path: Floats, rows: Ints, prices: Floats, limit: float
-) -> tuple[Floats, Ints]:
-    """Price each candidate's mistakes, up to ``limit``; and count the mistakes on each row."""
-    totals = np.full(len(path), np.inf)
-    hardness = np.zeros(len(rows), np.int64)
-    alive, running = np.arange(len(path)), np.zeros(len(path))
-    columns = np.ascontiguousarray(path.transpose(2, 1, 0))
-    first = 0
-    while first < len(rows) and len(alive):
-        last = first + max(_PRODUCT_CELLS // columns[0].size, 64)
-        block = rows[first:last]
-        products = walk.X[block] @ columns[1:].reshape(len(columns) - 1, columns[0].size)
-        kernels.add_mistakes(
-            products.reshape(len(block), *columns.shape[1:]),
-            columns[0],
-            walk.codes[block],
-            prices[block],
-            running,
-            hardness[first:last],
-        )
-        hopeful = running < limit
-        if np.count_nonzero(hopeful) < 0.9 * len(alive):
-            alive, running = alive[hopeful], running[hopeful]
-            columns = columns.compress(hopeful, axis=2)
-        first = last
-    totals[alive] = running
-    return totals, hardness
