@@ -215,7 +215,7 @@ def test_batches_agree_with_reading_whole(saved, monkeypatch, size):
 )
 def test_rows_come_from_a_pipe_as_they_arrive(first, second):
     out, into = os.pipe()
-    with open(out, "rb") as source, open(into, "wb", buffering=0) as sink:
+    with os.fdopen(out, "rb") as source, os.fdopen(into, "wb", buffering=0) as sink:
         batches = read_batches(source)
         sink.write(first + second[:5])
         assert next(batches).numbers("x").tolist() == [1]

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from paclearn.errors import InputError
 from paclearn.features.encoder import Encoder
 from paclearn.tables import Labels, read, read_batches, sources
-from paclearn.tables.records import records, regular_rows
+from paclearn.tables.records import records
+from paclearn.tables.regular import regular_rows
 
 PIECES = [*',,,;\t|  \n\n\n\r""\'#=-.%{}[]:\0\x1f\ufeff\xa0é是', "1", "25", "1,234", "007", "1e999"]
 PIECES += ["a", "yes", "NA", "Total", "13/02/24", "01/02/24", "sep=;\n", '{"a":', "1 2:3", "^.*$"]
@@ -64,7 +65,9 @@ def test_written_rows_come_back_whatever_the_borders(rows, separator, quoting, c
 
 
 @settings(max_examples=300)
-@given(st.lists(st.sampled_from(["a", ",", '"', "\n", " ", 'a,"b"\n', "a,b\n"]), max_size=12))
+@given(
+    st.lists(st.sampled_from(["a", ",", '"', "\n", " ", 'a,"b"\n', "a,b\n", "a" * 29]), max_size=12)
+)
 def test_the_quick_check_passes_only_what_the_careful_split_agrees_with(pieces):
     text = "".join(pieces) + "\n"
     if found := regular_rows(text.encode(), ",", 2, ()):

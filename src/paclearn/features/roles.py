@@ -75,9 +75,7 @@ def is_identifier(table: Table, name: str) -> bool:
     if is_code(table, name) or (_NUMBERING.search(_words(name)) and _is_whole(table, name)):
         codes = np.sort(table.cell_codes(name))
         return bool(np.count_nonzero(np.diff(codes)) + 1 > 0.9 * len(codes))
-    first = table.take(
-        np.arange(min(_FEWEST_ROWS, len(table)))
-    )  # These settle nearly every column.
+    first = table.take(np.arange(min(_FEWEST_ROWS, len(table))))
     return len(first) > 1 and _counts_rows(first, name, np.inf) and _counts_rows(table, name, 4)
 
 

@@ -8,7 +8,8 @@ from paclearn.errors import InputError
 from paclearn.tables.layout import Layout
 from paclearn.tables.limits import excerpt
 from paclearn.tables.numerals import is_missing, looks_numeric
-from paclearn.tables.records import SPACES, Record, looks_merged, records, regular_rows, squeezed
+from paclearn.tables.records import SPACES, Record, looks_merged, records, squeezed
+from paclearn.tables.regular import regular_rows
 from paclearn.tables.sources import check_row_size
 from paclearn.wording import counted
 
@@ -30,12 +31,13 @@ def blocks(name: str, layout: Layout, chunks: Iterable[tuple[bytes, bool]]) -> I
     pending, line = b"", 1
     for chunk, last in chunks:
         pending += chunk
-        if last and not pending.endswith(b"\n"):
+        if last and pending and not pending.endswith(b"\n"):
             pending += b"\n"
-        while line <= layout.skipped and (end := pending.find(b"\n")) >= 0:
-            pending, line = pending[end + 1 :], line + 1
+        start = 0
+        while line <= layout.skipped and (after := pending.find(b"\n", start) + 1):
+            start, line = after, line + 1
         end = pending.rfind(b"\n") + 1
-        data, pending = pending[:end], pending[end:]
+        data, pending = pending[start:end], pending[end:]
         if layout.separator == SPACES:
             data = squeezed(data)
         # A row of totals is one only at the very end, so it waits to see whether more rows come.

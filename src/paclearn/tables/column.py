@@ -12,11 +12,9 @@ import polars as pl
 from paclearn.arrays import Bools, Floats, Ints
 from paclearn.tables.dates import MICROSECONDS_A_DAY, date_readings, looks_dated
 from paclearn.tables.formulas import restored
-from paclearn.tables.habits import Habits, Reader
+from paclearn.tables.habits import POINT, Habits, Reader
 from paclearn.tables.hashing import hash_numbers, hash_texts
 from paclearn.tables.numerals import (
-    COMMA,
-    POINT,
     are_missing,
     is_missing,
     looks_numeric,
@@ -71,7 +69,7 @@ class Column:
 
     @cached_property
     def texts(self) -> pl.Series:
-        return _tidied(self.cells)
+        return _tidied(self.cells).rechunk()
 
     @cached_property
     def _plain(self) -> Floats | None:
@@ -80,12 +78,16 @@ class Column:
             return self._numbers
         if self.cells.dtype.is_numeric() or self.cells.dtype in (pl.Boolean, pl.Null):
             return self.cells.cast(pl.Float64).to_numpy()
-        if self.cells.dtype != pl.String or COMMA in self._habits.seen(
-            number_readings, self.cells.name
-        ):
+        mark = self._habits.mark
+        if self.cells.dtype != pl.String or self._habits.seen(number_readings, self.cells.name) - {
+            mark
+        }:
             return None
-        numbers = plain_numbers(self.cells)
-        if numbers is None or self._habits.decimal_point:
+        first = self.cells.head(3).to_list()
+        if not all(not text or is_missing(text) or looks_numeric(text) for text in first):
+            return None
+        numbers = plain_numbers(self.cells, mark)
+        if numbers is None or mark is not None:
             return numbers
         return None if self.cells.str.contains(r"[1-9][0-9]*\.[0-9]{3}$").any() else numbers
 
@@ -101,7 +103,7 @@ class Column:
             return self._parsed(truths.to_numpy())
         # Commas between fields are a sign of decimal points, as is a column without any comma.
         pointed = self._habits.separator == "," or (
-            self._habits.decimal_point and not self.texts.str.contains("[,，]").any()
+            self._habits.mark == POINT and not self.texts.str.contains("[,，]").any()
         )
         return self._settled(number_readings, POINT if pointed else None)
 
@@ -113,6 +115,8 @@ class Column:
         return self._settled(date_readings)
 
     def _settled(self, reader: Reader, usual: int | None = None) -> Parsed:
+        if len(set(self._sample)) == len(self._sample):  # Too few repeats to be worth finding.
+            return self._parsed(*self._habits.settle(reader, self.texts, usual))
         distinct = self.texts.drop_nulls().unique(maintain_order=True)
         values, ambiguous = self._habits.settle(reader, distinct, usual)
         codes = _codes(self.texts, distinct)
@@ -126,9 +130,9 @@ class Column:
     @cached_property
     def _sample(self) -> list[str]:
         """Some cells from all over the column, none of them missing."""
-        cells = self.cells.drop_nulls()
-        texts = cells.gather(np.arange(0, len(cells), len(cells) // 40 + 1)).cast(pl.String)
-        return [text.strip() for text in texts.to_list() if not is_missing(text)]
+        cells = self.cells.drop_nulls() if self.cells.null_count() else self.cells
+        texts = (str(cells.item(row)) for row in range(0, len(cells), len(cells) // 40 + 1))
+        return [text.strip() for text in texts if not is_missing(text)]
 
     @cached_property
     def kind(self) -> Kind:
@@ -140,9 +144,10 @@ class Column:
             return "category"
         if self._plain is None:
             few = len(self._sample) / 4
-            if sum(map(looks_dated, self._sample)) >= few and self._mostly(self.days):
+            digits = [text for text in self._sample if not text.isalpha()]
+            if sum(map(looks_dated, digits)) >= few and self._mostly(self.days):
                 return "date"
-            if sum(map(looks_numeric, self._sample)) < few:
+            if sum(map(looks_numeric, digits)) < few:
                 return "category"
         if self._mostly(self.numbers):
             return "category" if self._holds_codes() else "number"
@@ -163,7 +168,7 @@ class Column:
 
         Quantities are padded too, as in ``00202``, but then many start with two zeros.
         """
-        if not np.nanmax(self.numbers.values, initial=0) >= 1000:
+        if np.fmax.reduce(self.numbers.values) < 1000:
             return False
         if not all(len(text) >= 5 and text.isdigit() for text in self._sample):
             return False

@@ -1,7 +1,9 @@
 """Tables from CSV and its kin."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -13,7 +15,7 @@ from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.tables.blocks import Block, blocks
 from paclearn.tables.column import Column
-from paclearn.tables.habits import Habits
+from paclearn.tables.habits import COMMA, POINT, Habits
 from paclearn.tables.layout import SAMPLE_ROWS, Layout, find_layout
 from paclearn.tables.numerals import is_missing, plain_numbers
 from paclearn.tables.sources import Source, check_row_size
@@ -38,89 +40,123 @@ class Delimited:
         self._layout = layout = find_layout(
             source.name, _first_lines(head, last), last=True, separator=separator
         )
-        decimal_point = _uses_decimal_point(layout)
+        self._mark = mark = _decimal_mark(layout)
         scan = None if source.is_pipe else partial(_scan, source, layout)
-        self._habits = Habits(layout.separator, decimal_point, layout.sample, scan)
+        self._habits = Habits(layout.separator, mark, layout.sample, scan)
         self._blocks = blocks(source.name, layout, chain([(head, last)], chunks))
-        large = len(head) >= LARGE_BYTES and len(layout.names) > 4 and decimal_point
+        large = len(head) >= LARGE_BYTES and len(layout.names) > 4 and mark is not None
         # The last column is the likely target, whose labels are wanted as written.
         self._numeric = [
-            name for name in layout.names[:-1] if large and _plain(layout.sample[name])
+            name for name in layout.names[:-1] if large and _plain(layout.sample[name], mark)
         ]
 
     def batches(self) -> Iterator[Table]:
-        """Yield a table for each block, and a last one without rows if none came or notes remain."""
+        """Yield a table for each block, and an empty one if none had rows or notes remain."""
         notes, start = self._layout.notes, 0
         for block in self._blocks:
             notes += _notes(self._source.name, [block.remarks])
             if block.lines:
-                texts, numbers = self._parsed(block)
+                frame = self._parsed(block.data)
+                numbers = {
+                    cells.name: cells.to_numpy() for cells in frame if cells.dtype.is_float()
+                }
                 fetch = partial(_texts, self._layout, block.data)
-                yield self._table(texts, numbers, fetch, (block.lines,), notes, start)
+                yield self._table(
+                    frame[[name for name in frame.columns if name not in numbers]],
+                    numbers,
+                    fetch,
+                    (block.lines,),
+                    notes,
+                    start,
+                )
                 notes, start = (), start + len(block.lines)
         if notes or not start:
-            yield self._table(self._no_rows(), {}, partial(_texts, self._layout, b""), (), notes)
+            yield self._table(pl.DataFrame(), {}, partial(_texts, self._layout, b""), (), notes)
 
     def whole(self) -> Table:
         """Read all the rows."""
-        texts: dict[str, list[pl.Series]] = {
-            name: [cells] for name, cells in self._no_rows().items()
-        }
-        numbers: dict[str, list[Floats]] = {name: [np.empty(0)] for name in self._numeric}
-        lines, remarks = [], []
-        for block in self._blocks:
+        numbers = {name: _Growing() for name in self._numeric}
+        kept = [name for name in self._layout.names if name not in numbers]
+        texts, lines, remarks = [], [], []
+        for block, frame in self._frames():
             lines.append(block.lines)
             remarks.append(block.remarks)
-            if block.lines:
-                block_texts, block_numbers = self._parsed(block)
-                for name, cells in block_texts.items():
-                    texts[name].append(cells)
-                for name, values in block_numbers.items():
-                    numbers[name].append(values)
-        height = sum(map(len, lines))
-        # A column that has numbers for only some of the blocks is fetched again as text.
-        joined = {name: np.concatenate(numbers.pop(name)) for name in self._numeric}
+            for name in list(numbers):
+                if frame[name].dtype.is_float():
+                    numbers[name].extend(frame[name])
+                else:  # The column will be fetched again, all as text.
+                    del numbers[name]
+            texts.append(frame[kept])
         return self._table(
-            {
-                name: pl.concat(parts, rechunk=True)
-                for name, parts in texts.items()
-                if name not in joined
-            },
-            {name: values for name, values in joined.items() if len(values) == height},
-            partial(_fetch, self._source, self._layout, height),
+            pl.concat(texts, rechunk=False) if texts else pl.DataFrame(),
+            {name: column.values() for name, column in numbers.items()},
+            partial(_fetch, self._source, self._layout, sum(map(len, lines))),
             tuple(lines),
             self._layout.notes + _notes(self._source.name, remarks),
         )
 
-    def _no_rows(self) -> dict[str, pl.Series]:
-        return {name: pl.Series(name, dtype=pl.String) for name in self._layout.names}
+    def _frames(self) -> Iterator[tuple[Block, pl.DataFrame]]:
+        """Parse blocks in other threads while the next is being read and checked."""
+        waiting: deque[tuple[Block, Future[pl.DataFrame]]] = deque()
+        with ThreadPoolExecutor(2) as threads:
+            for block in self._blocks:
+                waiting.append((block, threads.submit(self._parsed, block.data)))
+                if len(waiting) > 2:
+                    done, frame = waiting.popleft()
+                    yield done, frame.result()
+            for done, frame in waiting:
+                yield done, frame.result()
 
-    def _parsed(self, block: Block) -> tuple[dict[str, pl.Series], dict[str, Floats]]:
-        """Split a block into columns of text and columns of plain numbers."""
-        if self._numeric:
+    def _parsed(self, data: bytes) -> pl.DataFrame:
+        """Parse a block, with floats for the columns of plain numbers."""
+        comma = self._mark == COMMA
+        if self._numeric and not (comma and b"." in data):
             with suppress(pl.exceptions.ComputeError):  # Some cell is not a number.
-                texts = _frame(self._layout, block.data, self._numeric).to_dict()
-                return texts, {name: texts.pop(name).to_numpy() for name in self._numeric}
-        texts = _frame(self._layout, block.data).to_dict()
-        found = {name: plain_numbers(texts[name]) for name in self._numeric}
-        numbers = {name: values for name, values in found.items() if values is not None}
-        return {name: texts[name] for name in texts if name not in numbers}, numbers
+                return _frame(self._layout, data, self._numeric, decimal_comma=comma)
+        frame = _frame(self._layout, data)
+        found = {name: plain_numbers(frame[name], self._mark) for name in self._numeric}
+        numbers = [pl.Series(name, values) for name, values in found.items() if values is not None]
+        return frame.with_columns(numbers) if numbers else frame
 
     def _table(
         self,
-        texts: dict[str, pl.Series],
+        frame: pl.DataFrame,
         numbers: dict[str, Floats],
         fetch: Callable[[str], pl.Series],
         lines: tuple[Sequence[int], ...],
         notes: tuple[str, ...],
         start: int = 0,
     ) -> Table:
+        texts = frame.to_dict()
         columns = {
             name: Column(texts.get(name, partial(fetch, name)), self._habits, numbers.get(name))
             for name in self._layout.names
         }
         height = sum(map(len, lines))
         return Table(self._source.name, columns, height, notes, lines=lines, start=start)
+
+
+class _Growing:
+    """A column of numbers that is filled part by part, so that the parts need not be kept."""
+
+    def __init__(self) -> None:
+        self._values = np.empty(0)
+        self._size = 0
+
+    def extend(self, cells: pl.Series) -> None:
+        if self._size + len(cells) > len(self._values):
+            # Room that is never written to takes no memory, so growth can be generous.
+            values, self._values = (
+                self.values(),
+                np.empty(max(2 * self._size, 24 * len(cells)) + len(cells)),
+            )
+            self._values[: self._size] = values
+        for part in cells.get_chunks():
+            self._values[self._size : self._size + len(part)] = part.to_numpy()
+            self._size += len(part)
+
+    def values(self) -> Floats:
+        return self._values[: self._size]
 
 
 def _head(source: Source, chunks: Chunks) -> tuple[bytes, bool]:
@@ -144,29 +180,41 @@ def _first_lines(head: bytes, last: bool) -> str:
     return head[: max(end, head.rfind(b"\n", 0, 2**17) + 1)].decode().removesuffix("\n") + "\n"
 
 
-def _uses_decimal_point(layout: Layout) -> bool:
+def _decimal_mark(layout: Layout) -> int | None:
     cells = list(chain.from_iterable(layout.sample.values()))
+    point = any(map(_POINT_SIGN.fullmatch, cells))
     if any(_COMMA_SIGN.fullmatch(cell) for cell in cells if "," in cell):
-        return False
-    return layout.separator != ";" or any(map(_POINT_SIGN.fullmatch, cells))
+        return None if point or layout.separator == "," else COMMA
+    return POINT if point or layout.separator != ";" else None
 
 
-def _plain(cells: Sequence[str]) -> bool:
+def _plain(cells: Sequence[str], mark: int | None) -> bool:
     written = [cell for cell in cells if not is_missing(cell)]
-    return bool(written) and all(map(_PLAIN.fullmatch, written))
+    pointed = (cell.replace(",", ".") if mark == COMMA else cell for cell in written)
+    return bool(written) and all(map(_PLAIN.fullmatch, pointed))
 
 
 def _frame(
-    layout: Layout, data: bytes, numeric: Sequence[str] = (), only: str | None = None
+    layout: Layout,
+    data: bytes,
+    numeric: Sequence[str] = (),
+    only: str | None = None,
+    *,
+    decimal_comma: bool = False,
 ) -> pl.DataFrame:
     types = dict.fromkeys(layout.names, pl.String) | dict.fromkeys(numeric, pl.Float64)
     wanted = [layout.names.index(only)] if only else range(len(types))
     schema = {str(index): kind for index, kind in enumerate(types.values())}
     schema |= {str(index): pl.String for index in range(len(types), layout.width)}
-    # With a header, Polars cannot take the first bytes of a row for a sign of compression.
-    header = layout.separator.join(schema).encode() + b"\n"
+    # Polars would take these first bytes for a sign of compression or a byte-order mark.
+    shielded = data[:1] in (b"x", b"\xef", b"")
     frame = pl.read_csv(
-        header + data, separator=layout.separator, schema=schema, columns=list(wanted)
+        layout.separator.join(schema).encode() + b"\n" + data if shielded else data,
+        has_header=shielded,
+        separator=layout.separator,
+        schema=schema,
+        columns=list(wanted),
+        decimal_comma=decimal_comma,
     )
     frame.columns = [layout.names[index] for index in wanted]
     return frame

@@ -9,6 +9,9 @@ import polars as pl
 
 from paclearn.arrays import Bools, Floats
 
+POINT, COMMA = 0, 1
+"""The two decimal marks, as rival conventions."""
+
 
 class Readings(NamedTuple):
     """Cells read under two rival conventions, with NaN where one makes no sense of a cell."""
@@ -31,11 +34,11 @@ class Habits:
     """What a file shows of how it writes numbers and dates. All its batches share one.
 
     ``sample`` holds the first cells of each column, and ``scan`` goes through a whole column, a
-    part at a time. ``decimal_point`` says that nothing speaks against reading ``1.234`` as usual.
+    part at a time. ``mark`` is the decimal mark, if the first rows leave no doubt about it.
     """
 
     separator: str | None = None
-    decimal_point: bool = True
+    mark: int | None = POINT
     sample: Mapping[str, Sequence[str]] = field(default_factory=dict)
     scan: Callable[[str], Iterable[pl.Series]] | None = None
     _signs: dict[tuple[Reader, str], set[int]] = field(default_factory=dict)

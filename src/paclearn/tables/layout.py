@@ -166,6 +166,8 @@ def _title_rows(rows: Rows, lines: Sequence[int]) -> int:
     for top in range(min(len(rows) - 1, 30)):
         row, below = rows[top], rows[top + 1 :]
         apart = lines[min(top + 8, len(rows) - 1)] - lines[top] > min(8, len(below))
+        if len(row) != width and row[0].startswith("#"):
+            continue
         if len(row) != width or not _is_value_row(row, below):
             if filled[top] <= max(1, full / 2) and filled[top] < full - (
                 len(row) > 1 and not row[0] and full == 2

@@ -6,10 +6,7 @@ import numpy as np
 import polars as pl
 
 from paclearn.arrays import Floats
-from paclearn.tables.habits import Readings
-
-POINT, COMMA = 0, 1
-"""The two decimal marks, in the order of `number_readings`."""
+from paclearn.tables.habits import COMMA, Readings
 
 MISSING = frozenset(
     {"", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat"}
@@ -18,7 +15,7 @@ MISSING = frozenset(
 """What stands for a blank among numbers or dates, in lower case. Elsewhere it is a category."""
 
 _LOOKS_NUMERIC = re.compile(
-    r"[-+−－＋($£€¥￥₹₩₽\s]*[.,]?\d[\d.,．，'’\s]*(?:[eE][-+]?\d+)?[-%％)$£€¥￥₹₩₽\s]*"
+    r"[-+−－＋($£€¥￥₹₩₽\s]*[.,]?\d[\d.,．，'’\s]*+(?:[eE][-+]?\d+)?[-%％)$£€¥￥₹₩₽\s]*"
 )
 _PLAIN_FORMS = dict(
     zip("０１２３４５６７８９．，＋－％−–’\xa0\u202f\u2009", "0123456789.,+-%--'   ", strict=True)
@@ -42,9 +39,10 @@ def looks_numeric(text: str) -> bool:
     return len(text) < 400 and _LOOKS_NUMERIC.fullmatch(text) is not None
 
 
-def plain_numbers(cells: pl.Series) -> Floats | None:
+def plain_numbers(cells: pl.Series, mark: int | None) -> Floats | None:
     """Read cells that are all missing or written as a program would; otherwise return None."""
-    numbers = cells.cast(pl.Float64, strict=False)
+    pointed = cells.str.replace_many({",": ".", ".": ","}) if mark == COMMA else cells
+    numbers = pointed.cast(pl.Float64, strict=False)
     if numbers.null_count() > cells.null_count():
         rest = cells.filter(numbers.is_null()).drop_nulls()
         if not is_missing(rest[0]) or not all(map(is_missing, rest.unique())):
