@@ -1,25 +1,111 @@
 """The default learner."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 
+from paclearn.features.base import Feature
 from paclearn.features.encoder import Inputs
-from paclearn.learners.base import Fit
+from paclearn.hypotheses.concept import MOST_RULES, Concept
+from paclearn.learners.base import Fit, Learner
+from paclearn.learners.concepts import (
+    ConjunctionLearner,
+    IntervalLearner,
+    RulesLearner,
+    ThresholdLearner,
+)
+from paclearn.learners.hidden_bits import telling_bits
 from paclearn.tables import Labels
+
+FEW_ROWS = 40
+"""Fewer rows than this are too few to split."""
+_ROWS_PER_CONDITION = 4
+_SHORT = 3
 
 
 @dataclass(frozen=True)
 class AutoLearner:
-    """A scorecard, or a text filter where a column holds free text."""
+    """A scorecard, over binary digits too where they hide a rule; or for free text, a text filter.
+
+    Parameters
+    ----------
+    max_terms
+        The most terms in the model.
+    textbook
+        Whether to prefer a classic concept that fits every row.
+    """
 
     max_terms: int | None = None
+    textbook: bool = False
 
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
+        """Pick the kind of model from these rows, and learn it."""
         if inputs.encoder.texts:
             from paclearn.learners.text import TextLearner
 
             return TextLearner(self.max_terms).fit(inputs, y, rng)
+        if self.textbook:
+            if clean := self._clean_concept(inputs, y, rng):
+                return clean
+            if _is_truth_table(inputs):
+                rules = RulesLearner(min(self.max_terms or MOST_RULES, MOST_RULES)).fit(
+                    inputs, y, rng
+                )
+                if isinstance(rules.hypothesis, Concept) and np.array_equal(
+                    rules.hypothesis.decide(inputs.table), y.codes
+                ):
+                    return rules
         from paclearn.learners.scorecard import ScorecardLearner
 
-        return ScorecardLearner(self.max_terms).fit(inputs, y, rng)
+        scorecard = ScorecardLearner(self.max_terms)
+        plain = scorecard.fit(inputs, y, rng)
+        if not (bits := telling_bits(inputs, y)):
+            return plain
+        best = self._clean_concept(_seen_through(inputs, *bits), y, rng) or scorecard.fit(
+            _seen_through(inputs, *inputs.encoder.features, *bits), y, rng
+        )
+        if not _clearly_better(best, plain):
+            return plain
+        note = "Binary digits predict better than the numbers alone, so the model uses them."
+        return replace(best, notes=(*best.notes, note))
+
+    def rivals(self, y: Labels) -> tuple[Learner[Labels], ...]:
+        """Learners of shorter models, which a bound that pays for length may prefer."""
+        from paclearn.learners.scorecard import ScorecardLearner
+
+        most = self.max_terms or 30
+        shorter = [ScorecardLearner(terms) for terms in (2, 4, 8) if terms < min(most, len(y) / 20)]
+        singles = [ThresholdLearner(), IntervalLearner(), ConjunctionLearner(min(most, _SHORT))]
+        lists = [RulesLearner(rules) for rules in dict.fromkeys((min(most, 3), min(most, 30)))]
+        return (*(singles if len(y.names) == 2 else ()), *lists, *shorter)
+
+    def _clean_concept(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit | None:
+        if len(y.names) != 2:
+            return None
+        most = min(self.max_terms or _SHORT, _SHORT, max(len(y) // _ROWS_PER_CONDITION, 1))
+        for learner in (ThresholdLearner(), IntervalLearner(), ConjunctionLearner(most)):
+            fit = learner.fit(inputs, y, rng)
+            if isinstance(fit.hypothesis, Concept) and fit.hypothesis.versions:
+                return fit
+        return None
+
+
+def _is_truth_table(inputs: Inputs) -> bool:
+    """Whether the rows list each setting of some two-valued columns, as those of XOR do."""
+    cells = np.array([inputs.table.cell_codes(name) for name in inputs.table.names])
+    switches = 2 ** len(cells) <= len(inputs) and all(len(np.unique(one)) == 2 for one in cells)
+    return switches and np.unique(cells, axis=1).shape[1] == 2 ** len(cells)
+
+
+def _seen_through(inputs: Inputs, *features: Feature) -> Inputs:
+    return Inputs(inputs.table, msgspec.structs.replace(inputs.encoder, features=features))
+
+
+def _clearly_better(fit: Fit, plain: Fit) -> bool:
+    """Whether it makes far fewer cross-validation mistakes, or as few with far fewer terms."""
+    mistakes, before = fit.cv_mistakes or 0, plain.cv_mistakes or 0
+    noise = math.sqrt(before + 1)
+    shorter = 2 * fit.hypothesis.size <= plain.hypothesis.size
+    return mistakes < before - 2 * noise or (shorter and mistakes <= before + noise)
