@@ -18,6 +18,8 @@ class Separable(DataRequest):
         A column to leave out; repeat for more.
     use
         A column to use although it looks like an identifier; repeat for more.
+    transform
+        Another view of the columns: bits, poly2 or image:HxW.
     plane
         The widest plane, or the first found; the widest unless rows and weights both exceed 128.
     """
@@ -26,4 +28,5 @@ class Separable(DataRequest):
     _: KW_ONLY
     ignore: Names = None
     use: Names = None
+    transform: str | None = None
     plane: Literal["widest", "first"] | None = None

@@ -1,6 +1,7 @@
 """Proving whether the perceptron will ever halt."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from textwrap import indent
 from typing import Any
 
@@ -10,10 +11,12 @@ from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.features.base import Number
 from paclearn.features.encoder import Encoder, Inputs
+from paclearn.features.transforms import with_transform
 from paclearn.hypotheses.points import Points
 from paclearn.hypotheses.terms import Amount, Term
 from paclearn.learners.linear.classes import whole_classes
-from paclearn.learners.linear.design import design_matrix, linear_terms, unused_texts, weighted_sum
+from paclearn.learners.linear.design import lean_matrix, linear_terms, unused_texts, weighted_sum
+from paclearn.learners.linear.perceptron import Matrix
 from paclearn.learners.linear.separation import Plane, Witness, separate, update_words
 from paclearn.protocols.batch import labelled_rows
 from paclearn.requests.base import names, verb
@@ -101,7 +104,7 @@ class Separability:
 class _Examples:
     """The rows as PLA would see them; ``numbers`` gives their places, if some are left out."""
 
-    X: Floats
+    X: Matrix
     y: Labels
     target: str
     terms: tuple[Term, ...]
@@ -153,7 +156,7 @@ def _from_arrays(request: Separable) -> _Examples | None:
     if classes is None or len(classes[0]) != 2 or len(classes[1]) != len(X) or not X.size:
         return None
     X = np.ascontiguousarray(X)
-    if names(request.ignore) or not np.isfinite(np.vdot(X, X)):
+    if names(request.ignore) or request.transform or not np.isfinite(np.vdot(X, X)):
         return None
     terms = tuple(Amount(Number(f"x{column + 1}")) for column in range(X.shape[1]))
     return _Examples(X, Labels(classes[1], tuple(classes[0].tolist())), "y", terms)
@@ -167,11 +170,12 @@ def _from_table(request: Separable) -> _Examples:
         raise InputError(f"{table.name} has no column left to separate the classes by.")
     # An array's columns have no names to suggest that one is an identifier.
     kept = visible.names if isinstance(request.data, np.ndarray) else names(request.use)
-    inputs = Inputs(visible, Encoder.fit(visible, use=tuple(map(table.find, kept))))
+    encode = partial(Encoder.fit, use=tuple(map(table.find, kept)))
+    inputs = Inputs(visible, with_transform(encode, request.transform)(visible))
     notes = (*table.notes, *unused_texts(inputs))
     if identifiers := [quoted(name) for name in inputs.encoder.identifiers]:
         notes += (f"Left out as an identifier: {listed(identifiers)}; --use keeps one.",)
     if len(unlabelled):
         notes += (f"No label in {counted(len(unlabelled), 'row')}: left out.",)
     y, terms = class_labels(labelled, target), tuple(linear_terms(inputs))
-    return _Examples(design_matrix(terms, visible), y, target, terms, notes, labelled.rows)
+    return _Examples(lean_matrix(terms, visible), y, target, terms, notes, labelled.rows)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from paclearn.hypotheses.conditions import Among, Blank
 from paclearn.hypotheses.terms import Amount, Conjunction, Sum, Term
 from paclearn.tables import Table
 from paclearn.wording import listed, quoted
+
+_SMALL_CELLS = 2**24
 
 
 def linear_terms(inputs: Inputs) -> list[Term]:
@@ -45,6 +48,17 @@ def design_matrix(terms: Sequence[Term], table: Table) -> Floats:
         block = [term.values(table) for term in terms[first : first + 8]]
         matrix[:, first : first + 8] = np.array(block).T
     return matrix
+
+
+def lean_matrix(terms: Sequence[Term], table: Table) -> Any:
+    """Like `design_matrix`, but as compressed sparse rows if large and mostly of categories."""
+    columns = {term.columns for term in terms}
+    if len(table) * len(terms) < _SMALL_CELLS or len(terms) < 4 * len(columns):
+        return design_matrix(terms, table)
+    from scipy import sparse
+
+    lines = [sparse.csr_array(term.values(table)[None]) for term in terms]
+    return sparse.vstack(lines).T.tocsr()
 
 
 def weighted_sum(terms: Sequence[Term], weights: Floats) -> Sum:

@@ -36,7 +36,7 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 def aligned_zeros(size: int, first: int = 0) -> Floats:
-    """Return zeros whose cell ``first`` starts a cache line: a load across two takes twice as long."""
+    """Return zeros whose cell ``first`` starts a cache line, since a load across two is slower."""
     cells = np.zeros(size + 8)
     skip = -(cells.ctypes.data // 8 + first) % 8
     return cells[skip : skip + size]

@@ -12,6 +12,7 @@ from paclearn.hypotheses.terms import Term
 from paclearn.learners.base import Fit
 from paclearn.learners.linear.design import (
     design_matrix,
+    lean_matrix,
     linear_terms,
     round_digits,
     tie_slack,
@@ -23,6 +24,7 @@ from paclearn.learners.linear.perceptron import (
     UNLIMITED,
     Walk,
     answers_of,
+    dense_rows,
     scores_of,
 )
 from paclearn.learners.linear.pocket import POCKET_UPDATES, run_pocket
@@ -56,7 +58,7 @@ class PlaLearner:
         The hypothesis, with its rounding and its slack, depends on those rows alone.
         """
         terms = linear_terms(inputs)
-        walk = Walk(design_matrix(terms, inputs.table), y.codes, len(y.names), record=True)
+        walk = Walk(lean_matrix(terms, inputs.table), y.codes, len(y.names), record=True)
         order = rng.permutation(len(y)) if self.order == "random" else None
         cap, visits = self.max_updates, UNLIMITED
         if cap is None:
@@ -70,7 +72,7 @@ class PlaLearner:
                 break
         notes = unused_texts(inputs)
         if not walk.halted:
-            notes += (explain_cap(walk, "--max-updates", "--learner pocket or --learner linear"),)
+            notes += (explain_cap(walk, "--max-updates", "--learner pocket or linear"),)
         points = _points("pla", terms, walk.weights, walk.slack, y)
         return Fit(points, updates=walk.updates, notes=notes), walk
 
@@ -94,7 +96,7 @@ class PocketLearner:
         """Make the updates, or stop sooner if no row is wrong."""
         terms = linear_terms(inputs)
         pocket = run_pocket(
-            design_matrix(terms, inputs.table),
+            lean_matrix(terms, inputs.table),
             y.codes,
             len(y.names),
             max_updates=POCKET_UPDATES if self.max_updates is None else self.max_updates,
@@ -142,7 +144,11 @@ class LinearLearner:
 
 def _printable(weights: Floats, walk: Walk) -> tuple[Floats, float]:
     """Drop the binary noise from sums of rows, and return the slack that goes with them."""
-    reach = np.abs(walk.X[np.unique(walk.log[:, 0])]).max(axis=0, initial=0.0)
+    rows, reach = np.unique(walk.log[:, 0]), np.zeros(walk.X.shape[1])
+    for first in range(0, len(rows), 1000):
+        reach = np.maximum(
+            reach, np.abs(dense_rows(walk.X, rows[first : first + 1000])).max(axis=0)
+        )
     weights = round_digits(weights, 12, np.append(1.0, reach))
     return weights, tie_slack(weights, reach)
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
-from paclearn.learners.linear.pocket_kernels import PANEL, judge
 from paclearn.learners.linear.lanes import aligned_zeros
 from paclearn.learners.linear.perceptron import Matrix, Walk
+from paclearn.learners.linear.pocket_kernels import PANEL, judge
 
 POCKET_UPDATES = 2_000
 _SCORES_AT_ONCE = 2**14  # Few enough to stay in the cache.

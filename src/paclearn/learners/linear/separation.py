@@ -15,13 +15,14 @@ from paclearn.arrays import Floats, Ints
 from paclearn.learners.linear import exact, kernels
 from paclearn.learners.linear.descent import minimise
 from paclearn.learners.linear.margin_kernels import CONFLICT, SOLVED, TOLERANCE, satisfy
-from paclearn.learners.linear.perceptron import Matrix, Walk, cells_of, dense_rows
+from paclearn.learners.linear.perceptron import UNLIMITED, Matrix, Walk, cells_of, dense_rows
 from paclearn.wording import counted
 
 WIDE = 128
 """With more rows and more weights than this, the largest margin costs far more than a plane."""
 
-_MOST_EXPLAINED = 700  # Weights; with more, a proof can take far longer than PLA did.
+# With more weights, or more rows in a witness, a proof can take far longer than PLA did.
+_EXPLAINED_WEIGHTS, _EXPLAINED_ROWS = 1000, 250
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +56,18 @@ class Witness:
 
 
 def separate(
-    X: Matrix, codes: Ints, classes: int = 2, *, widest: bool | None = None
+    X: Matrix,
+    codes: Ints,
+    classes: int = 2,
+    *,
+    widest: bool | None = None,
+    most_rows: int = UNLIMITED,
 ) -> Plane | Witness | None:
     """Find a separating plane, or a few rows that no plane splits; ``None`` is "undecided".
 
     A witness has at most d + 2 rows, or (k - 1)(d + 1) + 1 for k classes. ``widest`` asks for the
     largest margin, or for the first plane found; by default the largest unless the data is `WIDE`.
+    It gives up on a witness of more than ``most_rows``, since checking takes their fourth power.
 
     >>> X = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])
     >>> separate(X, np.array([0, 1, 1, 0])).rows
@@ -68,7 +75,9 @@ def separate(
     >>> separate(X, np.array([0, 0, 0, 1])).update_bound
     51
     """
-    problem = _Problem(X, np.ascontiguousarray(codes, np.int32), classes if classes > 2 else 1)
+    problem = _Problem(
+        X, np.ascontiguousarray(codes, np.int32), classes if classes > 2 else 1, most_rows
+    )
     if widest is None:
         widest = min(len(codes), problem.lines * (X.shape[1] + 1)) <= WIDE
     # Whatever overflows fails its proof, and the next attempt rescales it.
@@ -80,7 +89,7 @@ def separate(
         centre, scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
         for attempt in range(5):
             found, rows = _Search(problem, centre, scale).run(as_given=attempt == 0)
-            if found is not None:
+            if found is not None or len(rows) > most_rows:
                 return found
             if attempt == 0 or not len(rows):
                 rows = np.append(rows, np.arange(0, len(codes), len(codes) // 1000 + 1))
@@ -94,20 +103,23 @@ def separate(
 def explain_cap(walk: Walk, cap: str, instead: str) -> str:
     """Say whether a walk that has not halted ever would, naming its cap and the alternative."""
     stopped = f"PLA stopped at its cap, after {counted(walk.updates, 'update')}."
-    if walk.weights.size > _MOST_EXPLAINED:
-        return f"{stopped} `paclearn separable` tells whether it would ever halt; or use {instead}."
-    found = separate(walk.X, walk.codes, len(walk.weights))
+    found = None
+    if walk.weights.size <= _EXPLAINED_WEIGHTS:
+        found = separate(walk.X, walk.codes, len(walk.weights), most_rows=_EXPLAINED_ROWS)
     if isinstance(found, Plane):
         return (
             f"{stopped} The training rows are separable, so it will halt within "
-            f"{update_words(found.update_bound)}. Raise {cap}, or use {instead}."
+            f"{update_words(found.update_bound)}. Raise {cap}, or else use {instead}."
         )
     if isinstance(found, Witness):
         return (
-            f"{stopped} The training rows are not separable: no linear rule gets even a certain "
-            f"{len(found.rows)} of them all right. More updates would never help; use {instead}."
+            f"{stopped} The training rows are not separable: {len(found.rows)} of them already "
+            f"defeat every linear rule. More updates would never help; use {instead}."
         )
-    return f"{stopped} Whether the training rows are separable is undecided. Use {instead}."
+    return (
+        f"{stopped} No quick proof shows whether it would ever halt: `paclearn separable` tries "
+        f"harder. Or use {instead}."
+    )
 
 
 def update_words(bound: int) -> str:
@@ -120,6 +132,7 @@ class _Problem:
     X: Matrix
     codes: Ints
     lines: int
+    most_rows: int
 
     def vectors(self, cells: Floats, pairs: Ints) -> Floats:
         """The z of each pair of a row, whose cells are given, and a rival class."""
@@ -167,6 +180,8 @@ class _Problem:
         vectors = self.vectors(dense_rows(self.X, pairs[:, 0]), pairs)
         main = np.flatnonzero(shares > 1e-10 * shares.max())
         for chosen in [main] if len(main) == len(pairs) else [main, np.arange(len(pairs))]:
+            if len(chosen) > self.most_rows:
+                break
             for read in (exact.as_stored, exact.as_written):
                 if (used := exact.cancelling(vectors[chosen], read)) is not None:
                     rows = np.unique(pairs[chosen[used], 0])
