@@ -2,12 +2,14 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
 from paclearn.errors import InputError
+from paclearn.tables.sources import Source
 from paclearn.tables.table import Table
 
 _CONLLU_WORD = re.compile(r"^\d+(?:\t[^\t\n]*){9}$", re.MULTILINE)
@@ -22,6 +24,12 @@ _TOKEN = "|".join(
 )
 
 
+def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
+    """Read a whole text file, or standard input for ``-``."""
+    content = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser()
+    return b"".join(chunk for chunk, _ in Source(str(path), content, encoding).chunks()).decode()
+
+
 def read_tagged(path: str | os.PathLike[str], encoding: str | None = None) -> Table:
     """Read CoNLL-U, or one word and its tag on each line with blank lines between sentences.
 
@@ -29,8 +37,7 @@ def read_tagged(path: str | os.PathLike[str], encoding: str | None = None) -> Ta
     (CoNLL-U only) and ``tag``. Sentences and unnamed documents are numbered after the file's name,
     so that those of two files are never taken for the same.
     """
-    source = Path(path)
-    text = re.sub(r"\r\n?", "\n", source.read_text(encoding or "utf-8-sig"))
+    source, text = Path("input" if path == "-" else path), read_text(path, encoding)
     conllu = source.suffix.casefold() == ".conllu" or bool(_CONLLU_WORD.search(text[:100_000]))
     rows = list(_words(text.split("\n"), conllu, source))
     names = ["document", "sentence", "word", "xpos", "tag"]

@@ -1,0 +1,185 @@
+"""The ``bandit`` command."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+from cyclopts import App, Parameter
+
+from paclearn.cli.output import Json, ModelOut, check_out, command, emit, run_model_verb, say
+from paclearn.cli.queries import emit_rows
+from paclearn.errors import InputError
+from paclearn.requests.bandit import Logs, Loop
+from paclearn.requests.base import flag, unpacked
+from paclearn.wording import harmless, listed
+
+if TYPE_CHECKING:
+    from paclearn.protocols.bandit import Bandit
+
+State: TypeAlias = Annotated[
+    Path | None, Parameter(help="Keep the bandit in this file, and resume it if it exists.")
+]
+Log: TypeAlias = Annotated[
+    Path | None, Parameter(help="Write every choice, its propensity and its reward here, as CSV.")
+]
+
+_SECONDS_BETWEEN_SAVES = 10
+
+bandit = App(name="bandit")
+
+
+@bandit.default
+@command(Logs)
+def learn(request: Logs, *, out: ModelOut = None, json: Json = False) -> int:
+    """Learn a policy from a log of actions, propensities and rewards."""
+    return run_model_verb("bandit", request, out, json)
+
+
+@bandit.command
+@command(Loop)
+def run(
+    request: Loop,
+    *,
+    arm: tuple[str, ...] = (),
+    context: bool = False,
+    state: State = None,
+    log: Log = None,
+) -> int:
+    """Print an arm, read its reward from standard input, and repeat.
+
+    Parameters
+    ----------
+    arm
+        An arm's name; repeat for each. A saved state knows its own.
+    context
+        Before each choice, read one line with a JSON object of texts and numbers.
+    """
+    player = _player(request, arm, state)
+    lines = filter(None, map(bytes.strip, sys.stdin.buffer))
+    with _kept(player, state, log) as save:
+        due = time.monotonic() + _SECONDS_BETWEEN_SAVES
+        # The last run ended by offering an arm, so the first reward belongs to that one.
+        offered = [] if context else player.awaiting[-1:]
+        while not player.done:
+            if context and (line := next(lines, None)) is None:
+                break
+            choice = offered.pop() if offered else player.choose(_json(line) if context else None)
+            print(harmless(choice.arm), flush=True)
+            if (line := next(lines, None)) is None:
+                break
+            player.reward(choice, _json(line))
+            if time.monotonic() > due:
+                save()
+                due = time.monotonic() + _SECONDS_BETWEEN_SAVES
+    say(str(player))
+    return _status(player)
+
+
+@bandit.command
+def replay(
+    data: str,
+    *,
+    arm: tuple[str, ...] = (),
+    context: tuple[str, ...] = (),
+    epsilon: float | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+    encoding: str | None = None,
+    state: State = None,
+    log: Log = None,
+    json: Json = False,
+) -> int:
+    """Play on a table with a column of rewards for each arm, in a random order of its rows.
+
+    Parameters
+    ----------
+    data
+        A file, or - for standard input.
+    arm
+        A column of rewards; repeat for more. By default, all but the context.
+    context
+        A column that is known before the choice; repeat for more.
+    epsilon
+        Stop once an arm's mean reward is certified to be within this much of the best arm's.
+    confidence
+        How sure the certificate is.
+    seed
+        Seeds every random choice.
+    encoding
+        The file's text encoding, if the detected one is wrong.
+    """
+    from paclearn.tables import read
+    from paclearn.tasks.bandit import replay as play
+
+    for out in (state, log):
+        check_out(out, data)
+    table = read(data, encoding)
+    if not arm and not (state and state.exists()):
+        arm = table.without(context).names
+    player = _player(Loop(epsilon=epsilon, confidence=confidence, seed=seed), arm, state)
+    with _kept(player, state, log):
+        played = play(player, table, context)
+    emit(player, json, notes=[f"Played {played:,} of the {len(table):,} rows of {table.name}."])
+    return _status(player)
+
+
+def _player(request: Loop, arms: tuple[str, ...], state: Path | None) -> "Bandit":
+    from paclearn.protocols.bandit import Bandit
+
+    if state is None or not state.exists():
+        if not arms:
+            raise InputError("Name the arms, as in --arm red --arm blue.")
+        return Bandit(arms, **unpacked(request))
+    player = Bandit.load(state)
+    saved, defaults = unpacked(player.settings), unpacked(Loop())
+    changed = [
+        flag(name)
+        for name, value in unpacked(request).items()
+        if value not in (defaults[name], saved[name])
+    ] + ["--arm"] * (bool(arms) and {*arms} != {*player.arms})
+    if changed:
+        raise InputError(
+            f"{state} was started with another {listed(changed)}. Drop that, or use a new --state."
+        )
+    return player
+
+
+@contextmanager
+def _kept(player: "Bandit", state: Path | None, log: Path | None) -> Iterator[Callable[[], None]]:
+    """Save the state and the log when asked, and however the block ends."""
+    check_out(state)
+    check_out(log)
+    if state and log and state.resolve() == log.resolve():
+        raise InputError("--state and --log need different files.")
+    if log and log.exists() and not (state and state.exists()):
+        raise InputError(f"--log {log} exists, and no --state carries it on. Choose another name.")
+
+    def save() -> None:
+        if state is not None:
+            player.save(state)
+        if log is not None:
+            emit_rows(player.log(), "log", False, log)
+
+    try:
+        yield save
+    finally:
+        save()
+
+
+def _json(line: bytes) -> Any:
+    import msgspec
+
+    try:
+        return msgspec.json.decode(line)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(
+            f"Cannot read the line {line[:60].decode(errors='replace')!r}. Write a reward like 0, "
+            '1 or 0.5, and a context like {"device": "phone"}.'
+        ) from error
+
+
+def _status(player: "Bandit") -> int:
+    return int(player.settings.epsilon is not None and not player.done)

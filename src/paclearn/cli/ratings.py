@@ -1,0 +1,43 @@
+"""The ``ratings`` command."""
+
+from pathlib import Path
+
+from cyclopts import App
+
+from paclearn.cli.output import Json, ModelOut, Out, check_out, command, run_model_verb, say
+from paclearn.cli.queries import emit_rows, saved_hypothesis
+from paclearn.requests.ratings import Ratings
+from paclearn.wording import quoted
+
+ratings = App(name="ratings")
+
+
+@ratings.default
+@command(Ratings)
+def learn(request: Ratings, *, out: ModelOut = None, json: Json = False) -> int:
+    """Learn to predict ratings from a table of users, items and ratings."""
+    check_out(out, request.titles)
+    return run_model_verb("ratings", request, out, json)
+
+
+@ratings.command
+def top(model: Path, user: str, *, count: int = 10, out: Out = None, json: Json = False) -> None:
+    """Write CSV with the best items that a user has not rated.
+
+    Parameters
+    ----------
+    model
+        A saved model of ratings.
+    user
+        The user's identifier.
+    count
+        How many items to list.
+    """
+    from paclearn.features.identifiers import place_of
+    from paclearn.hypotheses.factors import Factors
+
+    check_out(out, model)
+    saved = saved_hypothesis(model, Factors, "ratings")
+    emit_rows(saved.top(user, count), "items", json, out)
+    if place_of(user, saved.users.names) < 0:
+        say(f"Note: {quoted(user)} is new to the model, so these are the items best liked by all.")

@@ -1,0 +1,84 @@
+"""The ``skills`` command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cyclopts import App
+
+from paclearn.cli.output import Json, ModelOut, Out, check_out, command, run_model_verb, say
+from paclearn.cli.queries import emit_rows, saved_hypothesis
+from paclearn.errors import InputError
+from paclearn.requests.skills import Tutor
+from paclearn.wording import quoted
+
+if TYPE_CHECKING:
+    from paclearn.hypotheses.skills import Skills
+
+skills = App(name="skills")
+
+
+@skills.default
+@command(Tutor)
+def learn(request: Tutor, *, out: ModelOut = None, json: Json = False) -> int:
+    """Estimate abilities and difficulties from a table of right and wrong answers."""
+    check_out(out, request.topics)
+    return run_model_verb("skills", request, out, json)
+
+
+@skills.command
+def students(model: Path, *, out: Out = None, json: Json = False) -> None:
+    """Write CSV with each student's ability, from a saved model."""
+    emit_rows(_saved(model, out).students(), "students", json, out)
+
+
+@skills.command
+def questions(model: Path, *, out: Out = None, json: Json = False) -> None:
+    """Write CSV with each question's difficulty and slope, from a saved model."""
+    emit_rows(_saved(model, out).questions(), "questions", json, out)
+
+
+@skills.command(name="next")
+def next_questions(
+    model: Path,
+    student: str,
+    *,
+    right: tuple[str, ...] = (),
+    wrong: tuple[str, ...] = (),
+    count: int = 1,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Write CSV with the unanswered question that would show most about a student.
+
+    Parameters
+    ----------
+    model
+        A saved model of skills.
+    student
+        The student's identifier; they may be new.
+    right
+        A question that they have since got right; repeat for more.
+    wrong
+        A question that they have since got wrong; repeat for more.
+    count
+        How many questions to list.
+    """
+    from paclearn.features.identifiers import place_of
+
+    if both := sorted({*right} & {*wrong}):
+        raise InputError(f"{quoted(both[0])} is given as both --right and --wrong. Drop one.")
+    saved = _saved(model, out)
+    answers = dict.fromkeys(right, True) | dict.fromkeys(wrong, False)
+    best = saved.next_questions(student, answers, count)
+    emit_rows(best, "questions", json, out)
+    if place_of(student, saved.estimates.students) < 0:
+        say(f"Note: {quoted(student)} is new to the model, and starts from the average ability.")
+    if not len(best):
+        say(f"Note: {quoted(student)} has answered every question.")
+
+
+def _saved(model: Path, out: Path | None) -> "Skills":
+    from paclearn.hypotheses.skills import Skills
+
+    check_out(out, model)
+    return saved_hypothesis(model, Skills, "skills")

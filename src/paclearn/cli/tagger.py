@@ -1,0 +1,49 @@
+"""The ``tagger`` command."""
+
+from pathlib import Path
+
+from cyclopts import App
+
+from paclearn.cli.output import Json, ModelOut, Out, check_out, command, run_model_verb
+from paclearn.cli.queries import emit_rows, saved_hypothesis
+from paclearn.requests.tagger import Tag
+
+tagger = App(name="tagger")
+
+
+@tagger.default
+@command(Tag)
+def learn(request: Tag, *, out: ModelOut = None, json: Json = False) -> int:
+    """Learn to tag words from CoNLL-U, a word and tag on each line, or a table of words."""
+    return run_model_verb("tagger", request, out, json)
+
+
+@tagger.command
+def tag(
+    model: Path,
+    text: str,
+    *,
+    spaced: bool = False,
+    encoding: str | None = None,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Tag plain text with a saved tagger, and write CSV with a row for each word.
+
+    Parameters
+    ----------
+    model
+        A saved tagger.
+    text
+        A text file, or - for standard input.
+    spaced
+        Each line is a sentence whose words are already parted by spaces.
+    encoding
+        The file's text encoding, if the detected one is wrong.
+    """
+    from paclearn.hypotheses.tagger import Tagger
+    from paclearn.tables.tagged import read_text
+
+    check_out(out, model, text)
+    saved = saved_hypothesis(model, Tagger, "tagger")
+    emit_rows(saved.tag(read_text(text, encoding), spaced=spaced), "words", json, out)

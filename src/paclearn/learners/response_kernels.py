@@ -1,0 +1,51 @@
+"""The expectation step of item response theory."""
+
+import numpy as np
+
+from paclearn.arrays import Floats, Ints
+from paclearn.compiling import vector_kernel
+
+
+@vector_kernel
+def expect(
+    borders: Ints,
+    outcomes: Ints,
+    chances: Floats,
+    prior: Floats,
+    grid: Floats,
+    counts: Floats,
+    moments: Floats,
+) -> float:
+    """Share each person's answers among the abilities on the grid; return the log-likelihood.
+
+    Person i gave ``outcomes[borders[i]:borders[i + 1]]``, which index the rows of ``chances`` and
+    of ``counts``. ``moments[i]`` gets the mean of their ability and of its square.
+    """
+    size, log_likelihood = len(grid), 0.0
+    belief = np.empty(size)
+    for person in range(len(borders) - 1):
+        start, stop = borders[person], borders[person + 1]
+        for k in range(size):
+            belief[k] = prior[k]
+        for answer in range(start, stop):
+            chance = chances[outcomes[answer]]
+            for k in range(size):
+                belief[k] *= chance[k]
+            if (answer - start) % 16 == 15 or answer == stop - 1:  # Before the product underflows.
+                total = 0.0
+                for k in range(size):
+                    total += belief[k]
+                log_likelihood += np.log(total)
+                scale = 1 / total
+                for k in range(size):
+                    belief[k] = max(belief[k] * scale, 1e-100)
+        mean = square = 0.0
+        for k in range(size):
+            mean += belief[k] * grid[k]
+            square += belief[k] * grid[k] * grid[k]
+        moments[person, 0], moments[person, 1] = mean, square
+        for answer in range(start, stop):
+            count = counts[outcomes[answer]]
+            for k in range(size):
+                count[k] += belief[k]
+    return log_likelihood

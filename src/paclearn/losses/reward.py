@@ -1,0 +1,46 @@
+"""What a policy would have earned, estimated from another policy's log."""
+
+import numpy as np
+
+from paclearn.arrays import Floats
+from paclearn.certificate import Quantity
+from paclearn.hypotheses.policy import Policy
+from paclearn.losses.base import Loss
+from paclearn.stored import Stored
+from paclearn.tables import Table, label_key
+
+
+class WeightedReward(Stored, Loss[Policy], frozen=True, tag="weighted-reward"):
+    """The reward over the propensity where the policy agrees with the log, and else zero.
+
+    If the propensities are the true chances of the logged actions, its mean is the policy's mean
+    reward. Capping weights at ``max_weight`` and reading a blank reward as 0 can only lower it.
+    """
+
+    action: str
+    propensity: str
+    reward: str
+    max_weight: float
+
+    @property
+    def binary(self) -> bool:
+        return False
+
+    def quantity(self, rows: str) -> Quantity:
+        return Quantity(
+            loss="mean reward",
+            words=(f"its {self.reward} rate is at least ", f" on {rows}"),
+            side="lower",
+            range=(0.0, self.max_weight),
+        )
+
+    def weights(self, hypothesis: Policy, table: Table) -> Floats:
+        """Each row's importance weight; their true mean is at most 1."""
+        codes, levels = table.spellings(self.action)
+        logged = np.array([*map(label_key, levels), ""])[codes]
+        agrees = np.array([*map(label_key, hypothesis.actions)])[hypothesis.decide(table)] == logged
+        weights: Floats = agrees * np.minimum(1 / table.numbers(self.propensity), self.max_weight)
+        return weights
+
+    def values(self, hypothesis: Policy, table: Table) -> Floats:
+        return self.weights(hypothesis, table) * np.nan_to_num(table.numbers(self.reward))

@@ -1,0 +1,67 @@
+"""Certifying a policy on the log of another, which may have been learning as it went."""
+
+from typing import Any
+
+import numpy as np
+
+from paclearn.arrays import Floats
+from paclearn.bounds.betting import betting_bound, play
+from paclearn.certificate import claim
+from paclearn.errors import InputError
+from paclearn.evidence.held_out import Bets
+from paclearn.hypotheses.policy import Policy
+from paclearn.losses.reward import WeightedReward
+from paclearn.protocols.goals import Finding
+from paclearn.protocols.task import Entry, Task
+from paclearn.tables import Table
+from paclearn.wording import counted, percent, quoted
+
+_FEW_REWARDS = 30
+_FALSE_ALARMS = 1e-5
+
+
+def bet_in_order(
+    task: Task[Any], loss: WeightedReward, early: Table, late: Table, delta: float, seed: int
+) -> Entry:
+    """Learn from the early rows, and bet on the late ones in the order in which they happened.
+
+    Assumes independent visitors from one source, whose rewards depend only on their own context
+    and action; true propensities, which may depend on anything earlier; and a number of rows that
+    the rewards did not decide. Given the past, each weighted reward then has a mean of at most
+    the policy's value, which is all that the betting bound needs. ``loss`` must not depend on the
+    late rows. A random split would not do: later propensities depend on earlier rewards.
+    """
+    encoder, fit = task.train(early, np.random.default_rng(seed))
+    policy = fit.hypothesis
+    assert isinstance(policy, Policy)
+    weights, earned = loss.weights(policy, late), loss.values(policy, late)
+    _check_weights(weights, loss, late.name)
+    evidence = Bets(play(1 - earned / loss.max_weight, delta))
+    promise = claim(loss.quantity(task.unit.rows), evidence, delta)
+
+    own = float(np.nan_to_num(late.numbers(loss.reward)).mean())
+    remarks = [f"The logging policy's own rate was {percent(own)} on the rows tested."]
+    if (promise.bound or 0) <= own:
+        remarks.append("The bound does not show that this policy does any better than that.")
+    if (hits := int(np.count_nonzero(earned))) < _FEW_REWARDS:
+        remarks.append(
+            f"The log is too thin for a useful bound: it took this policy's action in "
+            f"{counted(int(np.count_nonzero(weights)), 'tested row')}, and {hits} of those earned "
+            "a reward. Log more rows."
+        )
+    procedure = (
+        f"trained on the first {counted(len(early), 'row')} of the log, and tested on the other "
+        f"{len(late):,} in order, by importance weighting"
+    )
+    return Entry(early, encoder, fit, Finding(policy, (promise,), tuple(remarks)), procedure)
+
+
+def _check_weights(weights: Floats, loss: WeightedReward, name: str) -> None:
+    """Stop if the policy's actions occur more often than their propensities allow."""
+    lowest = (1 - betting_bound(1 - weights / loss.max_weight, _FALSE_ALARMS)) * loss.max_weight
+    if lowest > 1:
+        raise InputError(
+            f"In {name}, some actions occur {weights.mean():.2g} times as often as "
+            f"{quoted(loss.propensity)} says. The propensities are wrong, or the rows were sorted "
+            "or filtered. Give the whole log in the order of time, with each action's true chance."
+        )

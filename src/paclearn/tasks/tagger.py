@@ -1,0 +1,129 @@
+"""Learning to tag the words of sentences."""
+
+import os
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from paclearn.errors import InputError
+from paclearn.features.encoder import Encoder
+from paclearn.hypotheses.tagger import sentence_borders
+from paclearn.learners.tagger import StructuredPerceptron
+from paclearn.losses.tagging import WordError
+from paclearn.model.model import Model
+from paclearn.model.unit import Unit
+from paclearn.protocols.batch import certified_model, labelled_rows
+from paclearn.protocols.goals import BoundLoss
+from paclearn.protocols.task import Task
+from paclearn.requests.base import Data, flag, names, verb
+from paclearn.requests.tagger import Tag
+from paclearn.tables import Labels, Table, read
+from paclearn.tables.tagged import read_tagged, read_text
+from paclearn.tasks.classification import class_labels
+from paclearn.tasks.usual_names import refuse_blanks, role_columns, usual_column
+from paclearn.wording import quoted
+
+_USUAL = {
+    "word": ("word", "token", "form"),
+    "sentence": ("sentence", "sent"),
+    "target": ("tag", "upos", "pos", "label", "ner"),
+}
+_TABLE_SUFFIXES = {".csv", ".parquet", ".xlsx", ".xls", ".json", ".jsonl"}
+_HEADER = re.compile(r"(?=.*\bsent)(?=.*\b(word|token|form)\b)[^#]", re.IGNORECASE)
+
+
+@verb(Tag)
+def tagger(request: Tag) -> Model:
+    """Learn to tag words, and certify the share of a new document's words that it gets wrong.
+
+    The data is CoNLL-U, a word and its tag on each line, or a table with a row for each word.
+    Documents are taken to be independent draws from one source; where none are marked, sentences
+    are. Each counts once, whatever its length. ``model.hypothesis.tag(text)`` tags plain text.
+
+    Examples
+    --------
+    >>> import paclearn
+    >>> words = {"sentence": [1, 1, 2, 2], "word": ["I", "ran", "I", "sat"], "tag": ["N", "V"] * 2}
+    >>> paclearn.tagger(words).hypothesis.tag("I hid")["prediction"].to_list()
+    ['N', 'V']
+    """
+    for option in ("use", "repeats"):
+        if getattr(request, option):
+            raise InputError(f"{flag(option)} does not apply to a tagger. Drop it.")
+    table = _read_words(request.data, request.encoding).without(names(request.ignore))
+    given = {"word": request.word, "sentence": request.sentence, "target": request.target}
+    (word, sentence, target), notes = role_columns(table, given, _USUAL)
+    document = request.group or usual_column(table, ("document", "doc"))
+    unit = Unit("sentence", sentence) if document is None else Unit.of(table, document)
+    keys: tuple[str, ...] = (sentence,)
+    if document is not None and _scattered(table, keys, (document, sentence)):
+        keys = (table.find(document), sentence)  # Sentences are numbered anew in each document.
+    _check_sentences(table, word, keys, target)
+    class_labels(labelled_rows(table, target)[0], target)
+    if request.test is not None:
+        test = _read_words(request.test, request.encoding)
+        _check_sentences(test, word, keys, target)
+        if document is not None and not test.has(document):
+            raise InputError(
+                f"{table.name} marks documents and {test.name} does not. Mark them in both, or add "
+                f"--ignore {quoted(document)} if the sentences are independent of each other."
+            )
+        request = replace(request, test=test)
+    task = Task(
+        name="tagging",
+        target=target,
+        columns=(*keys, word),
+        targets=partial(Labels.of, column=target),
+        learner=StructuredPerceptron(word, keys, request.epochs),
+        goal=BoundLoss(WordError(target), most_entries=1),
+        encode=lambda _: Encoder(),
+        unit=unit,
+        training_share=0.6,
+        assumptions=("New text must be split into words and sentences as this was.",),
+        notes=() if tuple(_USUAL[role][0] for role in given) == (word, sentence, target) else notes,
+    )
+    return certified_model("tagger", task, table, request)
+
+
+def _read_words(data: Data, encoding: str | None) -> Table:
+    if not isinstance(data, str | os.PathLike):
+        table = read(data, encoding)
+    elif data == "-":
+        table = read_tagged(data, encoding)
+    else:
+        path = Path(data).expanduser()
+        tabular = not path.is_file() or bool(_TABLE_SUFFIXES & {*map(str.lower, path.suffixes)})
+        tabular = tabular or bool(_HEADER.match(read_text(path, encoding)[:1000]))
+        table = read(data, encoding) if tabular else read_tagged(path, encoding)
+    if not len(table):
+        raise InputError(f"{table.name} has no words.")
+    return table
+
+
+def _scattered(table: Table, keys: tuple[str, ...], runs: tuple[str, ...]) -> bool:
+    """Whether the same ``keys`` open more than one of the runs of equal ``runs``."""
+    starts = sentence_borders(table, runs)[:-1]
+    opened = np.column_stack([table.categories(key)[0][starts] for key in keys])
+    return len(np.unique(opened, axis=0)) < len(starts)
+
+
+def _check_sentences(table: Table, word: str, keys: tuple[str, ...], target: str) -> None:
+    refuse_blanks(table, word, *keys)
+    if _scattered(table, keys, keys):
+        raise InputError(
+            f"In {table.name}, the words of one {quoted(keys[-1])} are not on adjacent rows. "
+            "Sort the rows by sentence and by place in it, or name the documents with --group."
+        )
+    borders = sentence_borders(table, keys)
+    tagged = table.categories(target)[0] >= 0
+    gaps = ~tagged & np.repeat(np.add.reduceat(tagged, borders[:-1]) > 0, np.diff(borders))
+    if gaps.any():
+        row = int(gaps.argmax())
+        raise InputError(
+            f"In {table.name}, {quoted(table.texts(word)[row])} in sentence "
+            f"{quoted(table.texts(keys[-1])[row])} has no {quoted(target)}. "
+            "Tag all the words of a sentence, or none."
+        )
