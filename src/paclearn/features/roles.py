@@ -8,7 +8,6 @@ import numpy as np
 from paclearn.tables import Table
 
 _FEWEST_ROWS = 10
-_SAMPLE_ROWS = 200
 
 _THINGS = (
     "(?:account|acct|applicant|application|booking|card|case|claim|client|contract|cust|customer"
@@ -31,7 +30,8 @@ _QUANTITY = re.compile(
     r"|dose|size|rank|of)s?(?: |$)|. index$"
 )
 _CODE = re.compile(
-    r"(?:^| )(?:zip|zipcode|postcode|postal|plz|fips|naics|sku)(?: |$)|(?:^| )code$|(?:邮编|代码|编码)$"
+    r"(?:^| )(?:zip|zipcode|postcode|postal|plz|fips|naics|sku)(?: |$)|(?:^| )code$"
+    r"|(?:邮编|代码|编码)$"
 )
 _WORD = re.compile(
     r"[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{1,2}"  # Scripts without spaces.
@@ -64,10 +64,11 @@ def is_identifier(table: Table, name: str) -> bool:
         return False
     named = named_like_identifier(name)
     if table.kind(name) == "category":
-        cells = table.categories(name)[0]
-        counts = np.bincount(cells + 1, minlength=1)[1:]
-        filled = counts.sum()
-        return bool((named or filled >= _FEWEST_ROWS) and np.count_nonzero(counts) > 0.9 * filled)
+        cells = _spread(table, 10_000).texts(name).drop_nulls()
+        first = cells.head(50).to_list()
+        if len(set(first)) < len(first) / 2 or (not named and len(cells) < _FEWEST_ROWS):
+            return False
+        return cells.n_unique() > 0.9 * len(cells)
     if not len(table) or (
         not named and (len(table) < _FEWEST_ROWS or _QUANTITY.search(_words(name)))
     ):
@@ -105,5 +106,9 @@ def is_free_text(table: Table, name: str) -> bool:
 
 
 def _sample(table: Table, name: str) -> list[str]:
-    rows = np.arange(0, len(table), len(table) // _SAMPLE_ROWS + 1)
-    return [text for text in table.take(rows).texts(name).to_list() if text is not None]
+    return [text for text in _spread(table, 200).texts(name).to_list() if text is not None]
+
+
+def _spread(table: Table, rows: int) -> Table:
+    """At most so many rows, from all over a table."""
+    return table.take(np.arange(0, len(table), len(table) // rows + 1))

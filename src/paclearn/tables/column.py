@@ -115,7 +115,7 @@ class Column:
         return self._settled(date_readings)
 
     def _settled(self, reader: Reader, usual: int | None = None) -> Parsed:
-        if len(set(self._sample)) == len(self._sample):  # Too few repeats to be worth finding.
+        if self._varied:
             return self._parsed(*self._habits.settle(reader, self.texts, usual))
         distinct = self.texts.drop_nulls().unique(maintain_order=True)
         values, ambiguous = self._habits.settle(reader, distinct, usual)
@@ -133,6 +133,11 @@ class Column:
         cells = self.cells.drop_nulls() if self.cells.null_count() else self.cells
         texts = (str(cells.item(row)) for row in range(0, len(cells), len(cells) // 40 + 1))
         return [text.strip() for text in texts if not is_missing(text)]
+
+    @property
+    def _varied(self) -> bool:
+        """Whether repeats are too few to be worth finding."""
+        return len(set(self._sample)) == len(self._sample)
 
     @cached_property
     def kind(self) -> Kind:
@@ -205,12 +210,22 @@ class Column:
             hashes = hash_numbers(parsed.values)
             hashes[parsed.strays] = hash_texts(self.texts.gather(parsed.strays))
             return hashes[view]
-        codes, levels = self.categories
-        texts = pl.Series(levels, dtype=pl.String)
-        # Numbers hash as numbers, since another file's column may hold nothing else.
-        numbers = texts.cast(pl.Float64, strict=False).to_numpy()
-        hashes = np.where(np.abs(numbers) < 2**53, hash_numbers(numbers), hash_texts(texts))
-        return np.append(hashes, hash_numbers(np.array([np.nan])))[codes[view]]
+        if self._varied:
+            return _hash_categories(self.texts if rows is None else self.texts.gather(rows))
+        codes, levels = self.spellings
+        return _hash_categories(pl.Series([*levels, None], dtype=pl.String))[codes[view]]
+
+
+def _hash_categories(texts: pl.Series) -> Ints:
+    """Hash so that cells with the same `category_key` agree."""
+    texts = texts.str.normalize("NFC")
+    truths = texts.str.contains("^(?i-u:true|false)$")
+    if truths.any():
+        texts = texts.str.to_lowercase().zip_with(truths.fill_null(False), texts)
+    # Numbers hash as numbers, since another file's column may hold nothing else.
+    numbers = texts.cast(pl.Float64, strict=False).to_numpy()
+    numeric = (np.abs(numbers) < 2**53) | texts.is_null().to_numpy()
+    return np.where(numeric, hash_numbers(numbers), hash_texts(texts.fill_null("")))
 
 
 def _tidied(cells: pl.Series) -> pl.Series:

@@ -21,6 +21,7 @@ from paclearn.tables.numerals import is_missing, plain_numbers
 from paclearn.tables.sources import Source, check_row_size
 from paclearn.tables.table import Table
 
+_HEAD_BYTES = 2**17
 Chunks = Iterator[tuple[bytes, bool]]
 
 LARGE_BYTES = 2**20
@@ -38,7 +39,10 @@ class Delimited:
         head, last = _head(source, chunks)
         self._source = source
         self._layout = layout = find_layout(
-            source.name, _first_lines(head, last), last=True, separator=separator
+            source.name,
+            _first_lines(head, last),
+            last=last and len(head) < _HEAD_BYTES,
+            separator=separator,
         )
         self._mark = mark = _decimal_mark(layout)
         scan = None if source.is_pipe else partial(_scan, source, layout)
@@ -172,12 +176,13 @@ def _head(source: Source, chunks: Chunks) -> tuple[bytes, bool]:
 
 
 def _first_lines(head: bytes, last: bool) -> str:
-    if last and len(head) < 2**17:
-        return head.decode() + "\n"
-    end = len(head) - len(head.lstrip())
-    for _ in range(4):
+    """The whole lines that `_HEAD_BYTES` hold, and at least a few however long they are."""
+    if last:
+        head += b"\n"
+    end = 0
+    for _ in range(6):
         end = head.find(b"\n", end) + 1 or end
-    return head[: max(end, head.rfind(b"\n", 0, 2**17) + 1)].decode().removesuffix("\n") + "\n"
+    return head[: max(end, head.rfind(b"\n", 0, _HEAD_BYTES) + 1)].decode()
 
 
 def _decimal_mark(layout: Layout) -> int | None:

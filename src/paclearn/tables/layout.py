@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 import polars as pl
 
@@ -15,6 +15,7 @@ from paclearn.tables.formulas import restored
 from paclearn.tables.limits import check_width, excerpt
 from paclearn.tables.numerals import is_missing, looks_numeric
 from paclearn.tables.records import NO_SEPARATOR, SPACES, Record, records, squeezed
+from paclearn.tables.series import literal_name
 from paclearn.wording import counted, quoted
 
 SAMPLE_ROWS = 100
@@ -56,7 +57,7 @@ def column_names(header: Sequence[str]) -> tuple[list[str], tuple[str, ...]]:
         if name != given:
             notes.append(f"Column {index + 1} is also named {quoted(given)}: it is {quoted(name)}.")
         names[name] = None
-    return list(names), tuple(notes[:5])
+    return list(map(literal_name, names)), tuple(notes[:5])
 
 
 def find_layout(name: str, text: str, *, last: bool, separator: str | None = None) -> Layout:
@@ -77,6 +78,8 @@ def find_layout(name: str, text: str, *, last: bool, separator: str | None = Non
     found, rows = found[top:], rows[top:]
     header = rows[0] if _is_header(rows[0], rows[1:]) else []
     first = 1 if header else 0
+    if 2 * sum(map(_is_value, header)) > len(header):
+        notes.append(f"Took the numbers on line {found[0].line + 1} of {name} for column names.")
     if header and len(rows) > 2 and _is_units(rows[1], rows[2:]):
         notes.append(f"Skipped line {found[1].line + 1} of {name}, a row of units.")
         first = 2
@@ -104,8 +107,9 @@ def find_layout(name: str, text: str, *, last: bool, separator: str | None = Non
 def _filled_records(text: str, separator: str, last: bool, count: int) -> list[Record]:
     if separator == SPACES:
         text = squeezed(text.encode()).decode()
-    found = records(text, separator, last=last)
-    return list(islice((row for row in found if any(map(str.strip, row.fields))), count))
+    filled = (row for row in records(text, separator, last=last) if any(map(str.strip, row.fields)))
+    found = list(islice(filled, count))
+    return found if found or last else _filled_records(text, separator, True, count)
 
 
 def _commonest(widths: list[int]) -> int:
@@ -222,20 +226,24 @@ def _is_header(row: Sequence[str], below: Rows) -> bool:
     if not below:
         return not values
     words = _heads_values(row, below)
-    recurring = _recurring(row, below)
-    if words:  # One stray word in a first row that is otherwise like the rest is not a header.
-        return not (words == 1 and len(values) > 2 and recurring > 0.5 and not _counts_up(values))
-    if values:
-        return _counts_up(values) and recurring < 0.5
+    if words > 1 or (words and len(values) < 3):
+        return True
+    if values:  # One stray word among numbers does not make a header.
+        return _counts_up(values) and (words == 1 or _recurring(row, below) < 0.5)
+    if len(row) == 1 and len(row[0].split()) > 3:
+        return False  # A sentence, in a file of them.
     named = [cell for cell in row if cell]
-    return recurring <= 0.5 and 2 * len(set(named)) > len(named)
+    return _recurring(row, below) <= 0.5 and 2 * len(set(named)) > len(named)
 
 
 def _counts_up(cells: Sequence[str]) -> bool:
-    """Whether cells are like the names 0, 1, 2 or 2021, 2022, 2023."""
-    if len(cells) < 3 or not re.fullmatch(r"[01]|(19|20)[0-9]{2}", cells[0]):
+    """Whether cells are names like 0, 1, 2, or years, or a long even series such as wavelengths."""
+    if len(cells) < 3 or not all(re.fullmatch("[0-9]{1,9}", cell) for cell in cells):
         return False
-    return all(cell == str(int(cells[0]) + step) for step, cell in enumerate(cells))
+    step, *others = {int(after) - int(before) for before, after in pairwise(cells)}
+    if others or step <= 0:
+        return False
+    return len(cells) >= 8 or (step == 1 and re.fullmatch("0|(19|20)..", cells[0]) is not None)
 
 
 def _recurring(row: Sequence[str], below: Rows) -> float:
@@ -252,6 +260,8 @@ def _recurring(row: Sequence[str], below: Rows) -> float:
 
 def _is_units(row: Sequence[str], below: Rows) -> bool:
     """Whether a row has words such as ``kg`` above all the numbers, and is unlike the others."""
+    if all(cell.strip(":").startswith("--") for cell in row if cell):
+        return True  # The rule below a header in Markdown or a database's printout.
     numeric = set(_value_columns(row, below))
     if not numeric or any(map(_is_value, row)):
         return False

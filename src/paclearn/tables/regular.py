@@ -93,7 +93,8 @@ def _bits(codes: Ints, character: str) -> Ints:
 def _positions(bits: Ints) -> Ints:
     words = np.flatnonzero(bits != 0)
     found = np.flatnonzero(np.unpackbits(bits[words].view(np.uint8), bitorder="little").view(bool))
-    return words[found >> 6] << 6 | found & 63
+    positions: Ints = words[found >> 6] << 6 | found & 63
+    return positions
 
 
 def _running_parity(bits: Ints) -> Ints:
@@ -101,12 +102,14 @@ def _running_parity(bits: Ints) -> Ints:
     for shift in (1, 2, 4, 8, 16, 32):
         bits = bits ^ bits << shift
     odd = bits >> 63
-    return bits ^ -(np.bitwise_xor.accumulate(odd) ^ odd)
+    carried: Ints = -(np.bitwise_xor.accumulate(odd) ^ odd)
+    return bits ^ carried
 
 
 def _from(bits: Ints, positions: Ints) -> Ints:
     """The rest of the word from each position on."""
-    return bits[positions >> 6] >> (positions & 63).astype(np.uint64)
+    rest: Ints = bits[positions >> 6] >> (positions & 63).astype(np.uint64)
+    return rest
 
 
 def _counts_between(bits: Ints, ends: Ints) -> Ints:

@@ -14,15 +14,22 @@ from paclearn.wording import quoted
 _SIMPLE = (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Null)
 
 
+def literal_name(name: str) -> str:
+    """Add a space to a name that Polars would take for a pattern; outer spaces do not count."""
+    return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+
+
 def series_of(name: str, values: Any) -> pl.Series:
     """Convert a Polars or pandas series, an array or a list. What has no simple type is text."""
+    name = literal_name(name)
     if isinstance(values, pl.Series):
-        if values.dtype.is_numeric() or values.dtype in _SIMPLE:
-            return values.alias(name)
-        if values.dtype in (pl.Categorical, pl.Enum, pl.Time):
-            return values.cast(pl.String).alias(name)
+        values = values.alias(name)
+        if values.dtype.is_float() or values.dtype.is_integer() or values.dtype in _SIMPLE:
+            return values
+        if values.dtype in (pl.Categorical, pl.Decimal, pl.Enum, pl.Time):
+            return values.cast(pl.String)
         if values.dtype == pl.Duration:
-            return values.dt.total_seconds(fractional=True).alias(name)
+            return values.dt.total_seconds(fractional=True)
         return _from_objects(name, values.to_list())
     if hasattr(values, "isna"):
         return _from_pandas(name, values)

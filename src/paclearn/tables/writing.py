@@ -26,11 +26,9 @@ def write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
 
 
 def _write_rows(frame: pl.DataFrame, buffer: BinaryIO) -> None:
-    safe = [
-        neutralised(pl.nth(index).cast(pl.String)).alias(name)
-        for index, (name, dtype) in enumerate(frame.schema.items())
-        if dtype in (pl.String, pl.Categorical, pl.Enum)
-    ]
+    # Numbered, since Polars takes some names for patterns.
+    frame = pl.DataFrame({str(index): cells for index, cells in enumerate(frame)})
+    safe = neutralised(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)).name.keep()
     # An empty line would be no row at all.
     blank = '""' if frame.width == 1 else ""
     frame.with_columns(safe).write_csv(buffer, include_header=False, null_value=blank)
