@@ -121,7 +121,7 @@ def density():
     def row(seed, given, test):
         model = paclearn.density(given, seed=seed, repeats="genuine")
         points, outputs = given.to_numpy(), model.outputs(test)
-        sizes = (1, 2, 4, 8, 16, 24, 32, 48, 64, 80, 96, 128, 160)
+        sizes = (1, 4, 16, 32, 48, 64, 96, 128, 160, 192, 256)
         mixtures = (GaussianMixture(size, random_state=seed).fit(points) for size in sizes)
         peer = min(mixtures, key=lambda mixture: mixture.bic(points))
         return (

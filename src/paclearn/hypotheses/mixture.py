@@ -1,6 +1,7 @@
 """Mixtures of Gaussians."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -31,26 +32,28 @@ class Mixture(Stored, frozen=True, tag="mixture"):
 
     def log_parts(self, points: Floats) -> Floats:
         """The log of each component's (first axis) part of the density at each point."""
-        count, axes = self.means.shape
-        stacked = self.whiteners.transpose(0, 2, 1).reshape(count * axes, axes)
-        shifts = np.einsum("kd,kde->ke", self.means, self.whiteners).reshape(-1, 1)
-        parts = np.empty((count, len(points)))
-        step = max(_CELLS_AT_ONCE // (count * axes), _FEWEST_AT_ONCE)
-        for first in range(0, len(points), step):
-            white = stacked @ points[first : first + step].T
-            white -= shifts
-            white *= white
-            parts[:, first : first + step] = white.reshape(count, axes, -1).sum(axis=1)
-        # The whiteners are triangular, so their diagonals give the determinants.
-        peaks = np.log(self.whiteners.diagonal(axis1=1, axis2=2)).sum(axis=1) + np.log(self.weights)
-        parts *= -0.5
-        parts += (peaks - axes / 2 * math.log(2 * math.pi))[:, None]
-        return parts
+        return np.concatenate([*self._batches(points)], axis=1)
 
     def log_densities(self, points: Floats) -> Floats:
         """The log of the density at each point."""
-        parts = self.log_parts(points)
-        top = parts.max(axis=0)
-        parts -= top
-        logs: Floats = top + np.log(np.exp(parts, out=parts).sum(axis=0))
-        return logs
+        logs = []
+        for parts in self._batches(points):
+            top = parts.max(axis=0)
+            parts -= top
+            logs.append(top + np.log(np.exp(parts, out=parts).sum(axis=0)))
+        return np.concatenate(logs)
+
+    def _batches(self, points: Floats) -> Iterator[Floats]:
+        """`log_parts` for as many points at a time as fit in the processor's cache."""
+        count, axes = self.means.shape
+        stacked = self.whiteners.transpose(0, 2, 1).reshape(count * axes, axes)
+        shifts = np.einsum("kd,kde->ke", self.means, self.whiteners).reshape(-1, 1)
+        # The whiteners are triangular, so their diagonals give the determinants.
+        peaks = np.log(self.whiteners.diagonal(axis1=1, axis2=2)).sum(axis=1) + np.log(self.weights)
+        peaks -= axes / 2 * math.log(2 * math.pi)
+        step = max(_CELLS_AT_ONCE // (count * axes), _FEWEST_AT_ONCE)
+        for first in range(0, len(points) or 1, step):
+            white = stacked @ points[first : first + step].T
+            white -= shifts
+            white *= white
+            yield peaks[:, None] - white.reshape(count, axes, -1).sum(axis=1) / 2

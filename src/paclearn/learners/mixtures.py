@@ -24,14 +24,15 @@ from paclearn.wording import counted, listed, quoted
 MOST_ROWS = 50_000
 """A sample of this size settles a mixture or a set of centres."""
 _MOST_AXES = 1000
-_DENSITY_SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)
-_ANOMALY_SIZES = (1, 2, 4)
+_DENSITY_SIZES = (1, 2, 3, 4, 6, 8, 16, 32, 64, 128, 256)
+_ANOMALY_SIZES = (1, 2, 3, 4)
 _ANOMALY_FLOOR = 0.05
 """Added to each variance, so that a small step off a repeated value is not an anomaly."""
 _DENSITY_FLOOR = 1e-6
 _LEAST_GAIN = 0.02
 """In log density for each row; less is not worth a longer model."""
-_CLIP = 0.01
+_TRIM = 0.02
+_LIGHTEST_KIND = 0.1
 
 
 @contextmanager
@@ -54,25 +55,27 @@ class AnomalyLearner:
 
     Parameters
     ----------
-    trim
-        The share of the rows, oddest first, that may be anomalies and must not shape the fit.
+    clean
+        Whether the rows are known to be normal. If not, the oddest few do not shape the fit, and
+        no component may be so light that it could be the anomalies themselves.
     """
 
-    trim: float = 0.0
+    clean: bool
 
     def fit(self, inputs: Inputs, y: Bools, rng: np.random.Generator) -> Fit:
         """Learn from the rows where ``y`` is true."""
         rows = inputs.table.take(rng.permutation(np.flatnonzero(y))[:MOST_ROWS])
         if not len(rows):
             raise InputError("None of the training rows is normal. Give more normal rows.")
-        scaling = Scaling.fit(inputs.encoder.features, rows, clip=_CLIP if self.trim else 0.0)
+        scaling = Scaling.fit(inputs.encoder.features, rows, clip=0.0 if self.clean else _TRIM / 2)
         points = usual = scaling.points(rows)
         with repeatable():
-            for _ in range(2 if self.trim else 0):
+            for _ in range(0 if self.clean else 2):
                 logs = _mixture(usual, 1, _ANOMALY_FLOOR, rng).log_densities(points)
-                usual = points[logs >= np.quantile(logs, self.trim, method="lower")]
+                usual = points[logs >= np.quantile(logs, _TRIM, method="lower")]
             sizes = _affordable(_ANOMALY_SIZES, usual)
             mixtures = [_mixture(usual, size, _ANOMALY_FLOOR, rng) for size in sizes]
+            mixtures = [one for one in mixtures if self.clean or one.weights[-1] >= _LIGHTEST_KIND]
             mixture = min(mixtures, key=lambda one: _bic(one, usual))
             typical = float(np.median(mixture.log_densities(points)))
         notes = left_out(inputs, scaling.columns, "free text, or blank in every training row")

@@ -1,5 +1,7 @@
 """Learning to predict a number, and how far off the prediction tends to be."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from paclearn.arrays import Floats
 from paclearn.features.encoder import Inputs
 from paclearn.hypotheses.intervals import Intervals
+from paclearn.hypotheses.terms import Sum
 from paclearn.learners.base import Fit
 from paclearn.learners.scorecard.learner import fit_sum
 
@@ -14,7 +17,7 @@ _DOUBT_TERMS = 5
 _LEAST_DOUBT = 0.25
 """As a share of the mean miss: a sum can reach zero, and a margin must not."""
 _WORTH_READING = 0.97
-"""A varying margin must bring the mean width down to this share of a fixed one's."""
+"""A longer rule for the margin must bring the mean width down to this share."""
 
 
 @dataclass(frozen=True)
@@ -34,20 +37,37 @@ class RegressionLearner:
 
     def fit(self, inputs: Inputs, y: Floats, rng: np.random.Generator) -> Fit:
         """Learn from these rows. The cut is left for held-out rows to set."""
-        reserved = min((self.max_terms or 0) // 6, _DOUBT_TERMS)
-        centre, curve = fit_sum(inputs, y, rng, self.max_terms and self.max_terms - reserved)
-        room = _DOUBT_TERMS
-        if self.max_terms is not None:
-            room = min(room, self.max_terms - len(centre.terms))
-        fixed, misses = Intervals(centre), np.abs(y - centre.totals(inputs.table))
-        if room and misses.any():
-            doubt, _ = fit_sum(inputs, misses, rng, room)
-            varying = Intervals(centre, doubt, float(f"{_LEAST_DOUBT * misses.mean():.1e}"))
-            widths = [self._width(one, inputs, y) for one in (varying, fixed)]
-            if doubt.terms and widths[0] < _WORTH_READING * widths[1]:
-                return Fit(varying, curve=curve)
-        return Fit(fixed, curve=curve)
+        centre, curve = fit_sum(inputs, y, rng, self.max_terms)
+        chosen = Intervals(centre)
+        for rival in self._varying(centre, inputs, y, rng):
+            if self._width(rival, inputs, y) < _WORTH_READING * self._width(chosen, inputs, y):
+                chosen = rival
+        return Fit(chosen, curve=curve)
+
+    def _varying(
+        self, centre: Sum, inputs: Inputs, y: Floats, rng: np.random.Generator
+    ) -> Iterator[Intervals]:
+        """Margins that follow the misses: by the prediction's size, then by columns too."""
+        centres = centre.totals(inputs.table)
+        misses = np.abs(y - centres)
+        if not misses.any():
+            return
+        least, growth = _two_digits(_LEAST_DOUBT * misses.mean()), 0.0
+        offsets = centres - centres.mean()
+        # The misses must follow the prediction by more than two standard errors.
+        if abs(offsets @ misses) > 2 * misses.std() * np.linalg.norm(offsets) > 0:
+            growth = _two_digits(offsets @ misses / (offsets @ offsets))
+            misses -= growth * centres
+            start = round(float(misses.mean()), 1 - math.floor(math.log10(least)))
+            yield Intervals(centre, Sum(start), growth, least)
+        room = _DOUBT_TERMS if self.max_terms is None else self.max_terms - len(centre.terms)
+        if room and (doubt := fit_sum(inputs, misses, rng, min(room, _DOUBT_TERMS))[0]).terms:
+            yield Intervals(centre, doubt, growth, least)
 
     def _width(self, intervals: Intervals, inputs: Inputs, y: Floats) -> float:
         cut = np.quantile(intervals.cuts_needed(inputs.table, y), self.coverage)
-        return float(cut * intervals.doubts(inputs.table).mean())
+        return float(cut * intervals.centres_and_doubts(inputs.table)[1].mean())
+
+
+def _two_digits(value: float) -> float:
+    return float(f"{value:.1e}")

@@ -50,7 +50,7 @@ def anomalies(request: Anomalies) -> Model:
         request,
         table,
         input_columns(table, request, alarm.target),
-        AnomalyLearner(trim=0.0 if known else max(aim.rate, 0.02)),
+        AnomalyLearner(clean=known),
         aim,
         targets=alarm.normal_rows,
         target=alarm.target,
