@@ -164,6 +164,16 @@ def test_decimals_in_a_line_are_read_as_written():
     assert "decimals" in answer.notes[-1]
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_columns_worked_out_from_others_do_not_leave_it_undecided(classes):
+    rng = np.random.default_rng(0)
+    X, codes = rng.normal(size=(300, 3)), rng.integers(classes, size=300)
+    X = np.column_stack([X, 2.54 * X[:, 0], X.sum(axis=1) + 0.1])
+    found = separate(X, codes, classes)
+    assert isinstance(found, Witness)
+    check(found, X, codes, classes)
+
+
 def test_xor():
     assert paclearn.separable(*XOR).witness == (0, 1, 2, 3)
     assert paclearn.separable(*XOR, transform="poly2").separable is True

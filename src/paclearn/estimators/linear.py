@@ -55,7 +55,7 @@ class _Plane(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS:
             # scikit-learn's checks would take several times as long as a small fit.
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             return np.ascontiguousarray(X)
         return self._checked(X, ensure_all_finite=False)
 

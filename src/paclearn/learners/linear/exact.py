@@ -4,6 +4,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 from math import lcm
+from typing import Any
 
 import numpy as np
 
@@ -72,15 +73,28 @@ def cancelling(vectors: Floats, read: Reading) -> Bools | None:
 
     No w can then have z·w > 0 for all of them. ``None`` says only that none was found.
     """
-    from flint import fmpz_mat
-
-    values, places = np.unique(vectors[:, vectors.any(axis=0)].T, return_inverse=True)
-    ratios = [read(value) for value in values.tolist()]
-    scale = lcm(*{below for _, below in ratios})
-    whole = np.array([above * (scale // below) for above, below in ratios], dtype=object)
-    solutions, found = fmpz_mat(whole[places].tolist()).nullspace()
+    solutions, found = _whole(vectors[:, vectors.any(axis=0)].T, read).nullspace()
     for solution in range(found):
         shares = [solutions[row, solution] for row in range(len(vectors))]
         if min(shares) >= 0 or max(shares) <= 0:
             return np.array([share != 0 for share in shares])
     return None
+
+
+def residues(cells: Floats, mixes: Floats) -> Floats:
+    """Mix columns so that they nearly cancel, and magnify exactly what is left to within ±1."""
+    left = np.array((_whole(cells, as_stored) * _whole(mixes, as_stored)).tolist(), dtype=object)
+    left = np.frompyfunc(int, 1, 1)(left - left[0])
+    magnified: Floats = (left / np.maximum(np.abs(left).max(axis=0), 1)).astype(np.float64)
+    return magnified
+
+
+def _whole(matrix: Floats, read: Reading) -> Any:
+    """Scale a matrix until its cells are whole numbers, of any length."""
+    from flint import fmpz_mat
+
+    values, places = np.unique(matrix, return_inverse=True)
+    ratios = [read(value) for value in values.tolist()]
+    scale = lcm(*{below for _, below in ratios})
+    whole = np.array([above * (scale // below) for above, below in ratios], dtype=object)
+    return fmpz_mat(whole[places].tolist())

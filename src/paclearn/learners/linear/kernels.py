@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit, uint64
+from numba import int64, njit, uint64
 
 from paclearn.arrays import Floats, Ints
 from paclearn.compiling import kernel
@@ -39,7 +39,7 @@ def _span(offsets: Ints | None, row: int, width: int) -> tuple[int, int]:
     """Where a row's cells start, and how many there are."""
     if offsets is None:
         return row * width, width
-    return np.int64(offsets[uint64(row)]), offsets[uint64(row + 1)] - offsets[uint64(row)]  # type: ignore[return-value]
+    return int64(offsets[uint64(row)]), offsets[uint64(row + 1)] - offsets[uint64(row)]
 
 
 @_inlined
@@ -88,7 +88,7 @@ def _score(
 def _winner(
     values: Floats, indices: Ints | None, start: int, size: int, weights: Floats, slack: float
 ) -> tuple[float, int]:
-    best, answer = _score(values, indices, start, size, weights, np.int64(0)), 0
+    best, answer = _score(values, indices, start, size, weights, int64(0)), 0
     for line in range(1, len(weights)):
         score = _score(values, indices, start, size, weights, line)
         wins = score > best + slack
@@ -134,7 +134,7 @@ def _update(
 ) -> None:
     """Move the weights towards a row's label, and away from the class that beat it."""
     if len(weights) == 1:
-        _add(values, indices, start, size, weights, np.int64(0), rate * (label - rival))
+        _add(values, indices, start, size, weights, int64(0), rate * (label - rival))
     else:
         _add(values, indices, start, size, weights, label, rate)
         _add(values, indices, start, size, weights, rival, -rate)
@@ -172,21 +172,19 @@ def correct_mistakes(
         stop = place + min(len(order) - max(place, clean), visits - visited)
         while place < stop:
             if place < fetching:
-                _fetch(
-                    values, indices, offsets, codes, np.int64(order[uint64(place + ahead)]), width
-                )
-            row = np.int64(order[uint64(place)])
-            label = np.int64(codes[uint64(row)])
+                _fetch(values, indices, offsets, codes, int64(order[uint64(place + ahead)]), width)
+            row = int64(order[uint64(place)])
+            label = int64(codes[uint64(row)])
             start, size = _span(offsets, row, width)
             if len(weights) == 1:
-                best = _score(values, indices, start, size, weights, np.int64(0))
+                best = _score(values, indices, start, size, weights, int64(0))
                 # The rival is known before the score is, so the update need not wait for it.
                 wrong, answer = (best > slack) != label, 1 - label
             else:
                 if indices is None:
                     for cell in range(0, size, 8):
                         store(spare, cell, 8, load(values, start + cell, size - cell, 8))
-                    best, answer = _winner(spare, None, np.int64(0), size, weights, slack)
+                    best, answer = _winner(spare, None, int64(0), size, weights, slack)
                 else:
                     best, answer = _winner(values, indices, start, size, weights, slack)
                 wrong = answer != label
@@ -225,9 +223,9 @@ def replay(
 ) -> None:
     """Repeat logged updates, copying the weights after each into ``path``."""
     for step in range(len(log)):
-        row, rival = np.int64(log[step, 0]), np.int64(log[step, 1])
+        row, rival = int64(log[step, 0]), int64(log[step, 1])
         start, size = _span(offsets, row, path.shape[2] - 1)
-        _update(values, indices, start, size, weights, np.int64(codes[row]), rival, 1.0)
+        _update(values, indices, start, size, weights, int64(codes[row]), rival, 1.0)
         for line in range(weights.shape[0]):
             for column in range(weights.shape[1]):
                 path[step, line, column] = weights[line, column]
@@ -291,7 +289,7 @@ def measure_leads(
         start, size = _span(offsets, place * stride, width)
         for cell in range(0, size, 8):
             prefetch(values, start + 12 * stride * size + cell)
-        label = np.int64(codes[uint64(place * stride)])
+        label = int64(codes[uint64(place * stride)])
         lead, rivals[place] = _lead(values, indices, start, size, weights, label)
         terms, square = _sizes(values, indices, start, size, largest)
         leads[place] = lead - doubt * terms
@@ -312,7 +310,7 @@ def hinge_descent(
     width, loss, mistakes = weights.shape[1] - 1, 0.0, 0
     for row in range(len(codes)):
         start, size = _span(offsets, row, width)
-        label = np.int64(codes[row])
+        label = int64(codes[row])
         lead, rival = _lead(values, indices, start, size, weights, label)
         if not lead >= 1:
             loss += (1 - lead) ** 2 / 2

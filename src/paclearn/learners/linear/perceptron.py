@@ -169,7 +169,8 @@ def run_pla(
 def trace(walk: Walk, separator: Floats) -> Trace:
     """Measure a recorded walk against weights that make no mistakes, of any length."""
     unit = np.ravel(separator) / np.linalg.norm(separator)
-    alignments, norms = [np.empty(0)], [np.empty(0)]
+    alignments: list[Floats] = [np.empty(0)]
+    norms: list[Floats] = [np.empty(0)]
     for path in walk.path():
         flat = path.reshape(len(path), -1)
         alignments.append(flat @ unit)

@@ -6,7 +6,7 @@ theorem, either such a w exists or a positive combination of some z is zero. Flo
 for one or the other, and `exact` checks what it finds.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -86,18 +86,46 @@ def separate(
             return plane
         # The margin is that of the columns as they are. Where rounding defeats the search, any
         # shift and scale will do: first to suit the table, then the rows that it stuck on.
-        centre, scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
-        for attempt in range(5):
-            found, rows = _Search(problem, centre, scale).run(as_given=attempt == 0)
-            if found is not None or len(rows) > most_rows:
+        found, stuck = _Search(problem, np.zeros(X.shape[1]), np.ones(X.shape[1])).run(
+            as_given=True
+        )
+        spaced = np.arange(0, len(codes), len(codes) * (X.shape[1] + 100) // 500_000 + 1)
+        for attempt in range(4):
+            if found is not None or len(stuck) > most_rows:
                 return found
-            if attempt == 0 or not len(rows):
-                rows = np.append(rows, np.arange(0, len(codes), len(codes) // 1000 + 1))
-            cells = dense_rows(X, rows)
-            centre = np.sort(cells, axis=0)[len(cells) // 2]
-            spread = np.abs(cells - centre).max(axis=0)
-            scale = np.where(spread > 0, spread, scale)
-    return None
+            rows = stuck if attempt and len(stuck) else np.union1d(stuck, spaced)
+            found, stuck = _Search(problem, *_frame(dense_rows(X, rows))).run()
+            if found is None and attempt == 0:
+                found = _witness_despite_rounding(problem, np.union1d(stuck, rows))
+    return found
+
+
+def _frame(cells: Floats) -> tuple[Floats, Floats]:
+    """A centre and a scale for each column."""
+    centre = np.sort(cells, axis=0)[len(cells) // 2]
+    spread = np.abs(cells - centre).max(axis=0)
+    return centre, np.where(spread > 0, spread, 1.0)
+
+
+def _witness_despite_rounding(problem: "_Problem", rows: Ints) -> Witness | None:
+    """Look again where one column is worked out from others, as centimetres from inches.
+
+    Its rounding errors are a dimension that floating point cannot see, but in which a witness must
+    cancel too. So they are magnified into columns of their own.
+    """
+    cells = dense_rows(problem.X, rows)
+    _, scale = _frame(cells)
+    if not (cells.size and np.isfinite(scale + 1 / scale).all()):
+        return None
+    _, sizes, axes = np.linalg.svd((cells - cells[0]) / scale, full_matrices=False)
+    if not len(flat := axes[sizes < 1e-7 * sizes[0]]):
+        return None
+    cells = np.column_stack([cells, exact.residues(cells, (flat / scale).T)])
+    widened = replace(problem, X=cells, codes=problem.codes[rows], added=len(flat))
+    found, _ = _Search(widened, *_frame(cells)).run()
+    if not isinstance(found, Witness):
+        return None
+    return replace(found, rows=tuple(rows[list(found.rows)].tolist()))
 
 
 def explain_cap(walk: Walk, cap: str, instead: str) -> str:
@@ -133,13 +161,15 @@ class _Problem:
     codes: Ints
     lines: int
     most_rows: int
+    added: int = 0  # The last columns only guide the search; proofs leave them out.
 
     def vectors(self, cells: Floats, pairs: Ints) -> Floats:
         """The z of each pair of a row, whose cells are given, and a rival class."""
         labels, each = self.codes[pairs[:, 0]], np.arange(len(pairs))
         cells = np.column_stack([np.ones(len(cells)), cells])
         if self.lines == 1:
-            return cells * (2.0 * labels[:, None] - 1)
+            cells[labels == 0] *= -1
+            return cells
         vectors = np.zeros((len(pairs), self.lines, cells.shape[1]))
         vectors[each, labels], vectors[each, pairs[:, 1]] = cells, -cells
         return vectors.reshape(len(pairs), -1)
@@ -177,7 +207,8 @@ class _Problem:
 
     def proven_witness(self, pairs: Ints, shares: Floats) -> Witness | None:
         """Check pairs whose z seem to cancel in these shares, first without the slightest."""
-        vectors = self.vectors(dense_rows(self.X, pairs[:, 0]), pairs)
+        cells = dense_rows(self.X, pairs[:, 0])
+        vectors = self.vectors(cells[:, : cells.shape[1] - self.added], pairs)
         main = np.flatnonzero(shares > 1e-10 * shares.max())
         for chosen in [main] if len(main) == len(pairs) else [main, np.arange(len(pairs))]:
             if len(chosen) > self.most_rows:
@@ -202,7 +233,7 @@ class _Search:
         self.pairs: Ints = np.empty((0, 2), np.intp)
         self.vectors = np.empty((0, size))
 
-    def run(self, *, as_given: bool) -> tuple[Plane | Witness | None, Ints]:
+    def run(self, *, as_given: bool = False) -> tuple[Plane | Witness | None, Ints]:
         """Return what was proved, and the rows that the search ended on."""
         rows, outcome = len(self.problem.codes), SOLVED
         fewest, steps_left = 2 * len(self.basis) + 64, 100 * len(self.basis) + 2000
