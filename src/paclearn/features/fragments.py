@@ -63,17 +63,23 @@ def _folding() -> Ints:
     for code in (*range(0x530), *range(0x1E00, 0x2000)):  # Latin, Greek and Cyrillic.
         folding[code] = ord(chr(code).lower()[0])
     folding[ord("0") : ord("9") + 1] = ord("0")
-    folding[[*range(0x21), *range(0x7F, 0xA1), *range(0x2000, 0x200B), 0x3000]] = ord(" ")
+    folding[[*range(0x21), *range(0x7F, 0xA1), *range(0x2000, 0x200B)]] = ord(" ")
+    folding[[0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000]] = ord(" ")
     folding[0xFF01:0xFF5F] = folding[0x21:0x7F]
     return folding
+
+
+def utf8(texts: pl.Series) -> tuple[Ints, Ints]:
+    """The bytes of some texts, end to end, and the length of each; a null has none."""
+    lengths = texts.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
+    return np.frombuffer(texts.str.join("").cast(pl.Binary).item(), np.uint8), lengths
 
 
 def folded(texts: pl.Series) -> Folded:
     """Fold texts; a null is an empty one."""
     from paclearn.features import fragment_kernels as kernels
 
-    lengths = texts.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
-    data = np.frombuffer(texts.str.join("").cast(pl.Binary).item(), np.uint8)
+    data, lengths = utf8(texts)
     letters = np.empty(len(data) + 2 * len(texts), np.uint32)
     offsets = np.zeros(len(texts) + 1, np.int64)
     kernels.fold(data, lengths, _folding(), letters, offsets)
@@ -86,18 +92,20 @@ def spelled(letters: Ints) -> list[str]:
     return texts
 
 
-def vocabulary(texts: pl.Series, most: int = 100_000, words_only: bool = False) -> tuple[str, ...]:
+def vocabulary(texts: pl.Series, most: int = 100_000) -> tuple[str, ...]:
     """List the fragments of up to four letters, and the words, that several texts share.
 
     The ``most`` commonest are kept, commonest first. A word has a space at each end.
 
-    >>> vocabulary(pl.Series(["Win now", "win 100", "I win"]), words_only=True)
-    (' win ',)
+    >>> vocabulary(pl.Series(["Win now", "win 100", "I win"]))[:3]
+    (' w', ' wi', ' win')
     """
-    texts = texts.drop_nulls().unique(maintain_order=True)
     texts = texts.gather_every(int(texts.str.len_chars().sum()) // _MOST_TEXT + 1)
     letters, offsets = folded(texts)
-    rows = np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(offsets))
+    whole = letters.tobytes().decode("utf-32-le")
+    distinct = dict.fromkeys(whole[start:stop] for start, stop in pairwise(offsets.tolist()))
+    letters, offsets = folded(pl.Series(list(distinct), dtype=pl.String))
+    rows = np.repeat(np.arange(len(distinct), dtype=np.int32), np.diff(offsets))
     places = np.arange(len(letters))
     prefixes = np.full(len(letters), -1)
     fragments: list[str] = []
@@ -109,7 +117,7 @@ def vocabulary(texts: pl.Series, most: int = 100_000, words_only: bool = False) 
         pieces = letters[common[:, 2:] + np.arange(1 - length, 1)]
         spaces = pieces == ord(" ")
         is_word = spaces[:, 0] & spaces[:, -1] & (spaces.sum(axis=1) == 2)
-        wanted = is_word | (~spaces.all(axis=1) & (length <= _LONGEST and not words_only))
+        wanted = is_word | (~spaces.all(axis=1) & (length <= _LONGEST))
         fragments += spelled(pieces[wanted])
         counts += common[wanted, 0].tolist()
         growing = (tallies[prefixes, 0] >= FEWEST_TEXTS) & (places + 1 < offsets[rows + 1])

@@ -10,8 +10,8 @@ import numpy as np
 
 from paclearn.arrays import Ints
 from paclearn.learners.online import OnlineLearner
-from paclearn.model.sketch import content_hashes
 from paclearn.protocols.online import Tally
+from paclearn.protocols.recognising import Batch
 from paclearn.protocols.resuming import (
     MOST_BOOKMARKS,
     OPENING_ROWS,
@@ -54,17 +54,18 @@ class Run:
         self._lock = threading.Lock()
         self._unsaved = False
 
-    def feed(self, table: Table, every: int | None, deliver: Callable[[Step], None]) -> None:
+    def feed(self, batch: Batch, every: int | None, deliver: Callable[[Step], None]) -> None:
         """Take the next batch. Its answers are delivered before they can count as done."""
-        hashes = content_hashes(table, [name for name in self.compared if table.has(name)])
+        table, hashes, marks = batch
         if self._read is None:
             self._read = Bookmark(table.name)
-            self._earlier = bookmark_of(self._others, hashes) if self._rereadable else None
+            self._earlier = bookmark_of(self._others, marks) if self._rereadable else None
         if self._earlier is not None:
             known = min(self._earlier.rows - self._read.rows, len(table))
-            self._read.advance(hashes[:known])
+            self._read.advance(marks[:known])
             self.skipped += known
-            table, hashes = table.take(np.arange(known, len(table))), hashes[known:]
+            table = table.take(np.arange(known, len(table)))
+            hashes, marks = hashes[known:], marks[known:]
             if self._read.rows == self._earlier.rows:
                 check_unchanged(self._read, self._earlier)
                 self._others = [one for one in self._others if one is not self._earlier]
@@ -78,12 +79,13 @@ class Run:
                 for rows, due in _stretches(labels, self.tally.labelled, every):
                     self.tally.add(answers[rows], labels[rows], hashes[rows])
                     deliver(Step(piece.take(rows), answers[rows], due))
-                self._advance(self._read, hashes[: len(piece)])
-                hashes, self._unsaved = hashes[len(piece) :], True
+                self._advance(self._read, marks[: len(piece)])
+                hashes, marks = hashes[len(piece) :], marks[len(piece) :]
+                self._unsaved = True
 
-    def _advance(self, read: Bookmark, hashes: Ints) -> None:
+    def _advance(self, read: Bookmark, marks: Ints) -> None:
         opened = read.rows >= OPENING_ROWS
-        read.advance(hashes)
+        read.advance(marks)
         if not opened and read.rows >= OPENING_ROWS and self.tally.labelled >= OPENING_ROWS:
             self.tally.replayed |= any(one.opening == read.opening for one in self._others)
 

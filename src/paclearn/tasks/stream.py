@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -25,6 +25,7 @@ from paclearn.model.provenance import Provenance
 from paclearn.model.training import Training
 from paclearn.model.unit import Unit
 from paclearn.protocols.online import Tally
+from paclearn.protocols.recognising import hashed
 from paclearn.protocols.resuming import State, autosaving
 from paclearn.protocols.streaming import Run, Step
 from paclearn.requests.base import flag, names, verb
@@ -34,6 +35,8 @@ from paclearn.tables import Table, read_batches
 from paclearn.tasks.roles import with_target
 from paclearn.version import __version__
 from paclearn.wording import counted, listed, percent, quoted
+
+T = TypeVar("T")
 
 _MOST_COLUMNS = 10_000
 _MOST_NOTES = 20
@@ -138,8 +141,8 @@ def streamed(
     """Run a stream, handing over its predictions and its running reports as they arise."""
     if request.keep and on_predictions is None:
         raise InputError("--keep goes with the predictions. Add --predictions, or drop it.")
-    batches = read_batches(request.data, request.encoding)
-    batches = batches if is_pipe(request.data) else _read_ahead(batches)
+    ahead = iter if is_pipe(request.data) else _ahead
+    batches = ahead(read_batches(request.data, request.encoding))
     first = next(batches)
     run, opening_notes = _start(request, first)
     notes, rows_before, name = dict.fromkeys(opening_notes), run.tally.rows, first.name
@@ -157,9 +160,9 @@ def streamed(
         if state is None
         else autosaving(partial(run.save, state)) as check
     ):
-        for table in filter(len, batches):
-            notes |= dict.fromkeys(table.notes[: max(_MOST_NOTES - len(notes), 0)])
-            run.feed(table, request.every, deliver)
+        for batch in ahead(map(partial(hashed, run.compared), filter(len, batches))):
+            notes |= dict.fromkeys(batch.table.notes[: max(_MOST_NOTES - len(notes), 0)])
+            run.feed(batch, request.every, deliver)
             check()
         run.finish()
     if not run.tally.rows:
@@ -167,13 +170,13 @@ def streamed(
     return _result(request, run, name, run.tally.rows - rows_before, tuple(notes))
 
 
-def _read_ahead(batches: Iterator[Table]) -> Iterator[Table]:
-    """Read the next batch of a file on another thread while this one is learnt."""
+def _ahead(batches: Iterator[T]) -> Iterator[T]:
+    """Make the next batch on another thread while this one is used."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, batches, None)
-        while (table := coming.result()) is not None:
+        while (batch := coming.result()) is not None:
             coming = pool.submit(next, batches, None)
-            yield table
+            yield batch
 
 
 def _start(request: Stream, table: Table) -> tuple[Run, tuple[str, ...]]:

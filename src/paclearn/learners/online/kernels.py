@@ -29,6 +29,7 @@ COUNT, MEAN, SQUARES, LEAST, GREATEST = range(5)
 
 _SOFTNESS = 10.0
 _LEAST_VARIANCE = 0.002  # The learner never quite freezes, so it can follow a slow change.
+_VOTING_ENDS = 0.5  # The shrinkage after dozens of updates, when a slot's name is settled.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -102,13 +103,26 @@ def _update(
 
 @kernel
 def _vote(
-    ledger: Ints, letters: Ints, owner: int, slots: Ints, places: Ints, first: int, stop: int
+    ledger: Ints,
+    shrinkage: Floats,
+    letters: Ints,
+    owner: int,
+    slots: Ints,
+    places: Ints,
+    first: int,
+    stop: int,
 ) -> None:
-    """Count a vote for each fragment of one text, unless that text cast one of its last two."""
-    text = uint32(1)
-    for cell in range(first, stop):
-        text = uint32(text * 31 + slots[cell])
+    """Count a vote for each fragment of one text, unless that text cast one of its last two.
+
+    It overwrites the text's ``slots`` and ``places``.
+    """
+    text, undecided = uint32(1), uint64(first)
     for cell in range(uint64(first), uint64(stop)):
+        slot = slots[cell]
+        text = uint32(text * 31 + slot)
+        slots[undecided], places[undecided] = slot, places[cell]
+        undecided += uint64(shrinkage[slot] < _VOTING_ENDS)
+    for cell in range(uint64(first), undecided):
         slot, end, extra = slots[cell], places[cell] >> 2, places[cell] & 3
         if ledger[slot, LAST_TEXT] == text or ledger[slot, TEXT_BEFORE] == text:
             continue
@@ -140,8 +154,6 @@ def predict_then_learn(
     shrinkage: Floats,
     ledger: Ints,
     moments: Floats,
-    stamps: Ints,
-    first_stamp: int,
     longest: int,
     answers: Ints,
 ) -> int:
@@ -149,11 +161,13 @@ def predict_then_learn(
 
     Text column j of row i is ``letters[offsets[j, i]:offsets[j, i + 1]]``. ``fixed_slots`` has a
     slot for each of the ``numbers`` and then for each category, or -1. A blank number is NaN, and
-    uses the next slot. ``stamps`` must hold no value from ``first_stamp`` up. Returns the updates.
+    uses the next slot. Returns the updates.
     """
     room = longest * 2 + fixed_slots.shape[1] + 2
     slots, places, values = np.empty(room, np.uint32), np.empty(room, np.int64), np.empty(room)
     borders = np.empty(len(owners) + 1, np.int64)
+    # One byte for each slot says whether this row has used it, and fits the processor's cache.
+    stamps = np.empty(FRAGMENT_SLOTS if len(owners) else 0, np.uint8)
     for cell in range(room):
         values[cell] = 1.0
     slots[0], values[0] = CONSTANT_SLOT, CONSTANT
@@ -171,7 +185,10 @@ def predict_then_learn(
             slots[count] = fixed_slots[row, column]
             count += fixed_slots[row, column] >= 0
         borders[0] = count
-        stamp = uint32(first_stamp + row)
+        stamp = np.uint8(row % 255 + 1)
+        if stamp == 1:
+            for slot in range(len(stamps)):
+                stamps[slot] = 0
         for column in range(len(owners)):
             start, stop, salt = offsets[column, row], offsets[column, row + 1], salts[column]
             count = _add_fragments(letters, start, stop, salt, stamp, stamps, slots, places, count)
@@ -209,7 +226,7 @@ def predict_then_learn(
                 _update(weights, shrinkage, rival, slots, values, count, -step, rate)
             for column in range(len(owners)):
                 first, stop = borders[column], borders[column + 1]
-                _vote(ledger, letters, owners[column], slots, places, first, stop)
+                _vote(ledger, shrinkage[own], letters, owners[column], slots, places, first, stop)
         for column in range(numbers.shape[1]):
             number = numbers[row, column]
             if not np.isnan(number):

@@ -13,11 +13,14 @@ from paclearn.features.fragments import folded
 from paclearn.learners.online import kernels
 from paclearn.learners.online.columns import MOST_LEVELS, SLOTS_EACH, Column
 from paclearn.tables import Table, label_key
+from paclearn.tables.formulas import restored
 from paclearn.tables.labels import BLANK, UNKNOWN
 from paclearn.tables.numerals import is_missing, looks_numeric
 from paclearn.wording import quoted
 
 MOST_CLASSES = 100
+
+_MOST_ROWS = 2**17  # In one piece, since folded text takes four bytes a letter.
 
 
 class Snapshot(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -55,6 +58,15 @@ def _lines(classes: int) -> int:
     return classes if classes > 2 else 1
 
 
+def _prose(table: Table, name: str) -> pl.Series:
+    """A column's texts, but untrimmed, since folding trims them sooner."""
+    cells = table.cells(name)
+    if cells.dtype != pl.String:
+        return table.texts(name)
+    guarded = cells.str.starts_with("'").arg_true()
+    return cells.clone().scatter(guarded, restored(cells.gather(guarded)))
+
+
 class OnlineLearner:
     """Weights that predict each row and then learn from it. A row with no label changes nothing.
 
@@ -73,7 +85,6 @@ class OnlineLearner:
         self.shrinkage = np.zeros(self.weights.shape, np.float32)
         self.ledger = np.zeros((kernels.FRAGMENT_SLOTS, 8), np.uint32)
         self._salts = np.random.SeedSequence(seed).generate_state(len(columns), np.uint64)
-        self._stamps, self._stamp = np.zeros(kernels.FRAGMENT_SLOTS, np.uint32), 1
 
     @classmethod
     def restore(cls, saved: Snapshot) -> "OnlineLearner":
@@ -112,7 +123,7 @@ class OnlineLearner:
         while len(table):
             labels = self._labels(table)
             labelled, new = labels != BLANK, np.flatnonzero(labels == UNKNOWN)
-            stop = max(int(new[0]), 1) if len(new) else len(table)
+            stop = min(max(int(new[0]), 1) if len(new) else len(table), _MOST_ROWS)
             if labels[0] == UNKNOWN and len(self.classes) == MOST_CLASSES:
                 raise InputError(
                     f"{table.name}, {table.place(0)}: {quoted(self.target)} has more than "
@@ -166,11 +177,9 @@ class OnlineLearner:
         rows, owners, numeric = len(piece), self.having("text"), self.having("number")
         letters, offsets = np.empty(0, np.uint32), np.empty((0, rows + 1), np.int64)
         if owners:
-            letters, ends = folded(pl.concat(piece.texts(self.columns[at].name) for at in owners))
+            letters, ends = folded(pl.concat(_prose(piece, self.columns[at].name) for at in owners))
             offsets = np.array([ends[at * rows :][: rows + 1] for at in range(len(owners))])
         numbers = np.array([piece.numbers(self.columns[at].name) for at in numeric], np.float64)
-        if self._stamp + rows >= 2**32:
-            self._stamps[:], self._stamp = 0, 1
         moments, answers = self.moments[numeric], np.empty(rows, np.int32)
         self.updates += kernels.predict_then_learn(
             letters,
@@ -185,13 +194,10 @@ class OnlineLearner:
             self.shrinkage,
             self.ledger,
             moments,
-            self._stamps,
-            self._stamp,
             min(int(np.diff(offsets).sum(axis=0).max()), kernels.FRAGMENT_SLOTS),
             answers,
         )
         self.moments[numeric] = moments
-        self._stamp += rows
         return answers
 
     def _fixed_slots(self, piece: Table, labelled: Bools) -> Ints:
