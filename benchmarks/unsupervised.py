@@ -36,10 +36,10 @@ def splits(frame, count):
         yield seed, shuffled[: len(frame) * 4 // 5], shuffled[len(frame) * 4 // 5 :]
 
 
-def found(frame, normal, labelled, count):
+def found(name, labelled):
     """The share of anomalies above the cut that flags 1% and 5% of the normal test rows."""
-    shares = []
-    for seed, given, test in splits(frame, count):
+    normal, shares = NORMAL_LABELS[name], []
+    for seed, given, test in splits(load(name), 20 if name == "mammography.csv" else 5):
         options = {"seed": seed, "repeats": "genuine"}
         if labelled:
             model = paclearn.anomalies(given, normal=normal, **options)
@@ -63,8 +63,7 @@ def anomalies():
     print_table(
         ["Data", "Trained on", "Found at 1%: paclearn / forest", "At 5%"],
         (
-            [name, "normal rows" if labelled else "all rows"]
-            + found(load(name), NORMAL_LABELS[name], labelled, 20 if "mammo" in name else 5)
+            (name, "normal rows" if labelled else "all rows", *found(name, labelled))
             for name, labelled in cases
         ),
     )

@@ -8,6 +8,7 @@ import numpy as np
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.features.base import Category, Feature
+from paclearn.features.dates import Date, Month, Weekday
 from paclearn.stored import Stored
 from paclearn.tables import Table
 from paclearn.wording import percent, quoted
@@ -46,6 +47,8 @@ class Scaling(Stored, frozen=True, tag="scaling"):
         centres: list[float] = []
         scales: list[float] = []
         for feature in features:
+            if isinstance(feature, Month | Weekday):
+                continue  # They go round, so their differences are not distances.
             if isinstance(feature, Category):
                 common = _common_levels(feature, table)
                 kept.append(common)
@@ -99,11 +102,15 @@ class Scaling(Stored, frozen=True, tag="scaling"):
                 share, overall = (percent(round(x[axis], 3) + 0.0) for x in (values, self.centres))
                 words = f"{feature.name} is {level} in {share} (overall {overall})"
             elif spreads is None:
-                mean, overall = (about(x[axis], self.scales[axis]) for x in (values, self.centres))
+                mean, overall = (
+                    spoken(feature, x[axis], self.scales[axis]) for x in (values, self.centres)
+                )
                 words = f"{feature.name} averages {mean} (overall {overall})"
             else:
                 spread = spreads[axis] * self.scales[axis]
-                words = f"{feature.name} is {about(values[axis], spread)} ± {about(spread, spread)}"
+                mean = spoken(feature, values[axis], spread)
+                words = f"{feature.name} is {mean} ± {about(spread, spread)}"
+                words += " days" * isinstance(feature, Date)
             traits.append((abs(point[axis]), words))
         if len(traits) > _MOST_TRAITS:
             traits.sort(key=lambda trait: -trait[0])
@@ -118,6 +125,13 @@ def about(value: float, spread: float) -> str:
     """
     places = 1 - int(np.floor(np.log10(spread or 1.0)))
     return f"{round(float(value), places) + 0.0:,.15g}"
+
+
+def spoken(feature: Feature, value: float, spread: float) -> str:
+    """Write an estimate of a feature's value as `about` does, or as a date."""
+    if isinstance(feature, Date):
+        return feature.range_words(round(value), round(value), includes_high=True)
+    return about(value, spread)
 
 
 def _width(feature: Feature) -> int:

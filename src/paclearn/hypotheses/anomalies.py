@@ -5,7 +5,7 @@ import polars as pl
 
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.features.base import Category
-from paclearn.features.scaling import Scaling, about
+from paclearn.features.scaling import Scaling, spoken
 from paclearn.hypotheses.mixture import Mixture
 from paclearn.hypotheses.region import DECIMALS, Region, profile
 from paclearn.stored import Stored
@@ -66,7 +66,9 @@ class Anomalies(Stored, Region, frozen=True, tag="anomalies"):
                 if isinstance(feature, Category):
                     cell, usual = cell and quoted(cell), "unusual for such a row"
                 else:
-                    value = about(expected[row, block.start], self.scaling.scales[block.start])
+                    value = spoken(
+                        feature, expected[row, block.start], self.scaling.scales[block.start]
+                    )
                     usual = f"expected about {value}"
                 words[row, place] = f"{feature.name} is {cell or 'blank'} ({usual})"
         reasons = np.full(len(table), "", dtype=object)

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.mixture import GaussianMixture
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from paclearn.arrays import Bools, Floats
 from paclearn.errors import InputError
+from paclearn.features.base import Number
 from paclearn.features.encoder import Inputs
 from paclearn.features.scaling import Scaling
 from paclearn.hypotheses.anomalies import Anomalies
@@ -24,6 +25,8 @@ from paclearn.wording import counted, listed, quoted
 MOST_ROWS = 50_000
 """A sample of this size settles a mixture or a set of centres."""
 _MOST_AXES = 1000
+_MOST_STEPS = 100
+_TOLERANCE = 1e-3
 _DENSITY_SIZES = (1, 2, 3, 4, 6, 8, 16, 32, 64, 128, 256)
 _ANOMALY_SIZES = (1, 2, 3, 4)
 _ANOMALY_FLOOR = 0.05
@@ -33,12 +36,13 @@ _LEAST_GAIN = 0.02
 """In log density for each row; less is not worth a longer model."""
 _TRIM = 0.02
 _LIGHTEST_KIND = 0.1
+_THREADS = ThreadpoolController()
 
 
 @contextmanager
 def repeatable() -> Iterator[None]:
     """Run scikit-learn quietly and on one thread, since its sums depend on the number of them."""
-    with threadpool_limits(1), warnings.catch_warnings():
+    with _THREADS.limit(limits=1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         yield
 
@@ -95,9 +99,11 @@ class DensityLearner:
     components: int | None = None
 
     def fit(self, inputs: Inputs, y: None, rng: np.random.Generator) -> Fit:
-        """Learn from these rows, whose features must all be numbers."""
+        """Learn from the numbers in these rows."""
         table = inputs.table.take(rng.permutation(len(inputs))[:MOST_ROWS])
-        scaling = Scaling.fit(inputs.encoder.features, table)
+        scaling = Scaling.fit(
+            [one for one in inputs.encoder.features if isinstance(one, Number)], table
+        )
         blank = np.isnan([feature.values(table) for feature in scaling.features]).any(axis=0)
         points = scaling.points(table)[~blank]
         if len(points) < (needed := max(self.components or 0, 2)):
@@ -110,25 +116,57 @@ class DensityLearner:
         with repeatable():
             size = self.components or _validated_size(points, rng)
             mixture = _mixture(points, size, _DENSITY_FLOOR, rng)
-        notes = left_out(inputs, scaling.columns, "blank in every training row")
+        notes = left_out(inputs, scaling.columns, "blank, or codes (unless named by --use)")
         if blank.any():
             notes += (f"Skipped {counted(int(blank.sum()), 'training row')} with a blank.",)
         return Fit(Density(scaling, mixture), notes=notes)
 
 
 def _mixture(points: Floats, size: int, floor: float, rng: np.random.Generator) -> Mixture:
+    """Run expectation-maximisation from k-means; ``floor`` is added to every variance."""
     if points.shape[1] > _MOST_AXES:
         raise InputError(
             f"The columns give {points.shape[1]:,} numbers and categories, and the limit is "
             f"{_MOST_AXES:,}. Leave some columns out with --ignore."
         )
-    # Rounding errors in a covariance grow with its size, and must stay below the floor.
-    floor = max(floor, 1e-13 * float(np.square(points).max()))
-    fitted = GaussianMixture(size, reg_covar=floor, random_state=rng.integers(2**31))
-    fitted.fit(points if len(points) > 1 else points.repeat(2, axis=0))
-    order = np.argsort(-fitted.weights_, kind="stable")
-    order = order[fitted.weights_[order] * len(points) > 0.5]
-    return Mixture(fitted.weights_[order], fitted.means_[order], fitted.precisions_cholesky_[order])
+    points = np.asfortranarray(points)
+    labels = KMeans(size, random_state=rng.integers(2**31)).fit_predict(points)
+    shares, last = np.asarray(labels == np.arange(size)[:, None], dtype=np.float64), -np.inf
+    for _ in range(_MOST_STEPS):
+        mixture = _maximised(points, shares, floor)
+        shares = mixture.log_parts(points)
+        top = shares.max(axis=0)
+        shares -= top
+        # Shares below exp(-40) change nothing, and subnormal ones are slow.
+        totals = np.exp(np.maximum(shares, -40, out=shares), out=shares).sum(axis=0)
+        shares /= totals
+        likelihood = np.mean(top + np.log(totals))
+        if likelihood - last < _TOLERANCE:
+            break
+        last = likelihood
+    return mixture
+
+
+def _maximised(points: Floats, shares: Floats, floor: float) -> Mixture:
+    """Fit each component (first axis) to its shares of the rows, so as to predict new rows.
+
+    Maximum likelihood, which is all that scikit-learn offers, fits light components too tightly.
+    So each is widened for the error in its estimates, and given one more row of typical spread.
+    """
+    counts, axes = shares.sum(axis=1), points.shape[1]
+    kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 0.5)]
+    means, counts = (shares @ points)[kept] / counts[kept, None], counts[kept]
+    covariances = np.empty((len(kept), axes, axes))
+    for place, component in enumerate(kept):
+        offsets = (points - means[place]).T
+        covariances[place] = (offsets * shares[component]) @ offsets.T / counts[place]
+    variances, rows = covariances.diagonal(axis1=1, axis2=2), counts[:, None, None]
+    typical = np.diag(np.median(variances, axis=0))
+    covariances = (covariances * (rows + axes + 1) + typical) / (rows + 1)
+    # The relative part outweighs rounding errors, so that the matrices stay positive definite.
+    covariances += (floor + 1e-10 * variances)[:, None, :] * np.eye(axes)
+    whiteners = np.linalg.inv(np.linalg.cholesky(covariances)).transpose(0, 2, 1)
+    return Mixture(counts / counts.sum(), means, whiteners)
 
 
 def _affordable(sizes: tuple[int, ...], points: Floats) -> list[int]:

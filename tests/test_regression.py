@@ -1,0 +1,65 @@
+"""Predicting a number, with an interval."""
+
+import numpy as np
+import polars as pl
+import pytest
+from cases.shapes import houses
+from hypothesis import given
+from hypothesis import strategies as st
+
+import paclearn
+from paclearn.hypotheses.intervals import Intervals
+from paclearn.hypotheses.terms import Sum
+from paclearn.losses.regions import Coverage
+from paclearn.tables import read
+
+
+def test_intervals_are_narrow_and_widen_with_the_noise():
+    model, new = paclearn.learn(houses(3000, 0), "price"), houses(3000, 1)
+    outputs = model.outputs(new, explain=True)
+    assert list(outputs) == ["prediction", "lower", "upper", "reasons"]
+    widths, rural = outputs["upper"] - outputs["lower"], (new["district"] == "country").to_numpy()
+    # The true 90% interval is 2 * 1.645 * 0.1 * 3 * area wide.
+    assert widths[rural].mean() == pytest.approx(197, rel=0.2)
+    assert widths[~rural].mean() == pytest.approx(69, rel=0.2)
+    assert 0.89 < model.loss.values(model.hypothesis, read(new)).mean() < 0.95
+    assert (model.certificate.side, model.certificate.loss) == ("lower", "coverage")
+    assert "with no model" in model.remarks[0]
+    assert "for each 1 of prediction" in model.text
+
+
+def test_even_noise_gets_one_margin_and_max_terms_counts_every_line():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=1000)
+    model = paclearn.learn({"x": x, "y": 5 * x + rng.normal(size=1000)})
+    assert model.text.splitlines()[-1] == f"give or take {model.hypothesis.cut}"
+    assert 1.6 < model.hypothesis.cut < 2.1
+    assert paclearn.learn(houses(1000, 0), max_terms=1).hypothesis.size == 1
+
+
+def test_too_few_rows_miss_only_a_stated_coverage():
+    default, stated = (paclearn.learn(houses(30, 0), coverage=level) for level in (None, 0.9))
+    assert default.certificate.bound == stated.certificate.bound == pytest.approx(0.05 ** (1 / 15))
+    assert not default.certificate.unmet
+    assert stated.certificate.unmet
+    assert "Reaching 90% takes 29 rows to set the cut on, and there were 15." in default.remarks
+
+
+@given(st.floats(-1e6, 1e6), st.floats(-1e6, 1e6), st.floats(1e-3, 1e3))
+def test_the_cut_that_a_row_needs_does_cover_it(centre, truth, doubt):
+    intervals, row = Intervals(Sum(centre), Sum(doubt), least_doubt=doubt), read({"y": [truth]})
+    (cut,) = Coverage("y").scores(intervals, row)
+    assert Coverage("y").values(intervals.with_cut(cut), row) == [1]
+
+
+def test_a_constant_target_and_blank_labels():
+    rows = houses(200, 0).with_columns(price=pl.when(pl.col("garden") > 120).then(7.5))
+    model = paclearn.learn(rows, task="regression")
+    outputs = model.outputs(rows)
+    assert set(outputs["lower"]) == set(outputs["upper"]) == {7.5}
+    assert any(note.startswith("No label") for note in model.notes)
+
+
+def test_a_target_of_words_is_refused():
+    with pytest.raises(paclearn.InputError, match="not a column of numbers"):
+        paclearn.learn(houses(50, 0), "district", task="regression")
