@@ -24,6 +24,7 @@ def column(*cells):
         (["1,234.5", "1,234", "1,23,456"], [1234.5, 1234, 123456]),
         (["1\xa0234,5", "1'000", "0,125"], [1234.5, 1000, 0.125]),
         (["£900", "-£5", "£ 1,000.50"], [900, -5, 1000.5]),
+        (["36 months", "60months", "?"], [36, 60, np.nan]),
         (["12%", "7.5 %"], [12, 7.5]),
         (["１２．５", "−3", "(4.5)", "6-", " +1e3 "], [12.5, -3, -4.5, -6, 1000]),
         (["1.234", "2.500"], [1.234, 2.5]),
@@ -52,7 +53,7 @@ def test_a_lone_comma_with_no_other_sign_is_refused():
         read(io.StringIO("x\ty\n1,234\ta\n")).numbers("x")
 
 
-@pytest.mark.parametrize("word", ["about 5", "#DIV/0!", "inf", "1e999", "1,2,3", "$5"])
+@pytest.mark.parametrize("word", ["about 5", "#DIV/0!", "inf", "1e999", "1,2,3", "$5", "5 kg"])
 def test_a_stray_word_is_named(word):
     table = column("£1", "£2", word, "£3", "£4")
     assert table.kind("x") == "number"

@@ -31,7 +31,7 @@ CSV = FRAME.write_csv()
 
 def workbook(path):
     with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yy"}) as book:
-        book.add_worksheet("Cover")
+        book.add_worksheet("Cover").write(0, 0, "Made for the committee")
         sheet = book.add_worksheet("Loans")
         sheet.write(0, 0, "Loans of the year")
         for index, row in enumerate([FRAME.columns, *FRAME.rows()]):
@@ -135,6 +135,15 @@ def test_a_workbook_says_which_sheet_and_which_row(tmp_path):
     table = read(path)
     assert table.notes[0] == "Read sheet Loans of a.xlsx, and not Cover."
     assert table.place(0) == "line 4"
+
+
+def test_an_error_cell_is_noted(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["x", 1, 2])
+        sheet.write_column(0, 1, ["y", 3])
+        sheet.write_formula(2, 1, "=1/0", value="#DIV/0!")
+    assert "#DIV/0! in B3" in read(path).notes[0]
 
 
 def test_json_lines_of_mixed_and_nested_values():

@@ -3,9 +3,8 @@
 import io
 import json
 import re
-import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,26 +14,12 @@ import polars as pl
 from paclearn.errors import InputError
 from paclearn.tables import limits
 from paclearn.tables.column import Column
-from paclearn.tables.delimited import Delimited
 from paclearn.tables.layout import column_names
 from paclearn.tables.memory import from_records, from_sparse
-from paclearn.tables.sources import Source, check_row_size
+from paclearn.tables.sources import check_row_size, library_errors
 from paclearn.tables.table import Table
-from paclearn.wording import listed, quoted
 
 BATCH_CELLS = 4_000_000
-
-
-@contextmanager
-def _reading(name: str, form: str) -> Iterator[None]:
-    """Report whatever a library makes of a damaged file as bad input."""
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except (Exception, pl.exceptions.PanicException) as error:
-        reason = str(error).strip().partition("\n")[0][:200].rstrip(".")
-        raise InputError(f"Cannot read {name} as {form}: {reason}.") from error
 
 
 def parquet_files(folder: Path) -> list[Path]:
@@ -49,7 +34,7 @@ def parquet_files(folder: Path) -> list[Path]:
 
 def read_parquet(name: str, stored: Path | bytes, *, whole: bool) -> Iterator[Table]:
     """Yield a file or a folder of partitions, whole or in batches."""
-    with _reading(name, "Parquet"):
+    with library_errors(name, "Parquet"):
         if isinstance(stored, Path) and stored.is_dir():
             files = parquet_files(stored)
             keyed = "=" in str(files[0].parent.relative_to(stored))
@@ -64,47 +49,6 @@ def read_parquet(name: str, stored: Path | bytes, *, whole: bool) -> Iterator[Ta
         for start in range(0, height, size):
             frame = scan.slice(start, size).collect()
             yield replace(Table.from_columns({key: frame[key] for key in names}, name), start=start)
-
-
-def read_workbook(source: Source) -> Table:
-    """Read the first sheet that has cells, with the same care as a CSV file."""
-    import fastexcel
-
-    stored = source.stored()
-    with _reading(source.name, "a workbook"):
-        if zipfile.is_zipfile(file := io.BytesIO(stored) if isinstance(stored, bytes) else stored):
-            with zipfile.ZipFile(file) as archive:
-                size = sum(member.file_size for member in archive.infolist())
-            if size > limits.MAX_WORKBOOK_BYTES:
-                raise InputError(
-                    f"{source.name} unpacks to more than the limit of "
-                    f"{limits.MAX_WORKBOOK_BYTES // 2**30} GB. Save the sheet as CSV."
-                )
-        book = fastexcel.read_excel(stored if isinstance(stored, bytes) else stored.read_bytes())
-        options: dict[str, Any] = {"header_row": None, "skip_rows": 0}
-        sheets = (book.load_sheet(name, dtypes="string", **options) for name in book.sheet_names)
-        sheet = next(
-            (sheet for sheet in sheets if sheet.height and sheet.visible == "visible"), None
-        )
-        if sheet is None:
-            raise InputError(f"{source.name} is empty.")
-        texts = sheet.to_polars()
-        numbers = book.load_sheet(sheet.name, dtypes="float", **options).to_polars()
-    # As text, numbers come rounded; as numbers, codes lose their zeros.
-    exact = [
-        number.cast(pl.String).zip_with(
-            (text.cast(pl.Float64, strict=False) != number).fill_null(False), text
-        )
-        for text, number in zip(texts, numbers, strict=True)
-    ]
-    text = Source(
-        source.name, pl.DataFrame(exact).write_csv(include_header=False).encode(), "utf-8"
-    )
-    table = Delimited(text, text.chunks(), ",").whole()
-    if others := [quoted(name) for name in book.sheet_names if name != sheet.name]:
-        note = f"Read sheet {quoted(sheet.name)} of {source.name}, and not {listed(others, 'or')}."
-        return replace(table, notes=(note, *table.notes))
-    return table
 
 
 def read_json_lines(
@@ -131,6 +75,12 @@ def read_json_lines(
 
 
 def _json_table(name: str, data: bytes, first_line: int) -> Table:
+    # Polars is quicker with flat objects; the loop below also takes NaN and names a bad line.
+    if b"[" not in data and data.count(b"{") <= data.count(b"\n") + 1:
+        with suppress(pl.exceptions.PolarsError):
+            frame = pl.read_ndjson(data, infer_schema_length=None)
+            if frame.width:
+                return Table.from_columns(frame.to_dict(), name)
     records = []
     for line, text in enumerate(data.split(b"\n"), first_line):
         if not text.strip():
@@ -163,7 +113,7 @@ def _flat(record: object, prefix: str = "") -> dict[str, Any]:
 
 def read_json_array(name: str, text: bytes) -> Table:
     """Read a list of objects."""
-    with _reading(name, "a JSON list of objects"):
+    with library_errors(name, "a JSON list of objects"):
         return from_records([_flat(record) for record in json.loads(text)], name)
 
 
@@ -176,7 +126,7 @@ def read_arff(name: str, text: bytes) -> Table:
     declared = r"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)"""
     head = re.sub(declared + r"integer\b.*", r"\1real", head)
     head = re.sub(declared + r"date\b.*", r"\1string", head).replace("\t", " ")
-    with _reading(name, "ARFF"):
+    with library_errors(name, "ARFF"):
         found = arff.loads(head + mark + rows.removesuffix("\n@data"))
     names, notes = column_names([attribute for attribute, _ in found["attributes"]])
     columns = {key: [row[index] for row in found["data"]] for index, key in enumerate(names)}
@@ -190,7 +140,7 @@ def read_libsvm(name: str, text: bytes) -> Table:
     """Read ``label index:value ...``, as columns ``x<index>`` and, last, ``label``."""
     from sklearn.datasets import load_svmlight_file
 
-    with _reading(name, "LIBSVM"):
+    with library_errors(name, "LIBSVM"):
         matrix, _ = load_svmlight_file(io.BytesIO(text), zero_based=True)
     first = 0 if (matrix.indices == 0).any() else 1
     limits.check_width(name, matrix.shape[1] - first)

@@ -9,7 +9,7 @@ MAX_ROW_BYTES = 32 * 2**20
 """The longest row of a text file, and so the largest cell."""
 MAX_SPARSE_CELLS = 10**9
 """Rows times columns of sparse input, whose zeros take room once it is read."""
-MAX_WORKBOOK_BYTES = 4 * 2**30
+MAX_WORKBOOK_BYTES = 2 * 2**30
 """The size of an xlsx file once unpacked."""
 MAX_EXPANSION = 300
 """How many times larger a compressed file may become, once it is past `FREE_EXPANSION_BYTES`."""

@@ -14,8 +14,13 @@ MISSING = frozenset(
 )
 """What stands for a blank among numbers or dates, in lower case. Elsewhere it is a category."""
 
+_UNIT = (
+    "(?:[kmµ]?g|lbs?|[kcm]m|m[lL²]|kWh?|km/h|mph|°[CF]?|(?:sec|min|hour|day|week|month|year)s?"
+    "|USD|EUR|GBP|CHF|CNY|元|岁|公斤|厘米)"
+)
 _LOOKS_NUMERIC = re.compile(
     r"[-+−－＋($£€¥￥₹₩₽\s]*[.,]?\d[\d.,．，'’\s]*+(?:[eE][-+]?\d+)?[-%％)$£€¥￥₹₩₽\s]*"
+    f"{_UNIT}?"
 )
 _PLAIN_FORMS = dict(
     zip("０１２３４５６７８９．，＋－％−–’\xa0\u202f\u2009", "0123456789.,+-%--'   ", strict=True)
@@ -54,8 +59,12 @@ def number_readings(texts: pl.Series) -> Readings:
     """Read cells with a decimal point, and with a decimal comma.
 
     Digits may be grouped or full-width, with a currency or percent sign, and negative in brackets
-    or with the minus last. Amounts in another currency than the first one are not read.
+    or with the minus last. Amounts in another currency than the first one are not read. A unit
+    such as kg is taken off if every number has the same one.
     """
+    units = texts.filter(texts.str.contains(r"\d")).str.extract(rf"\d\s*({_UNIT})$")
+    if units.n_unique() == 1 and units[0] is not None:
+        texts = texts.str.strip_suffix(units[0])
     text, digits = pl.col("text"), pl.col("digits")
     around = text.str.replace(_DIGITS, "0").str.replace_all(r"[\p{Sc}%\s]", "")
     currency = text.str.extract(r"(\p{Sc})")

@@ -19,7 +19,7 @@ from paclearn.tables.sources import Source
 from paclearn.tables.table import Table
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON_LINES = re.compile(rb'\s*\{\s*["}]')
+_JSON_LINES = re.compile(rb'(?:\s*+(?://|#|```)[^\n]*+)*+\s*\{\s*["}]')
 _JSON_ARRAY = re.compile(rb'\s*\[\s*\{\s*"')
 _ARFF = re.compile(rb"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.IGNORECASE)
 _LIBSVM = re.compile(
@@ -126,7 +126,9 @@ def _from_source(source: Source, whole: bool) -> Iterator[Table]:
         yield from formats.read_parquet(name, source.stored(), whole=whole)
         return
     if magic.startswith(_WORKBOOKS):
-        yield formats.read_workbook(source)
+        from paclearn.tables.workbooks import read_workbook
+
+        yield read_workbook(source)
         return
     rest = source.chunks()
     head, last = b"", False

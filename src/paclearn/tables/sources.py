@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from paclearn.errors import InputError
 from paclearn.tables import limits
@@ -134,6 +135,18 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         raise InputError(
             f'--encoding "{encoding}" is not known. Try utf-8, utf-16, gb18030 or cp1252.'
         ) from error
+
+
+@contextmanager
+def library_errors(name: str, form: str) -> Iterator[None]:
+    """Report whatever a library makes of a damaged file as bad input."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except (Exception, pl.exceptions.PanicException) as error:
+        reason = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        raise InputError(f"Cannot read {name} as {form}: {reason}.") from error
 
 
 def check_row_size(name: str, line: int, unfinished: bytes) -> None:
