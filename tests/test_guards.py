@@ -89,6 +89,12 @@ def test_chance_repeats_go_through_whole(n, columns, one_hot):
     assert model.training.rows + model.certificate.units == n
 
 
+def test_a_rare_class_in_a_small_domain_is_not_taken_for_oversampling():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.integers(10, size=(5000, 3)), orient="row")
+    guard_copies(frame.with_columns(y=(rng.random(5000) < 0.02).astype(int)))
+
+
 def test_no_public_table_looks_copied(public_data):
     paths = [*public_data.glob("*.csv"), *public_data.glob("[tr]*/*.csv*")]
     assert len(paths) > 15
@@ -152,7 +158,7 @@ def test_overlap_by_chance_goes_through(columns):
         trained, tested = (content_hashes(table, table.names) for table in tables)
         check_overlap("test", "row", trained, tested, by_chance=True)
         sketch = Sketch.of(tables[0].names, None, trained)
-        check_sketch("test", sketch, tested, len(tested), int(tested.sum()))
+        check_sketch("test", sketch, tested, 0, len(tested), int(tested.sum()))
     assert np.isin(tested, trained).any()
 
 
@@ -161,9 +167,9 @@ def test_a_sketch_shows_overlap_and_stays_small(n, tested, shared):
     hashes = np.random.default_rng(0).integers(2**64, size=n + tested, dtype=np.uint64)
     sketch = Sketch.of(("x",), None, hashes[:n])
     assert sketch.bits.nbytes <= min(2 * n, 17_000)
-    check_sketch("fresh", sketch, hashes[n:], tested, 0)
+    check_sketch("fresh", sketch, hashes[n:], 0, tested, 0)
     with pytest.raises(InputError, match="shares rows"):
-        check_sketch("stale", sketch, hashes[n - shared : n - shared + tested], tested, 0)
+        check_sketch("stale", sketch, hashes[n - shared : n - shared + tested], 0, tested, 0)
 
 
 def dated(n, seed, turn):

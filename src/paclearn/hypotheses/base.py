@@ -67,6 +67,14 @@ class Classifier(Scorer):
         """The labels that it can give."""
         raise NotImplementedError
 
+    def doubts(self, table: Table) -> Floats:
+        """How far each row's score is from changing its prediction; the least is most doubted."""
+        scores = self.scores(table)
+        if scores.ndim == 1:
+            return np.abs(scores - getattr(self, "cut", 0.0))
+        top = np.partition(scores, -2, axis=1)
+        return top[:, -1] - top[:, -2]
+
     def decide(self, table: Table) -> Ints:
         """Each row's index into `classes`."""
         raise NotImplementedError

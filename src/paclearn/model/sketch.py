@@ -66,6 +66,10 @@ class Sketch(msgspec.Struct, frozen=True):
         total = f"{hashes.sum():x}"
         return cls(columns, group, len(hashes), halvings, pairs, total, np.packbits(bits))
 
+    def applies_to(self, table: Table) -> bool:
+        """Whether a table has the columns that were sketched."""
+        return all(map(table.has, filter(None, (*self.columns, self.group))))
+
     def hits(self, sampled: Ints) -> tuple[int, float]:
         """Count the sampled hashes that land on a set bit; and give the share of bits set."""
         bits = np.unpackbits(self.bits)

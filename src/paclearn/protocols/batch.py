@@ -104,7 +104,7 @@ def assemble(
     table: Table,
     request: Request,
     entry: Entry,
-    seen: tuple[Table, Ints] | None = None,
+    seen: tuple[Table, Ints | None] | None = None,
 ) -> Model:
     """Issue the certificate of an entry, and record where it came from.
 

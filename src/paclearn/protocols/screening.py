@@ -14,7 +14,7 @@ from paclearn.protocols.guards.identifiers import check_identifiers
 from paclearn.protocols.guards.leaks import leak_remarks
 from paclearn.protocols.guards.overlap import check_overlap
 from paclearn.protocols.task import Task
-from paclearn.requests.base import BatchRequest, Request, names
+from paclearn.requests.base import BatchRequest, Request, SampleRequest, names
 from paclearn.tables import Labels, Table
 from paclearn.wording import counted
 
@@ -22,7 +22,7 @@ from paclearn.wording import counted
 def screened(task: Task[Any], table: Table, request: BatchRequest) -> tuple[Task[Any], Table, Ints]:
     """Return the task with what the guards have to say, the rows to use, and their hashes."""
     columns = _content(task, table)
-    task, table, hashes = _independent(task, table, columns, request)
+    task, table, hashes = independent_rows(task, table, request, columns)
     if request.time is None:
         check_drift(task, table, _unsettled(task, table, request), request.seed)
     inputs = [name for name in columns if name in task.columns]
@@ -44,7 +44,7 @@ def screened_test(
             hashes = content_hashes(training, compared, task.unit.column)
         tested = content_hashes(test, compared, task.unit.column)
         check_overlap(test.name, task.unit.noun, hashes, tested, by_chance=bool(compared))
-    return _independent(task, test, shared, request)[:2]
+    return independent_rows(task, test, request, shared)[:2]
 
 
 def sketches(
@@ -54,7 +54,7 @@ def sketches(
     if not len(table):
         return ()
     columns = _content(task, table)
-    fewest = tuple(name for name in columns if name in needed or name == task.target)
+    fewest = tuple(name for name in columns if name in needed)
     views = [(columns, task.unit.column), (fewest, task.unit.column)]
     if getattr(request, "group", None) is not None:
         views = [((), task.unit.column), (columns, None), (fewest, None)]
@@ -81,9 +81,11 @@ def _content(task: Task[Any], table: Table) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*columns, *([task.target] if task.target else [])]))
 
 
-def _independent(
-    task: Task[Any], table: Table, columns: tuple[str, ...], request: BatchRequest
+def independent_rows(
+    task: Task[Any], table: Table, request: SampleRequest, columns: tuple[str, ...] | None = None
 ) -> tuple[Task[Any], Table, Ints]:
+    """Leave out declared copies, and stop at undeclared ones or at a repeating identifier."""
+    columns = _content(task, table) if columns is None else columns
     hashes = content_hashes(table, columns, task.unit.column)
     if task.unit.column is not None or request.repeats == "genuine":
         return task, table, hashes
@@ -99,9 +101,9 @@ def _independent(
     return task, table, hashes
 
 
-def _unsettled(task: Task[Any], table: Table, request: BatchRequest) -> tuple[str, ...]:
+def _unsettled(task: Task[Any], table: Table, request: SampleRequest) -> tuple[str, ...]:
     """The columns that may show dependence. Ignoring one makes no row independent."""
-    settled = (*names(request.use), *task.identifiers, task.target, request.time)
+    settled = (*names(request.use), *task.identifiers, task.target, getattr(request, "time", None))
     return table.without(name for name in settled if name and table.has(name)).names
 
 

@@ -144,8 +144,8 @@ class DataRequest(Request):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BatchRequest(DataRequest):
-    """The options of every verb that learns from one table and certifies the result.
+class SampleRequest(DataRequest):
+    """The options of every verb that takes a table as a sample of independent units.
 
     Parameters
     ----------
@@ -153,27 +153,37 @@ class BatchRequest(DataRequest):
         A column to leave out; repeat for more.
     use
         A column to accept although it looks like an identifier or shows drift; repeat for more.
-    test
-        Train on all of the data, and certify on this second file.
     tried
         How many runs with other settings or seeds you are choosing among, this one included.
     group
         The column that says which rows belong together, such as a customer's.
-    time
-        A date or number column: train on earlier rows, and backtest on later ones.
     repeats
         Whether rows that repeat are copies of one record, or genuine and independent.
-    scheduler
-        The address of a Dask scheduler to share the work with.
     """
 
     ignore: Names = None
     use: Names = None
-    test: Data | None = None
     tried: Count = 1
     group: str | None = None
-    time: str | None = None
     repeats: Literal["copies", "genuine"] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchRequest(SampleRequest):
+    """The options of every verb that learns from one table and certifies the result.
+
+    Parameters
+    ----------
+    test
+        Train on all of the data, and certify on this second file.
+    time
+        A date or number column: train on earlier rows, and backtest on later ones.
+    scheduler
+        The address of a Dask scheduler to share the work with.
+    """
+
+    test: Data | None = None
+    time: str | None = None
     scheduler: str | None = None
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from paclearn.errors import InputError
-from paclearn.requests.base import BatchRequest, DataRequest, Target, names
+from paclearn.requests.base import DataRequest, SampleRequest, Target, names
 from paclearn.tables import Table, read
 from paclearn.wording import counted, quoted
 
@@ -38,15 +38,15 @@ def with_target(table: Table, target: Target | None) -> tuple[Table, str]:
     return table.joined(Table.from_columns({name: values.cells(values.names[0])}, table.name)), name
 
 
-def input_columns(table: Table, request: BatchRequest, *others: str | None) -> tuple[str, ...]:
+def input_columns(table: Table, request: SampleRequest, *others: str | None) -> tuple[str, ...]:
     """The columns that a learner may read: all but the ignored ones and those with other roles."""
-    roles = (*names(request.ignore), request.group, request.time, *others)
+    roles = (*names(request.ignore), request.group, getattr(request, "time", None), *others)
     columns = table.without(name for name in roles if name is not None).names
     if not columns:
         raise InputError(f"{table.name} has no column left to learn from.")
     return columns
 
 
-def used_columns(table: Table, request: BatchRequest) -> tuple[str, ...]:
+def used_columns(table: Table, request: SampleRequest) -> tuple[str, ...]:
     """The columns that ``--use`` keeps from being taken for identifiers."""
     return tuple(map(table.find, names(request.use)))

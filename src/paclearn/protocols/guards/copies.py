@@ -1,6 +1,6 @@
 """Telling copied rows from rows that repeat by chance."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import sqrt
 
 import numpy as np
@@ -23,12 +23,9 @@ def check_copies(table: Table, columns: Sequence[str], hashes: Ints, labels: Lab
     check_multiplicities(table.name, counts)
     parts = {"": np.arange(len(table))}
     if labels is not None and len(labels.names) <= _MOST_CLASSES:
-        classes = {
-            f' labelled "{name}"': np.flatnonzero(labels.codes == code)
-            for code, name in enumerate(labels.names)
-        }
-        _check_classes(table.name, {name: hashes[rows] for name, rows in classes.items()})
-        parts |= classes
+        words = [f' labelled "{name}"' for name in labels.names]
+        check_classes(table.name, hashes, labels.codes, words.__getitem__)
+        parts |= {which: np.flatnonzero(labels.codes == code) for code, which in enumerate(words)}
     for which, rows in parts.items():
         _, firsts, counts = np.unique(hashes[rows], return_index=True, return_counts=True)
         if _matter(counts) and _lack_near_misses(table.take(rows[firsts]), columns, _twins(counts)):
@@ -54,15 +51,21 @@ def check_multiplicities(name: str, counts: Ints, which: str = "") -> None:
             raise _stop(name, which, counts, f"too many occur exactly {k} times to be chance")
 
 
-def _check_classes(name: str, classes: dict[str, Ints]) -> None:
-    """Oversampling leaves few rows of one class single, and nearly all of another."""
-    counts = {which: _multiplicities(hashes) for which, hashes in classes.items() if len(hashes)}
-    large = [part for part in counts.values() if len(part) >= 2 * _FEWEST_TWINS]
-    least = min((_twins(part) / len(part) for part in large), default=1.0)
-    for which, part in counts.items():
-        check_multiplicities(name, part, which)
-        if least < 0.15 and _matter(part) and _twins(part) > len(part) / 2:
-            raise _stop(name, which, part, "another class hardly repeats, as after oversampling")
+def check_classes(name: str, hashes: Ints, classes: Ints, which: Callable[[int], str]) -> None:
+    """Stop if one class repeats as oversampling would, while a more varied one hardly repeats."""
+    if len(codes := np.unique(classes)) > _MOST_CLASSES:
+        return
+    counts = {int(code): _multiplicities(hashes[classes == code]) for code in codes}
+    for code, own in counts.items():
+        check_multiplicities(name, own, which(code))
+        outnumbered = any(
+            len(other) > max(len(own), own.sum() / 2) and _twins(other) < 0.15 * len(other)
+            for other in counts.values()
+        )
+        if outnumbered and _matter(own) and _twins(own) > len(own) / 2:
+            raise _stop(
+                name, which(code), own, "another class hardly repeats, as after oversampling"
+            )
 
 
 def _lack_near_misses(distinct: Table, columns: Sequence[str], twins: int) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from paclearn.arrays import Bools, Ints
 from paclearn.errors import InputError
 from paclearn.tables import Table
 from paclearn.wording import quoted
@@ -16,35 +17,51 @@ _ENTITY = re.compile(
     re.IGNORECASE,
 )
 _NAMED_ID = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|guid))$|[a-z]I[Dd]$|(编号|学号|工号)$")
-_CODED_CELL = r"^([A-Za-z]{1,8}[-_]?\d{3,}|[0-9a-fA-F-]{16,}|\S+@\S+\.\S+)$"
+_CODED_CELL = r"^([A-Za-z]{1,8}[-_]?\d{3,}|[0-9a-fA-F]{8}[0-9a-fA-F-]{8,}|\S+@\S+\.\S+)$"
 _NEGLIGIBLE = 0.02
 
 
 def check_identifiers(table: Table, columns: Iterable[str]) -> None:
     """Stop if a column that names people or things repeats, so that its rows may be alike."""
-    for name in columns:
-        if (fewest := _fewest_values(table, name)) is None:
-            continue
-        cells = table.categories(name)[0]
-        counts = np.unique(cells[cells >= 0], return_counts=True)[1]
-        repeats = int(counts.sum()) - len(counts)
-        if len(counts) >= fewest and repeats > max(_NEGLIGIBLE * len(table), 2):
-            raise InputError(
-                f'"{name}" looks like an identifier, and it repeats: {len(counts):,} values in '
-                f"{len(table):,} rows of {table.name}. Rows that share one are rarely independent, "
-                f"which would make the certificate false. Add --group {quoted(name)} to certify "
-                "for a new one of them, or --repeats genuine if the rows are independent."
-            )
+    for name in identifier_columns(table, columns):
+        cells = table.cell_codes(name)[~blank_cells(table, name)]
+        check_repeats(table.name, name, np.unique(cells, return_counts=True)[1])
 
 
-def _fewest_values(table: Table, name: str) -> int | None:
-    """How many values the column needs to be an identifier and not a category; None if never."""
-    if _ENTITY.fullmatch(name):
-        return 5
-    if _NAMED_ID.search(name):
-        return 20
-    if table.kind(name) == "category":
-        first = table.take(np.arange(min(len(table), 50))).texts(name).drop_nulls()
-        if len(first) and first.str.contains(_CODED_CELL).all():
-            return 30
-    return None
+def identifier_columns(table: Table, columns: Iterable[str]) -> list[str]:
+    """The columns whose names or cells look like those of identifiers."""
+    first = table.take(np.arange(min(len(table), 50)))
+    return [
+        name
+        for name in columns
+        if _ENTITY.fullmatch(name) or _NAMED_ID.search(name) or _coded(first, name)
+    ]
+
+
+def check_repeats(data: str, name: str, counts: Ints, scale: int = 1) -> None:
+    """Stop if an identifier repeats; ``counts`` covers one in ``scale`` of its values."""
+    values, rows = len(counts) * scale, int(counts.sum()) * scale
+    # With fewer values than this, it is a category that new rows will share, such as a shop.
+    fewest = 5 if _ENTITY.fullmatch(name) else 50
+    if values >= fewest and rows - values > max(_NEGLIGIBLE * rows, 2):
+        about = "about " if scale > 1 else ""
+        raise InputError(
+            f'"{name}" looks like an identifier, and it repeats: {about}{values:,} '
+            f"values in {rows:,} rows of {data}. Rows that share one are rarely independent, "
+            f"which would make the certificate false. Add --group {quoted(name)} to certify "
+            "for a new one of them, or --repeats genuine if the rows are independent."
+        )
+
+
+def blank_cells(table: Table, name: str) -> Bools:
+    """Which cells of a column are blank."""
+    if table.kind(name) == "number":
+        return np.isnan(table.numbers(name))
+    return table.categories(name)[0] < 0
+
+
+def _coded(table: Table, name: str) -> bool:
+    if table.cells(name).dtype.is_numeric():
+        return False
+    texts = table.cells(name).cast(str).drop_nulls()
+    return len(texts) > 0 and bool(texts.str.contains(_CODED_CELL).all())

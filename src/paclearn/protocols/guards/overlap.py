@@ -24,10 +24,12 @@ def check_overlap(name: str, noun: str, trained: Ints, tested: Ints, by_chance: 
         raise _stop(name, f"shares {counted(shared, noun)} with the training data")
 
 
-def check_sketch(name: str, sketch: Sketch, sampled: Ints, rows: int, total: int) -> None:
+def check_sketch(
+    name: str, sketch: Sketch, sampled: Ints, halvings: int, rows: int, total: int
+) -> None:
     """Stop if a file overlaps a model's sketch.
 
-    ``sampled`` holds the file's hashes that are in the sketch's sample; ``rows`` counts all its
+    ``sampled`` holds the file's hashes after some ``halvings``; ``rows`` counts all its
     rows, and ``total`` sums all its hashes.
     """
     if rows == sketch.rows and f"{total % 2**64:x}" == sketch.total:
@@ -35,7 +37,8 @@ def check_sketch(name: str, sketch: Sketch, sampled: Ints, rows: int, total: int
     distinct = np.unique(sampled[in_sample(sampled, sketch.halvings)])
     hits, stray = sketch.hits(distinct)
     sure = int(hits - stray * len(distinct) - 3.5 * sqrt(stray * len(distinct)) - 2)
-    if sure > 0 and (not sketch.columns or _beyond_chance(sure, rows, sketch.pairs, sketch.rows)):
+    tested = rows >> max(halvings - sketch.halvings, 0)
+    if sure > 0 and (not sketch.columns or _beyond_chance(sure, tested, sketch.pairs, sketch.rows)):
         what = "rows" if sketch.columns else f'values of "{sketch.group}"'
         raise _stop(name, f"shares {what} with the data that the model was made from")
 

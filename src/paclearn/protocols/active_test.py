@@ -1,0 +1,133 @@
+"""Certifying a model from few labels, by asking mostly about the rows that it doubts."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from paclearn.arrays import Floats
+from paclearn.bounds.sampling import best_risks, log_wealth
+from paclearn.errors import InputError
+from paclearn.evidence.sampled import SampledMistakes
+from paclearn.hypotheses.base import Classifier
+from paclearn.protocols.asking import Answer
+from paclearn.tables import Table, label_key
+
+# Strata by rank of doubt, narrow where the mistakes usually are.
+_BORDERS = np.array([0, 0.01, 0.025, 0.05, 0.08, 0.12, 0.17, 0.24, 0.33, 0.45, 0.65, 1])
+_MOST_PILOT_ROWS = 1000
+_ANSWERS_PER_PLAN = 8
+
+
+class _Moment(NamedTuple):
+    """The game after some answers: the rows gone by, the bets, and the belief about mistakes."""
+
+    place: int
+    evidence: SampledMistakes
+    belief: Floats
+    risks: Floats
+
+
+class ActiveTest:
+    """Goes through a pool in random order, asking about each row with its stratum's chance.
+
+    The bound is `sampled_bound`, so it holds whenever the user stops, and wherever the mistakes
+    are. The strata come from a pilot of rows that are never asked about. A skip is a mistake.
+    """
+
+    def __init__(
+        self, hypothesis: Classifier, pool: Table, epsilon: float, delta: float, seed: int
+    ) -> None:
+        rng = np.random.default_rng([seed, 3])
+        pilot, self.order = np.split(
+            rng.permutation(len(pool)), [min(len(pool) // 20, _MOST_PILOT_ROWS)]
+        )
+        self.coins = rng.random(len(self.order))
+        doubt = hypothesis.doubts(pool)
+        ranks = np.searchsorted(np.sort(doubt[pilot]), doubt[self.order]) / (len(pilot) + 1)
+        self.strata = np.searchsorted(_BORDERS, ranks, side="right") - 1
+        self.keys = [label_key(label) for label in hypothesis.classes]
+        self.decisions = hypothesis.decide(pool)
+        self.epsilon, self.goal = epsilon, -math.log(delta)
+        self.guesses, belief = _guesses(epsilon, informed=len(pilot) >= 20)
+        self._seen: list[Answer] = []
+        self._moments = [_Moment(0, SampledMistakes(0, 0, 0.0, (), ()), belief, self._plan(belief))]
+
+    def next_row(self, answers: Sequence[Answer]) -> int | None:
+        """The next row; None once the claim is proved or hopeless, or the pool is spent."""
+        moment = self._ready(answers)
+        if abs(self._wealth(moment) + self.goal / 2) > 1.5 * self.goal:
+            return None
+        return int(self.order[moment.place]) if moment.place < len(self.order) else None
+
+    def evidence(self, answers: Sequence[Answer]) -> SampledMistakes:
+        """All that has been seen, up to the next question."""
+        return self._ready(answers).evidence
+
+    def hopeless(self, answers: Sequence[Answer]) -> bool:
+        """Whether the bets have lost so much that more labels are unlikely to prove the claim."""
+        return self._wealth(self._ready(answers)) < -2 * self.goal
+
+    def _wealth(self, moment: _Moment) -> float:
+        bets = moment.evidence
+        return log_wealth(self.epsilon, bets.paid, bets.stakes, bets.rows)
+
+    def _ready(self, answers: Sequence[Answer]) -> _Moment:
+        """Replay the answers that are new since the last call, and pass on to the next question."""
+        while self._seen != list(answers[: len(self._seen)]):
+            del self._seen[-1], self._moments[-1]
+        for answer in answers[len(self._seen) :]:
+            self._moments.append(self._answered(self._passed(self._moments[-1]), answer))
+            self._seen.append(answer)
+        return self._passed(self._moments[-1])
+
+    def _passed(self, moment: _Moment) -> _Moment:
+        place, chances = moment.place, moment.risks.min() / moment.risks
+        while place < len(self.order) and self.coins[place] >= chances[self.strata[place]]:
+            place += 1
+        return _bet(moment, place - moment.place)
+
+    def _answered(self, moment: _Moment, answer: Answer) -> _Moment:
+        if moment.place >= len(self.order) or answer.row != self.order[moment.place]:
+            raise InputError("The saved answers are not about the rows that this test asks about.")
+        stratum = self.strata[moment.place]
+        wrong = (
+            answer.label is None or label_key(answer.label) != self.keys[self.decisions[answer.row]]
+        )
+        place, bets, belief, risks = _bet(moment, 1)
+        paid = bets.paid + wrong * math.log1p(-risks[stratum])
+        bets = SampledMistakes(bets.mistakes + wrong, bets.units + 1, paid, bets.stakes, bets.rows)
+        belief = belief * (self.guesses[:, stratum] if wrong else 1 - self.guesses[:, stratum])
+        belief /= belief.sum()
+        return _Moment(
+            place, bets, belief, risks if bets.units % _ANSWERS_PER_PLAN else self._plan(belief)
+        )
+
+    def _plan(self, belief: Floats) -> Floats:
+        errors = (belief[:, None] * self.guesses).sum(axis=0)
+        return best_risks(np.diff(_BORDERS), errors, self.epsilon)
+
+
+def _bet(moment: _Moment, rows: int) -> _Moment:
+    """Stake on some more rows. The stake is such that the most doubted are always labelled."""
+    bets, stake = moment.evidence, float(moment.risks.min())
+    if bets.stakes[-1:] == (stake,):
+        stakes, counts = bets.stakes, (*bets.rows[:-1], bets.rows[-1] + rows)
+    else:
+        stakes, counts = (*bets.stakes, stake), (*bets.rows, rows)
+    bets = SampledMistakes(bets.mistakes, bets.units, bets.paid, stakes, counts)
+    return moment._replace(place=moment.place + rows, evidence=bets)
+
+
+def _guesses(epsilon: float, informed: bool) -> tuple[Floats, Floats]:
+    """Ways that the error might fall off with confidence, by stratum, and a prior over them."""
+    guesses, prior = [], []
+    for fraction, weight in ((0.2, 1), (0.35, 2), (0.5, 3), (0.65, 2), (0.8, 1)):
+        error = fraction * epsilon
+        for reach, chance in ((2, 3), (3.5, 3), (7, 2), (1e6, 1))[0 if informed else -1 :]:
+            found = -np.expm1(-_BORDERS / (reach * error))
+            rates = error * (0.97 * np.diff(found) / found[-1] / np.diff(_BORDERS) + 0.03)
+            guesses.append(np.minimum(rates, 0.9))
+            prior.append(weight * chance)
+    return np.array(guesses), np.array(prior) / sum(prior)

@@ -1,0 +1,96 @@
+"""The guards for rows that certify an existing model, which may come a batch at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from paclearn.arrays import Ints
+from paclearn.features.roles import is_identifier
+from paclearn.model.sketch import Sketch, content_hashes, in_sample
+from paclearn.protocols.guards.copies import check_classes, check_multiplicities
+from paclearn.protocols.guards.identifiers import blank_cells, check_repeats, identifier_columns
+from paclearn.protocols.guards.overlap import check_sketch
+from paclearn.tables import Table
+
+_MOST_HASHES = 100_000
+_MOST_COLUMNS = 8
+_FIRST_ROWS = 2000
+_FEWEST_DISTINCT = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Glimpse:
+    """A bounded sample of hashes, chosen by their content, with a tag for each."""
+
+    hashes: Ints
+    tags: Ints
+    halvings: int
+    rows: int
+    total: int
+
+    @classmethod
+    def of(cls, hashes: Ints, tags: Ints | None = None) -> "Glimpse":
+        """Sample one batch."""
+        tags = hashes if tags is None else tags
+        return cls(hashes, tags, 0, len(hashes), int(hashes.sum()))._thinned()
+
+    def __add__(self, other: "Glimpse") -> "Glimpse":
+        hashes, tags = np.append(self.hashes, other.hashes), np.append(self.tags, other.tags)
+        halvings = max(self.halvings, other.halvings)
+        return Glimpse(
+            hashes, tags, halvings, self.rows + other.rows, self.total + other.total
+        )._thinned()
+
+    def _thinned(self) -> "Glimpse":
+        halvings = max(self.halvings, (self.rows // _MOST_HASHES).bit_length())
+        kept = np.flatnonzero(in_sample(self.hashes, halvings))[: 10 * _MOST_HASHES]
+        return Glimpse(self.hashes[kept], self.tags[kept], halvings, self.rows, self.total)
+
+
+@dataclass(frozen=True, eq=False)
+class Watch:
+    """What the guards keep of some rows: glimpses, by the check and the columns that they serve."""
+
+    glimpses: dict[tuple[str, str], Glimpse]
+    sketch: Sketch | None = None
+
+    @classmethod
+    def of(
+        cls, table: Table, target: str | None, sketches: tuple[Sketch, ...], *, grouped: bool
+    ) -> "Watch":
+        """Look at one batch. Rows that are ``grouped`` in units may be as alike as they please."""
+        glimpses = {}
+        sketch = next((one for one in sketches if one.applies_to(table)), None)
+        if sketch is not None:
+            hashes = content_hashes(table, sketch.columns, sketch.group)
+            glimpses["overlap", ""] = Glimpse.of(hashes)
+        if grouped or not len(table):
+            return cls(glimpses, sketch)
+        for name in identifier_columns(table, table.without(filter(None, [target])).names):
+            filled = np.flatnonzero(~blank_cells(table, name))
+            glimpses["identifier", name] = Glimpse.of(table.cell_codes(name)[filled])
+        first = table.take(np.arange(min(len(table), _FIRST_ROWS)))
+        columns = [name for name in table.names if not is_identifier(first, name)]
+        if len(table) > _MOST_HASHES:  # Parsing every column of a large file would be slow.
+            columns = columns[:_MOST_COLUMNS]
+        if len(np.unique(content_hashes(first, columns))) >= _FEWEST_DISTINCT:
+            classes = table.cell_codes(target) if target else np.zeros(len(table), dtype=np.uint64)
+            glimpses["copies", ""] = Glimpse.of(content_hashes(table, columns), classes)
+        return cls(glimpses, sketch)
+
+    def __add__(self, other: "Watch") -> "Watch":
+        shared = self.glimpses.keys() & other.glimpses.keys()
+        joined = {key: self.glimpses[key] + other.glimpses[key] for key in shared}
+        return Watch(self.glimpses | other.glimpses | joined, self.sketch)
+
+    def check(self, name: str) -> None:
+        """Stop if the rows overlap the model's own, look copied, or share an identifier."""
+        for (check, column), seen in sorted(self.glimpses.items()):
+            counts = np.unique(seen.hashes, return_counts=True)[1]
+            if check == "copies":
+                check_multiplicities(name, counts)
+                check_classes(name, seen.hashes, seen.tags, lambda tag: " of one class")
+            elif check == "identifier":
+                check_repeats(name, column, counts, 2**seen.halvings)
+            elif self.sketch is not None:
+                check_sketch(name, self.sketch, seen.hashes, seen.halvings, seen.rows, seen.total)

@@ -1,0 +1,184 @@
+"""Active learning and active testing: valid whenever the user stops, and never losing an answer."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import paclearn
+from paclearn import InputError
+from paclearn.features.base import Number
+from paclearn.hypotheses.points import Points
+from paclearn.hypotheses.terms import Amount, Sum
+from paclearn.protocols.active_test import ActiveTest
+from paclearn.protocols.asking import Answer
+from paclearn.tables import read
+
+SIGN = Points("linear", ("no", "yes"), (Sum(0, (Amount(Number("x")),), (1,)),))
+GRID = np.linspace(-1, 1, 2001)
+MISTAKES = {  # The chance that the sign of x is wrong; each averages 10%.
+    "doubted": lambda x: 0.5 * (abs(x) < 0.2),
+    "confident": lambda x: 0.5 * (abs(x) > 0.8),
+    "anywhere": lambda x: np.full(len(x), 0.1),
+}
+
+
+def pool(n, seed, where="anywhere"):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-1, 1, n)
+    y = (x > 0) ^ (rng.random(n) < MISTAKES[where](x))
+    return pl.DataFrame({"x": x, "y": np.where(y, "yes", "no")})
+
+
+def labels_to_prove(limit, seed, where, most):
+    rows = pool(3000, seed, where)
+    test, truth, answers = ActiveTest(SIGN, read(rows), limit, 0.05, seed), rows["y"].to_list(), []
+    while len(answers) < most and (row := test.next_row(answers)) is not None:
+        answers.append(Answer(row, truth[row]))
+    return len(answers) if test.evidence(answers).bound(0.05) <= limit else None
+
+
+@pytest.mark.parametrize("where", MISTAKES)
+def test_a_false_claim_is_rarely_proved(where):
+    proved = [labels_to_prove(0.0999, seed, where, 200) is not None for seed in range(80)]
+    assert sum(proved) <= 7
+
+
+def test_doubt_saves_labels_and_misplaced_confidence_only_costs_them():
+    doubted, confident = (
+        np.mean([labels_to_prove(0.2, seed, where, 2000) for seed in range(20)])
+        for where in ("doubted", "confident")
+    )
+    assert doubted < paclearn.plan(max_error=0.2, expected_error=0.1).labels / 1.7
+    assert doubted < confident / 1.2
+
+
+def test_a_saved_model_is_certified_and_skips_count_against_it(tmp_path):
+    model = paclearn.learn(pool(400, 0, "doubted"), learner="threshold")
+    rows = pool(2000, 1, "doubted")
+    proved = paclearn.label(rows, answers="y", model=model, max_error=0.2)
+    assert proved.certificate.bound <= 0.2
+    assert proved.hypothesis == model.hypothesis
+    proved.save(tmp_path / "model.json")
+    assert paclearn.load(tmp_path / "model.json").certificate == proved.certificate
+    skipping = paclearn.label(rows, answers=lambda row: None, model=model, max_error=0.2)
+    assert skipping.certificate.bound == 1
+    with pytest.raises(InputError, match="more than chance"):
+        paclearn.label(pool(400, 0, "doubted"), answers="y", model=model, max_error=0.2)
+
+
+def test_a_learnt_model_keeps_its_bound():
+    failures, bounds = 0, []
+    for seed in range(20):
+        model = paclearn.label(pool(300, seed), answers="y", budget=60, audit=0.6, seed=seed)
+        error = 0.1 + 0.8 * np.mean((model.predict({"x": GRID}) == "yes") != (GRID > 0))
+        failures += error > model.certificate.bound
+        bounds.append(model.certificate.bound)
+    assert failures <= 3
+    assert np.mean(bounds) < 0.35
+
+
+def asking(rows, asked, stop_after=None):
+    truth = dict(rows.iter_rows())
+
+    def answer(row):
+        assert list(row) == ["x"]
+        if len(asked) == stop_after:
+            raise StopIteration
+        asked.append(row["x"])
+        return truth[row["x"]]
+
+    return {"data": rows, "target": "y", "answers": answer}
+
+
+def test_all_the_moments_of_stopping_share_one_delta():
+    rows, spent = pool(200, 0), {}
+    for stop in range(4, 31, 2):
+        model = paclearn.label(**asking(rows, [], stop), budget=30)
+        spent[model.certificate.method, model.training.rows] = model.certificate.delta
+    assert ("exact binomial", 20) in spent
+    assert len(spent) > 6
+    assert sum(spent.values()) <= 0.05
+
+
+def test_audit_labels_never_reach_the_model():
+    rows, asked = pool(300, 0), []
+    honest = paclearn.label(**asking(rows, asked), budget=45)
+    audited = pl.col("x").is_in(asked[2::3])
+    spoilt = rows.with_columns(y=pl.when(audited).then(pl.lit("other")).otherwise("y"))
+    model = paclearn.label(spoilt, answers="y", budget=45)
+    assert model.hypothesis == honest.hypothesis
+    assert model.certificate.evidence.mistakes == model.certificate.units == 15
+
+
+def test_resuming_gives_the_unbroken_result_and_never_asks_twice(tmp_path):
+    rows, asked, state = pool(300, 0), [], tmp_path / "labels.json"
+    unbroken = paclearn.label(**asking(rows, []), budget=48)
+    paclearn.label(**asking(rows, asked, 26), budget=48, state=state)
+    resumed = paclearn.label(**asking(rows, asked), state=state)
+    assert (resumed.hypothesis, resumed.certificate) == (unbroken.hypothesis, unbroken.certificate)
+    assert len(asked) == len(set(asked)) == 48
+    with pytest.raises(InputError, match="another pool"):
+        paclearn.label(pool(300, 1), answers="y", state=state)
+
+
+def test_a_rare_class_is_found_at_random_and_then_pinned_down():
+    x = np.random.default_rng(0).random(1500)
+    model = paclearn.label({"x": x, "y": (x > 0.92).astype(int)}, answers="y", budget=120)
+    assert np.mean(model.predict({"x": x}) != (x > 0.92)) < 0.01
+
+
+def test_the_golden_answers_resume(tmp_path):
+    state = tmp_path / "labels.json"
+    state.write_bytes((Path(__file__).parent / "golden" / "labels-v1.json").read_bytes())
+    rows, asked = pl.DataFrame({"x": np.arange(60) * 37 % 61 / 61}), []
+    rows = rows.with_columns(y=pl.col("x") > 0.5)
+    assert paclearn.label(**asking(rows, asked), state=state).certificate.units == 6
+    assert len(asked) == 18 - 12
+
+
+def test_the_loop_in_a_terminal(tmp_path):
+    pool(100, 0).drop("y").write_csv(tmp_path / "pool.csv")
+    keyboard, terminal = pty.openpty()
+    line = [sys.executable, "-m", "paclearn", "label", "pool.csv", "--json"]
+    options = {"stdin": terminal, "stderr": terminal, "stdout": subprocess.PIPE, "cwd": tmp_path}
+
+    def prompt():
+        screen = b""
+        while not screen.endswith(b"\n> "):
+            screen += os.read(keyboard, 4096)
+        return screen.decode()
+
+    def reply(text):
+        os.write(keyboard, f"{text}\n".encode())
+        return prompt()
+
+    def saved():
+        answers = json.loads((tmp_path / "pool.labels.json").read_text())["answers"]
+        return [label for _, label in answers]
+
+    with subprocess.Popen(line, **options) as process:
+        assert "Question 1 of 300" in prompt()
+        second = reply("yes")
+        reply("oops")
+        assert reply("/u").split("\n", 1)[1] == second.split("\n", 1)[1]
+        reply("no")
+        assert "new class" in reply("noo")
+        reply("")
+        reply("/s")
+        reply("YES")
+        assert saved() == ["yes", "no", None, "yes"]
+        process.kill()
+    with subprocess.Popen(line, **options) as process:
+        assert "Question 5 of 300" in prompt()
+        os.write(keyboard, b"/q\n")
+        certificate = json.loads(process.communicate()[0])["certificate"]
+    assert (process.returncode, certificate["units"], certificate["bound"]) == (0, 1, 1)
+    os.close(keyboard)
+    os.close(terminal)
