@@ -120,7 +120,7 @@ def density():
     def row(seed, given, test):
         model = paclearn.density(given, seed=seed, repeats="genuine")
         points, outputs = given.to_numpy(), model.outputs(test)
-        sizes = (1, 4, 16, 32, 48, 64, 96, 128, 160, 192, 256)
+        sizes = (8, 32, 64, 96, 128, 192)
         mixtures = (GaussianMixture(size, random_state=seed).fit(points) for size in sizes)
         peer = min(mixtures, key=lambda mixture: mixture.bic(points))
         return (

@@ -90,7 +90,8 @@ class Scaling(Stored, frozen=True, tag="scaling"):
 
     def restored(self, points: Floats) -> Floats:
         """Points in the columns' own units; a category's axis gives its share."""
-        return points * np.array(self.scales) + np.array(self.centres)
+        values: Floats = points * np.array(self.scales) + np.array(self.centres)
+        return values
 
     def traits(self, point: Floats, spreads: Floats | None = None) -> list[str]:
         """Describe a centre by the features that set it furthest apart from the overall mean."""

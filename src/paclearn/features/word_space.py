@@ -16,8 +16,9 @@ from paclearn.wording import listed, quoted
 
 _MOST_WORDS = 5000
 _MOST_TRAITS = 8
-# In scripts without spaces (Thai to Khmer, kana and Han), pairs of letters stand in for words.
-_WORD = re.compile(r" \S+ |[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}")
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+"""Thai, Lao, Myanmar, Khmer, kana and Han, where pairs of letters stand in for words."""
+_WORD = re.compile(f" [^ {_UNSPACED}]+ | . |[{_UNSPACED}]{{2}}")
 
 
 class WordSpace(Stored, frozen=True, tag="word-space"):

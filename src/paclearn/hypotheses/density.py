@@ -84,5 +84,5 @@ class Density(Stored, Region, frozen=True, tag="density"):
         changes = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2)
         return [
             f"from {about(low, (high - low) / 10)} to {about(high, (high - low) / 10)}"
-            for low, high in self.scaling.restored(grid[changes - [0, 1]])
+            for low, high in self.scaling.restored(grid[changes - np.arange(2)])
         ]

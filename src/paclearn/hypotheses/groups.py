@@ -1,5 +1,7 @@
 """Putting each row in the group of the nearest centre."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -62,7 +64,7 @@ class Groups(Stored, Region, frozen=True, tag="groups"):
         """The columns or words that most favour each row's group over the next nearest."""
         if self.size == 1:
             return ["there is only one group"] * len(table)
-        points = self.space.points(table)
+        points: Any = self.space.points(table)
         nearest = np.argsort(self.distances(table), axis=1, kind="stable")[:, :2].tolist()
         if isinstance(self.space, WordSpace):
             names = [word.strip() for word in self.space.words]

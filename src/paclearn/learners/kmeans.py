@@ -49,7 +49,7 @@ class KMeansLearner:
         """Learn from these rows."""
         table = inputs.table.take(rng.permutation(len(inputs))[:MOST_ROWS])
         space, notes = self._space(inputs, table)
-        points = space.points(table)
+        points: Any = space.points(table)
         if isinstance(space, WordSpace):
             # Texts with no known word would gather at the origin; scikit-learn wants int32.
             points = points[np.diff(points.indptr) > 0]

@@ -26,9 +26,12 @@ MOST_ROWS = 50_000
 """A sample of this size settles a mixture or a set of centres."""
 _MOST_AXES = 1000
 _MOST_STEPS = 100
-_TOLERANCE = 1e-3
+_TOLERANCE = 5e-4
+"""The least rise in log density, for each row and axis, that is worth another step."""
+_NEGLIGIBLE_SHARE = 1e-9
 _DENSITY_SIZES = (1, 2, 3, 4, 6, 8, 16, 32, 64, 128, 256)
 _ANOMALY_SIZES = (1, 2, 3, 4)
+_ANOMALY_ROWS = 15_000
 _ANOMALY_FLOOR = 0.05
 """Added to each variance, so that a small step off a repeated value is not an anomaly."""
 _DENSITY_FLOOR = 1e-6
@@ -72,7 +75,7 @@ class AnomalyLearner:
         if not len(rows):
             raise InputError("None of the training rows is normal. Give more normal rows.")
         scaling = Scaling.fit(inputs.encoder.features, rows, clip=0.0 if self.clean else _TRIM / 2)
-        points = usual = scaling.points(rows)
+        points = usual = scaling.points(rows)[:_ANOMALY_ROWS]
         with repeatable():
             for _ in range(0 if self.clean else 2):
                 logs = _mixture(usual, 1, _ANOMALY_FLOOR, rng).log_densities(points)
@@ -129,9 +132,9 @@ def _mixture(points: Floats, size: int, floor: float, rng: np.random.Generator) 
             f"The columns give {points.shape[1]:,} numbers and categories, and the limit is "
             f"{_MOST_AXES:,}. Leave some columns out with --ignore."
         )
-    points = np.asfortranarray(points)
     labels = KMeans(size, random_state=rng.integers(2**31)).fit_predict(points)
-    shares, last = np.asarray(labels == np.arange(size)[:, None], dtype=np.float64), -np.inf
+    shares: Floats = np.asarray(labels == np.arange(size)[:, None], dtype=np.float64)
+    last = -np.inf
     for _ in range(_MOST_STEPS):
         mixture = _maximised(points, shares, floor)
         shares = mixture.log_parts(points)
@@ -141,7 +144,7 @@ def _mixture(points: Floats, size: int, floor: float, rng: np.random.Generator) 
         totals = np.exp(np.maximum(shares, -40, out=shares), out=shares).sum(axis=0)
         shares /= totals
         likelihood = np.mean(top + np.log(totals))
-        if likelihood - last < _TOLERANCE:
+        if likelihood - last < _TOLERANCE * points.shape[1]:
             break
         last = likelihood
     return mixture
@@ -158,8 +161,9 @@ def _maximised(points: Floats, shares: Floats, floor: float) -> Mixture:
     means, counts = (shares @ points)[kept] / counts[kept, None], counts[kept]
     covariances = np.empty((len(kept), axes, axes))
     for place, component in enumerate(kept):
-        offsets = (points - means[place]).T
-        covariances[place] = (offsets * shares[component]) @ offsets.T / counts[place]
+        members = shares[component] > _NEGLIGIBLE_SHARE
+        offsets = (points[members] - means[place]) * np.sqrt(shares[component, members, None])
+        covariances[place] = offsets.T @ offsets / counts[place]
     variances, rows = covariances.diagonal(axis1=1, axis2=2), counts[:, None, None]
     typical = np.diag(np.median(variances, axis=0))
     covariances = (covariances * (rows + axes + 1) + typical) / (rows + 1)
@@ -177,21 +181,23 @@ def _affordable(sizes: tuple[int, ...], points: Floats) -> list[int]:
 def _bic(mixture: Mixture, points: Floats) -> float:
     count, axes = mixture.means.shape
     parameters = count * (axes + 1) * (axes + 2) / 2
-    return parameters * math.log(len(points)) - 2 * float(mixture.log_densities(points).sum())
+    return float(parameters * math.log(len(points)) - 2 * mixture.log_densities(points).sum())
 
 
 def _validated_size(points: Floats, rng: np.random.Generator) -> int:
-    """Grow until two sizes in a row gain too little on the best, or no more than chance would."""
+    """Grow until two sizes in a row neither predict other rows clearly better nor lower BIC.
+
+    BIC stops too early on many rows; on few, a fifth of them cannot show a clear gain.
+    """
     checked, fitted = np.split(points, [len(points) // 5])
     sizes = _affordable(_DENSITY_SIZES, fitted)
-    if len(sizes) == 1:
-        return 1
-    best, best_logs = 0, _mixture(fitted, 1, _DENSITY_FLOOR, rng).log_densities(checked)
+    best, leader = 0, _mixture(fitted, 1, _DENSITY_FLOOR, rng)
     for place in range(1, len(sizes)):
-        logs = _mixture(fitted, sizes[place], _DENSITY_FLOOR, rng).log_densities(checked)
-        gains = logs - best_logs
-        if gains.mean() > max(gains.std() / math.sqrt(len(gains)), _LEAST_GAIN):
-            best, best_logs = place, logs
+        rival = _mixture(fitted, sizes[place], _DENSITY_FLOOR, rng)
+        gains = rival.log_densities(checked) - leader.log_densities(checked)
+        clear = gains.mean() > max(gains.std() / math.sqrt(len(gains)), _LEAST_GAIN)
+        if clear or _bic(rival, fitted) < _bic(leader, fitted):
+            best, leader = place, rival
         elif place - best == 2:
             break
     return sizes[best]

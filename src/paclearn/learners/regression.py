@@ -16,8 +16,8 @@ from paclearn.learners.scorecard.learner import fit_sum
 _DOUBT_TERMS = 5
 _LEAST_DOUBT = 0.25
 """As a share of the mean miss: a sum can reach zero, and a margin must not."""
-_WORTH_READING = 0.97
-"""A longer rule for the margin must bring the mean width down to this share."""
+_LEAST_GAIN = 0.03
+"""The share of the mean width that a longer rule for the margin must save."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,10 @@ class RegressionLearner:
     def fit(self, inputs: Inputs, y: Floats, rng: np.random.Generator) -> Fit:
         """Learn from these rows. The cut is left for held-out rows to set."""
         centre, curve = fit_sum(inputs, y, rng, self.max_terms)
-        chosen = Intervals(centre)
+        # On few rows, a rule can seem to save this much by chance.
+        chosen, gain = Intervals(centre), max(_LEAST_GAIN, 2 / math.sqrt(len(y)))
         for rival in self._varying(centre, inputs, y, rng):
-            if self._width(rival, inputs, y) < _WORTH_READING * self._width(chosen, inputs, y):
+            if self._width(rival, inputs, y) < (1 - gain) * self._width(chosen, inputs, y):
                 chosen = rival
         return Fit(chosen, curve=curve)
 
