@@ -116,17 +116,25 @@ def _cuts(ranking: Ranking) -> Floats:
 
 
 def discovery_starts(pilot: Ranking, n: int, limit: float, delta: float) -> Floats:
-    """Pick, from other rows, cuts above which a test on ``n`` rows has enough to go on."""
+    """Pick, from other rows, cuts above which a test on ``n`` rows has enough to go on.
+
+    The lowest takes in over half as many rows as there are positives, where a good score is
+    still precise. Higher ones serve a score that is precise only at its very top.
+    """
     cuts = _cuts(pilot)
     scale = n / max(pilot.rows, 1)
     expected = np.add(*pilot.above(cuts)) * scale
-    fewest = 2 * math.log(delta) / math.log1p(-limit)
-    sizes = [max(0.7 * pilot.positives.sum() * scale, 0.6 * fewest)]
-    while sizes[-1] / 2 >= fewest and len(sizes) < 8:
+    fewest = math.log(delta) / math.log1p(-limit)
+    sizes = [max(0.6 * pilot.positives.sum() * scale, 1.2 * fewest)]
+    while sizes[-1] / 2 >= 2.5 * fewest and len(sizes) < 6:
         sizes.append(sizes[-1] / 2)
-    places = {max(int(np.count_nonzero(expected >= size)) - 1, 0) for size in sizes}
-    ends = np.append(cuts, np.inf)
-    return np.unique([_between(ends[place], ends[place + 1]) for place in places])
+    sizes += [sizes[0] / 1.4] * bool(sizes[0] / 1.4 >= 2 * fewest and len(sizes) == 1)
+    starts = []
+    for size in sizes:
+        place = max(int(np.count_nonzero(expected >= size)), 1)
+        low, high = cuts[place - 1], cuts[place] if place < len(cuts) else cuts[-1]
+        starts.append(roundest(high - (high - low) / 20, high))
+    return np.unique(starts)
 
 
 def discovery_cut(
@@ -141,8 +149,9 @@ def discovery_cut(
 
     Assumes independent rows, and ``starts`` fixed before they were seen. The rate need not fall as
     the cut rises, so every cut is tested, downward from each start until one fails. Each start
-    brings an equal share of ``delta``, and a run that reaches the next start passes its share on
-    (Wiens's fallback procedure). With probability at least 1 - ``delta``, no bad cut passes.
+    brings twice the share of ``delta`` of the one above, and a run that reaches the next start
+    passes its share on (Wiens's fallback procedure). With probability at least 1 - ``delta``, no
+    bad cut passes.
 
     Returns the cut and the level of its test, or the most promising cut and None if none passes.
     """
@@ -152,9 +161,10 @@ def discovery_cut(
     chance = np.where(true > 0, betaincc(false + 1, np.maximum(true, 1), limit), 1) * (1 + 1e-8)
     levels = np.zeros(len(cuts))
     firsts = np.flatnonzero(np.isin(cuts, starts))
+    shares = 2.0 ** np.arange(len(firsts)) / (2 ** len(firsts) - 1)
     level = 0.0
-    for first, end in zip(firsts, [*firsts[1:], len(cuts)], strict=True):
-        level += delta / len(starts)
+    for first, end, share in zip(firsts, [*firsts[1:], len(cuts)], shares, strict=True):
+        level += delta * share
         run = np.logical_and.accumulate(chance[first:end] <= level)
         levels[first:end] = level * run
         level *= run[-1]

@@ -32,11 +32,10 @@ from paclearn.wording import counted, percent, plural, quoted
 
 MAX_GROUPS = 100
 
-_UNLIMITED_SHARE = 0.1
 _GROUPS_SHARE = 0.4
 _NEARLY_ALL = 0.995
-_FAILED_SEARCH_SHARE = 0.02
-_PILOT_SHARE, _PILOT_UNITS = 0.04, 30
+_FAILED_SEARCH_SHARE = 0.005
+_PILOT_STEP, _PILOT_STEPS, _PILOT_POSITIVES = 0.02, 8, 24
 
 
 class Demand(NamedTuple):
@@ -59,6 +58,7 @@ class BoundAll:
     by: str | None = None
     group_losses: tuple[Loss[Any], ...] = ()
     most_entries: int = 32
+    unlimited_share: float = 0.1
 
     @property
     def loss(self) -> Loss[Any]:
@@ -78,7 +78,7 @@ class BoundAll:
         delta *= 1 - _GROUPS_SHARE * bool(groups)
         first = [one.limit is not None for one in self.demands]
         first[0] |= not any(first)
-        major = delta * (1 if all(first) else 1 - _UNLIMITED_SHARE)
+        major = delta * (1 if all(first) else 1 - self.unlimited_share)
         if self._rates_only and sum(first) == 1 and _plain(tally):
             major = max(major, _needed(self.demands[first.index(True)], tally, delta))
         shares = {True: major, False: delta - major}
@@ -165,6 +165,7 @@ class KeepRates(BoundAll):
     """
 
     most_entries: int = 1
+    unlimited_share: float = 0.04
     costs: tuple[float, float] | None = None
     blurred: bool = False
 
@@ -214,10 +215,17 @@ class _Search:
         if trial.training is not None:
             self._study(hypothesis.scores(trial.training), _truth(rate, trial.training))
         elif any(isinstance(one.loss, FalseDiscoveries) for one in goal.demands):
-            n = len(np.unique(trial.unit.codes(trial.held_out))) if trial.unit.column else 0
-            share = max(_PILOT_SHARE, min(_PILOT_UNITS / (n or trial.counts.sum()), 0.2))
-            pilot, self.trial = trial.parted(share)
-            self.pilot = self._ranking(pilot.independent(self.truth >= 0))
+            self._draw_pilot()
+
+    def _draw_pilot(self) -> None:
+        """Set random units aside until they hold enough positives; the rest stay independent."""
+        counts = np.zeros_like(self.trial.counts)
+        for _ in range(_PILOT_STEPS):
+            drawn, self.trial = self.trial.parted(_PILOT_STEP)
+            counts += drawn.independent(self.truth >= 0)
+            if counts[self.truth == 1].sum() >= _PILOT_POSITIVES:
+                break
+        self.pilot = self._ranking(counts)
 
     def _study(self, scores: Floats, truth: Ints) -> None:
         """Take the scale of the scores from the training rows."""
