@@ -37,8 +37,8 @@ def ours():
 def sentences(table):
     """Give CRFsuite the very clues that paclearn uses."""
     borders = sentence_borders(table, ("sentence",))
-    columns = [names.gather(codes) for names, codes in clues(table.texts("word"), borders)]
-    rows = list(map(list, zip(*(column.to_list() for column in columns), strict=True)))
+    texts, indices = clues(table.texts("word"), borders)
+    rows = texts.to_numpy()[indices].tolist()
     tags = table.texts("tag").to_list()
     return [(rows[start:stop], tags[start:stop]) for start, stop in pairwise(borders)]
 

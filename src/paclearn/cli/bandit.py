@@ -64,11 +64,11 @@ def run(
         # The last run ended by offering an arm, so the first reward belongs to that one.
         offered = [] if context else player.awaiting[-1:]
         while not player.done:
-            if context and (line := next(lines, None)) is None:
+            if context and not (line := next(lines, b"")):
                 break
             choice = offered.pop() if offered else player.choose(_json(line) if context else None)
             print(harmless(choice.arm), flush=True)
-            if (line := next(lines, None)) is None:
+            if not (line := next(lines, b"")):
                 break
             player.reward(choice, _json(line))
             if time.monotonic() > due:

@@ -7,7 +7,7 @@ import polars as pl
 
 from paclearn.arrays import Ints
 
-_EDGE = "(none)"
+_EDGE = "NONE"  # No view of a word has these capitals.
 # Each view of a word, and the places, counted from the word to be tagged, where it is read.
 _PLACES = {"word": (0, -1, 1, -2, 2), "shape": (0, -1, 1), "last2": (0, -1, 1), "last3": (0, -1, 1)}
 _PAIRS = (
@@ -19,12 +19,19 @@ _PAIRS = (
 )
 
 
-def clues(words: pl.Series, borders: Ints) -> Iterator[tuple[pl.Series, Ints]]:
-    """Yield each kind of clue: its distinct values as text, and each word's index among them.
+def clues(words: pl.Series, borders: Ints) -> tuple[pl.Series, Ints]:
+    """Return the clues as texts, and for each word a row of indices into them.
 
     Sentence i has the words from ``borders[i]`` up to ``borders[i + 1]``. Saved taggers hold these
     texts, such as ``last3=ing`` or ``word-1=the``, so their spelling never changes.
     """
+    kinds, codes = zip(*_kinds(words, borders), strict=True)
+    firsts = np.cumsum([0, *map(len, kinds[:-1])], dtype=np.int32)
+    return pl.concat(kinds), np.stack(codes, axis=1, dtype=np.int32) + firsts
+
+
+def _kinds(words: pl.Series, borders: Ints) -> Iterator[tuple[pl.Series, Ints]]:
+    """Yield each kind of clue: its distinct values, and each word's index among them."""
     spellings, spelled = _numbered(words.fill_null(""))
     lengths = np.diff(borders)
     before = np.arange(len(words)) - np.repeat(borders[:-1], lengths)

@@ -113,4 +113,4 @@ class Factors(Stored, Hypothesis, frozen=True, tag="factors"):
         return self.users.offsets[users].astype(np.float64), self.items.offsets[items], match
 
     def _kept(self, scores: Floats | float) -> Floats:
-        return np.clip(np.round(scores, 4), *self.scale)
+        return np.asarray(scores).round(4).clip(self.scale[0], self.scale[1])

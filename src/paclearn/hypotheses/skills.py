@@ -22,7 +22,8 @@ _QUESTIONS_SHOWN = 30
 
 def logistic(x: Floats) -> Floats:
     """1 / (1 + exp(-x)), without overflow."""
-    return 0.5 + 0.5 * np.tanh(0.5 * x)
+    chances: Floats = 0.5 + 0.5 * np.tanh(0.5 * x)
+    return chances
 
 
 class Traits(Stored, frozen=True, tag="traits"):

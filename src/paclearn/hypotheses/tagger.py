@@ -103,12 +103,13 @@ class Tagger(Stored, Hypothesis, frozen=True, tag="tagger"):
     def _decode(self, words: pl.Series, borders: Ints) -> tuple[Ints, Ints]:
         from paclearn.hypotheses.viterbi_kernels import decode
 
-        known = pl.Enum(self.clues)
-        places = [
-            (names.cast(known, strict=False).to_physical().cast(pl.Int32) + 1, codes)
-            for names, codes in clues(words, borders)
-        ]
-        rows = np.column_stack([place.fill_null(0).to_numpy()[codes] for place, codes in places])
+        names, indices = clues(words, borders)
+        known = pl.DataFrame({"clue": self.clues}, {"clue": pl.String}).with_row_index("row", 1)
+        # Words with spaces in them can give two clues one text.
+        found = names.to_frame("clue").join(
+            known.unique("clue", keep="first"), "clue", "left", maintain_order="left"
+        )
+        rows = found["row"].fill_null(0).cast(pl.Int32).to_numpy()[indices]
         path = np.zeros(len(words), dtype=np.int64)
         decode(rows, borders, self._weights(), self.follows.astype(np.float32), path)
         return path, rows

@@ -101,8 +101,7 @@ def perceptron_pass(
                 erred = True
                 for clue in clues[start + word]:
                     if clue:
-                        row = np.int64(clue)
-                        _move(weights, late, (row, true), (row, found), times[visit])
+                        _move(weights, late, (clue, true), (clue, found), times[visit])
             if true != found or true_before != found_before:
                 _move(
                     follows, late_follows, (true_before, true), (found_before, found), times[visit]

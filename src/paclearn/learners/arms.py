@@ -13,16 +13,13 @@ from paclearn.evidence.arms import ArmTotals
 
 MAX_CLUES = 256
 
-# Thompson sampling explores more than it need, so its beliefs are narrowed a little.
-_NARROWING = math.sqrt(1.5)
 _GRID = np.linspace(0, 1, 25) ** 2
 # After t rounds, every arm keeps a chance of about this much over t.
 _FLOOR = 0.05
 
 
 def steadied(means: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """Mean rewards and their standard errors on Anscombe's scale, where even rare clicks are
-    about normal and the error depends on the count alone."""
+    """Mean rewards and standard errors on Anscombe's scale, where clicks are about normal."""
     shares = (means * counts + 0.375) / (counts + 0.75)
     return np.arcsin(np.sqrt(shares)), 0.5 / np.sqrt(counts + 1)
 
@@ -32,7 +29,9 @@ def thompson_chances(means: Floats, errors: Floats, rounds: int) -> Floats:
 
     The arm is then drawn from these very numbers, so they are its exact propensities.
     """
-    errors = errors / _NARROWING
+    # Among many arms, Thompson sampling explores more than it need, so the beliefs are narrowed.
+    # Between two, that would too often leave the better one untried after a bad start.
+    errors = errors / math.sqrt(min(1 + 0.4 * math.log2(len(means) / 2), 1.75))
     low, high = (means - 3 * errors).max(), (means + 4 * errors).max()
     below = np.log(ndtr((low + (high - low) * _GRID - means[:, None]) / errors[:, None]))
     # The chance that the best reward lies in each step of the grid is shared among the arms.

@@ -87,7 +87,9 @@ class _Search:
         for condition, holds in self.conditions.items() if room else ():
             if len(path) < _MOST_CONDITIONS and (inside := rows & holds).any():
                 means, errors = self.beliefs(inside)
-                leads = means - means[usual] - self.luck * np.hypot(errors, errors[usual])
+                # Where the log seldom took the usual action, that is no reason to keep it.
+                doubts = np.hypot(errors, np.minimum(errors, errors[usual]))
+                leads = means - means[usual] - self.luck * doubts
                 if (gain := leads.max() * inside.sum()) > most and (rows & ~holds).any():
                     best, most = condition, gain
         if best is None:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from paclearn.features.clues import clues
 from paclearn.features.encoder import Inputs
@@ -28,11 +27,10 @@ class StructuredPerceptron:
 
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
         borders = sentence_borders(inputs.table, self.sentence)
-        kinds, codes = zip(*clues(inputs.table.texts(self.word), borders), strict=True)
-        firsts = np.cumsum([1, *map(len, kinds)], dtype=np.int32)
-        rows = np.column_stack(codes).astype(np.int32) + firsts[:-1]
+        texts, indices = clues(inputs.table.texts(self.word), borders)
+        rows = indices + 1
         tags, sentences = len(y.names), len(borders) - 1
-        weights, late = np.zeros((2, firsts[-1], tags), dtype=np.float32)
+        weights, late = np.zeros((2, len(texts) + 1, tags), dtype=np.float32)
         follows, late_follows = np.zeros((2, tags + 1, tags), dtype=np.float32)
         truth, updates = y.codes.astype(np.int64), 0
         for times in np.linspace(0, 1, self.epochs * sentences).reshape(self.epochs, -1):
@@ -47,6 +45,6 @@ class StructuredPerceptron:
         scale = min(_POINTS_PER_UPDATE, np.iinfo(np.int16).max / largest)
         points, after = (np.rint(part * scale).astype(np.int16) for part in averages)
         kept = points.any(axis=1)
-        names = tuple(pl.concat(kinds).filter(kept).to_list())
+        names = tuple(texts.filter(kept).to_list())
         tagger = Tagger(self.word, self.sentence, y.names, names, points[kept], after)
         return Fit(tagger, updates=updates)

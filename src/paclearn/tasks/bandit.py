@@ -1,6 +1,5 @@
 """Learning which action pays, from a log or from a table of rewards."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -30,6 +29,7 @@ _USUAL = {
     "propensity": ("propensity", "propensityscore", "pscore", "probability", "prob"),
     "reward": ("reward", "click", "clicked", "conversion", "converted", "outcome"),
 }
+_MAX_WEIGHT = 10_000
 _SOURCE = (
     "This holds if visitors come independently from one source that does not change, the "
     "propensities are the true chances of the actions, and the log is whole, in order, and was "
@@ -67,15 +67,14 @@ def bandit(request: Logs) -> Model:
     _check_order(table.take(order), reward)
     early, late = map(table.take, np.split(order, [len(order) // 2]))
 
-    cap = float(request.max_weight or _max_weight(early, action, propensity))
-    loss = WeightedReward(action, propensity, reward, cap)
+    loss = WeightedReward(action, propensity, reward, float(request.max_weight or _MAX_WEIGHT))
     task = Task(
         name="policy",
         target=action,
         columns=context,
         targets=lambda rows: Outcomes(
             Labels.of(rows, action),
-            np.minimum(1 / rows.numbers(propensity), cap),
+            np.minimum(1 / rows.numbers(propensity), loss.max_weight),
             np.nan_to_num(rows.numbers(reward)),
         ),
         learner=PolicyRules(request.max_terms),
@@ -84,7 +83,8 @@ def bandit(request: Logs) -> Model:
         source=_SOURCE,
         notes=notes,
     )
-    entry = bet_in_order(task, loss, early, late, request.delta / request.tried, request.seed)
+    delta, fixed = request.delta / request.tried, request.max_weight is not None
+    task, entry = bet_in_order(task, early, late, delta, request.seed, fixed_cap=fixed)
     if used := [quoted(name) for name in entry.finding.hypothesis.columns]:
         before = f"It also assumes that {listed(used)} cannot be changed by the action."
         task = replace(task, assumptions=(before,))
@@ -98,12 +98,6 @@ def _time_column(table: Table) -> str | None:
         if (name := usual_column(table, stems)) is not None and table.kind(name) == kind:
             return name
     return None
-
-
-def _max_weight(early: Table, action: str, propensity: str) -> int:
-    """Cap the weights near the root of the number of rows, but leave a uniform log's alone."""
-    enough = max(math.sqrt(len(early)), 2 * len(Labels.of(early, action).names))
-    return math.ceil(min(1 / early.numbers(propensity).min(), enough) - 1e-9)
 
 
 def _check_log(table: Table, action: str, propensity: str, reward: str) -> None:

@@ -169,10 +169,11 @@ def _topics(
     table: Table, roles: tuple[str, str, str], request: Tutor
 ) -> tuple[dict[str, str], tuple[str, ...]]:
     question = roles[1]
+    notes: tuple[str, ...] = ()
     if request.topics is not None:
         if request.topic is not None:
             raise InputError("Give --topic or --topics, not both.")
-        topics, notes = look_up(request.topics, question, _TOPICS), ()
+        topics = look_up(request.topics, question, _TOPICS)
     elif column := request.topic or usual_column(table.without(roles), _TOPICS):
         topics = look_up(table.select([question, column]), question, _TOPICS)
         pairs = np.unique([table.categories(name)[0] for name in (question, column)], axis=1)
