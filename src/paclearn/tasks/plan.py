@@ -89,7 +89,7 @@ def plan(request: Plan) -> Labelling:
     delta = request.delta / request.tried / (request.hypotheses or 1)
     limit, gap, rows = request.max_error, request.gap, request.rows
     expected = request.expected_error or 0.0
-    sure = f"with {number(round(100 * request.confidence, 10))}% confidence"
+    sure = f"with {_exact(request.confidence)} confidence"
     allowed = power = hoeffding = textbook = None
 
     def gap_of(n: int) -> float:
@@ -99,7 +99,7 @@ def plan(request: Plan) -> Labelling:
         name, wanted = "VC bound" if dimension else "Hoeffding", gap
         labels = fewest(lambda n: gap_of(n) <= wanted)
         hoeffding = None if dimension else labels
-        lines = [f"{_need(labels)} to measure {_errors(request)} within {percent(gap)}, {sure}."]
+        lines = [f"{_need(labels)} to measure {_errors(request)} within {_exact(gap)}, {sure}."]
     else:
         method = _method(request, dimension, delta)
         name = method.name
@@ -114,7 +114,7 @@ def plan(request: Plan) -> Labelling:
             ]
         else:
             labels = method.labels(limit)
-            lines = [f"{_need(labels)} for an error of at most {percent(limit)}, {sure},"]
+            lines = [f"{_need(labels)} for an error of at most {_exact(limit)}, {sure},"]
             lines.append(method.condition)
             if rows is not None:
                 shown = percent(method.error(rows), up=True)
@@ -151,7 +151,7 @@ def _method(request: Plan, dimension: int, delta: float) -> _Method:
     expected, power = request.expected_error or 0.0, request.power or _POWER
     whose = "the best hypothesis" if dimension or request.hypotheses else "the model"
     condition = (
-        f"{percent(power)} of the time, if {whose} is wrong on {number(round(100 * expected, 10))}% of all rows."
+        f"{_exact(power)} of the time, if {whose} is wrong on {_exact(expected)} of all rows."
         if expected
         else f"if {whose} makes no mistake on them."
     )
@@ -186,6 +186,10 @@ def _method(request: Plan, dimension: int, delta: float) -> _Method:
         return min(training + vc_gap(n, dimension, delta), 1.0)
 
     return _Method("VC bound", lambda limit: fewest(lambda n: error(n) <= limit), error, condition)
+
+
+def _exact(share: float) -> str:
+    return f"{number(round(100 * share, 10))}%"
 
 
 def _need(labels: int) -> str:

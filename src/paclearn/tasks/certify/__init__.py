@@ -8,8 +8,10 @@ from paclearn.certificate import Certificate, Claim, issue
 from paclearn.errors import InputError
 from paclearn.hypotheses.answers import Scores
 from paclearn.hypotheses.base import Classifier
+from paclearn.hypotheses.policy import Policy
 from paclearn.losses.error import Error
 from paclearn.losses.rates import Cost
+from paclearn.losses.reward import WeightedReward
 from paclearn.model.model import Model, load
 from paclearn.model.unit import Unit
 from paclearn.protocols.goals import Finding
@@ -49,7 +51,7 @@ def certify(request: Certify) -> Certification:
     'pass'
     """
     reader, data = _reader(request)
-    reading = reader.read(data)
+    reading, sequential = reader.read(data), reader.request.sequential
     outcomes = [_assess(reader, reading, place) for place in range(len(reader.subjects))]
     outcomes.sort(key=_rank)
     best = outcomes[0]
@@ -57,8 +59,8 @@ def certify(request: Certify) -> Certification:
     if any(one.limit is not None for one in best.finding.claims):
         verdict = "fail" if best.refutations else "undecided" if best.certificate.unmet else "pass"
     needed = _needed(best) if verdict == "undecided" else ()
-    advice = [one.sentence(reading.unit.noun, request.sequential) for one in needed]
-    if verdict == "undecided" and not request.sequential:
+    advice = [one.sentence(reading.unit.noun, sequential) for one in needed]
+    if verdict == "undecided" and not sequential:
         advice.append(_LOOKING_AGAIN)
     notes = [*reading.notes, *(note for outcome in outcomes for note in outcome.case.notes)]
     if unlabelled := reading.rows - int(best.tally.counts.sum()):
@@ -115,7 +117,13 @@ def _reader(request: Certify) -> tuple[Reader, "Data"]:
         # Such a model reads a unit's rows together, so no border may part them.
         request.refuse(f"would part the rows of a {model.unit.noun}", "scheduler")
         data = read(data, request.encoding)
-    return Reader(request, tuple(subjects), model.target, truth or model.target, model.unit), data
+    if isinstance(model.loss, WeightedReward):
+        # A log may have adapted as it went, so it cannot be shuffled; these bets need no order.
+        request = replace(request, sequential=True)
+    own = isinstance(subjects[0], Means) and "time" not in model.provenance.options
+    assumptions = model.certificate.assumptions if own else ()
+    truth = truth or model.target
+    return Reader(request, tuple(subjects), model.target, truth, model.unit, assumptions), data
 
 
 class _Outcome(NamedTuple):
@@ -140,15 +148,16 @@ def _assess(reader: Reader, reading: Reading, place: int) -> _Outcome:
     claims.remove(main)
 
     refutations = []
-    # A cut that misses its promise shows nothing about the other cuts.
-    if not isinstance(case.hypothesis, Scores):
+    # A cut that misses its promise shows nothing of other cuts, and capped weights understate.
+    if not isinstance(case.hypothesis, Scores | Policy):
         level = request.delta / tried / max(sum(one.limit is not None for one in finding.claims), 1)
         for demand, made in zip(case.goal.demands, finding.claims, strict=False):
             if not made.met and (found := refutation(tally, case.hypothesis, demand, level)):
                 refutations.append(found)
 
     units = plural(reading.unit.noun)
-    assumptions = [reading.unit.assumption, _UNSEEN]
+    source = reader.assumptions[:1] if reading.unit == reader.unit else ()
+    assumptions = [*(source or [reading.unit.assumption]), *reader.assumptions[1:], _UNSEEN]
     if tally.counts.sum() < reading.rows:
         assumptions.append(_RANDOMLY_LABELLED)
     if request.sequential:
@@ -158,7 +167,7 @@ def _assess(reader: Reader, reading: Reading, place: int) -> _Outcome:
         confidence=request.confidence,
         unit=reading.unit.noun,
         procedure=f"tested on {reading.name}" + f"; paid for {tried:,} candidates" * (tried > 1),
-        assumptions=assumptions,
+        assumptions=list(dict.fromkeys(assumptions)),
         subject=subject.name,
     )
     return _Outcome(subject.name, tally, case, finding, certificate, tuple(refutations))

@@ -27,26 +27,19 @@ class Counts:
     @classmethod
     def of(cls, texts: Mapping[str, pl.Series], numbers: Mapping[str, pl.Series]) -> "Counts":
         """Count a batch. Cells become text afterwards, as another batch may type them otherwise."""
-        frame = pl.DataFrame({**texts, **numbers})
+        frame, bits = _coarsened(pl.DataFrame({**texts, **numbers}), 0)
         frame = frame.group_by(frame.columns).agg(pl.len().cast(pl.Int64).alias(COUNT))
         cells = Table.from_columns({name: frame[name] for name in texts})
         frame = frame.with_columns(cells.texts(name) for name in texts)
-        return cls((frame,))
+        return cls((frame,), bits)
 
     def __add__(self, other: "Counts") -> "Counts":
         both = Counts((*self.parts, *other.parts), max(self.dropped_bits, other.dropped_bits))
         return both.merged() if sum(map(len, both.parts[1:])) >= len(both.parts[0]) else both
 
     def merged(self) -> "Counts":
-        """Join the parts, dropping the fewest bits that leave few enough scores.
-
-        Each grid of scores lies within the finer ones, so the order of merging does not matter.
-        """
-        frame, bits = pl.concat(self.parts), self.dropped_bits
-        if SCORE in frame:
-            while (scores := _coarsened(frame, bits)).n_unique() > MOST_SCORES:
-                bits += 4 if bits else 28
-            frame = frame.with_columns(scores)
+        """Join the parts."""
+        frame, bits = _coarsened(pl.concat(self.parts), self.dropped_bits)
         return Counts((frame.group_by(pl.exclude(COUNT)).agg(pl.sum(COUNT)),), bits)
 
     def frame(self) -> pl.DataFrame:
@@ -54,9 +47,19 @@ class Counts:
         return self.merged().parts[0].sort(pl.exclude(COUNT))
 
 
-def _coarsened(frame: pl.DataFrame, bits: int) -> pl.Series:
-    """Round negatives' scores up and positives' down, so that no mistake is lost at any cut."""
+def _coarsened(frame: pl.DataFrame, bits: int) -> tuple[pl.DataFrame, int]:
+    """Drop the fewest bits, from ``bits`` on, that leave few enough scores.
+
+    Negatives' scores go up and positives' down, so that no mistake is lost at any cut. Each grid
+    lies within the finer ones, so the result does not depend on the order of merging.
+    """
+    if SCORE not in frame:
+        return frame, bits
     scores = frame[SCORE].to_numpy()
-    dropped = np.uint64(2**bits - 1)
     outward = (frame[NEGATIVE].to_numpy() == (scores > 0)) & (np.abs(scores) > 0)
-    return pl.Series(SCORE, ((scores.view(np.uint64) + dropped * outward) & ~dropped).view(float))
+    while True:
+        dropped = np.uint64(2**bits - 1)
+        words = (scores.view(np.uint64) + dropped * outward) & ~dropped
+        if np.count_nonzero(np.diff(np.sort(words))) < MOST_SCORES:
+            return frame.with_columns(pl.Series(SCORE, words.view(float))), bits
+        bits += 4 if bits else 32

@@ -44,7 +44,7 @@ class Reader:
     """Reduces each batch to counts, here or on a worker.
 
     ``target`` is the name that losses know the truth by, and ``truth`` its name in the file.
-    ``unit`` is a saved model's own.
+    ``unit`` is a saved model's own, and so are any ``assumptions``, the one on its source first.
     """
 
     request: Certify
@@ -52,6 +52,7 @@ class Reader:
     target: str | None
     truth: str | None
     unit: Unit
+    assumptions: tuple[str, ...] = ()
 
     def read(self, data: Data) -> Reading:
         """Count all the rows."""
@@ -75,7 +76,7 @@ class Reader:
         counts = []
         for subject in self.subjects:
             texts, numbers = subject.cells(table)
-            counts.append(Counts.of({**texts, **shared}, numbers).merged())
+            counts.append(Counts.of({**texts, **shared}, numbers))
         return Reading(batch.name, len(batch), unit, tuple(counts), batch.notes)
 
     def _with_target(self, table: Table) -> Table:

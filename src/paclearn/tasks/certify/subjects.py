@@ -224,8 +224,15 @@ class Means:
     def cells(self, table: Table) -> tuple[Cells, Cells]:
         cells = {}
         for place, demand in enumerate(self._demands()):
-            best, worst = demand.loss.quantity("").best_and_worst
+            quantity = demand.loss.quantity("")
+            best, worst = quantity.best_and_worst
             scaled = (demand.loss.values(self.hypothesis, table) - best) / (worst - best)
+            inside = np.abs(scaled - 0.5) < 0.5 + 1e-9
+            if not (valid := inside | (np.isnan(scaled) & (quantity.subset is not None))).all():
+                raise InputError(
+                    f"{table.name}, {table.place(int(valid.argmin()))}: a blank or impossible "
+                    f"value leaves the {quantity.loss} undefined. Correct the row."
+                )
             cells[f"{LEVEL}{place}"] = pl.Series(np.ceil(scaled * LEVELS - 1e-6) + 0.0)
         for place, name in enumerate(self._columns()):
             cells[f"{MISSING}{place}"] = pl.Series(np.isnan(table.numbers(name)))

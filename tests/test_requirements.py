@@ -1,0 +1,234 @@
+"""Promises, costs, groups and verdicts against known truth.
+
+The simulations allow a failure 20% of the time, so that a few runs can tell a sound method from
+one that does not pay for its choices.
+"""
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import ndtr
+from scipy.stats import binom
+
+import paclearn
+from paclearn.features.base import Number
+from paclearn.hypotheses.points import Points
+from paclearn.hypotheses.terms import Amount, Sum
+from paclearn.model.unit import Unit
+from paclearn.protocols.cuts import cut_share
+from paclearn.protocols.trial import Trial
+from paclearn.requests.requirements import Requirements
+from paclearn.tables import Labels, Table
+from paclearn.tasks.requirements import classifier_goal
+
+DELTA = 0.2
+SHARE, SHIFT = 0.4, 2.0
+
+
+def rarely(failure, runs=60):
+    """Run seeded trials, and check that they fail no more often than delta allows."""
+    failures = sum(bool(failure(np.random.default_rng([1, run]))) for run in range(runs))
+    assert failures <= binom.ppf(0.99, runs, DELTA)
+
+
+def certify(rows, **options):
+    return paclearn.certify(rows, "y", confidence=1 - DELTA, repeats="genuine", **options)
+
+
+def guesses(rng, y, error):
+    return y ^ (rng.random(len(y)) < error)
+
+
+def scored(rng, n):
+    y = (rng.random(n) < SHARE).astype(int)
+    return {"y": y, "s": rng.normal(size=n) + SHIFT * y, "region": rng.integers(0, 3, n)}
+
+
+def true_values(cut):
+    """Every loss of a cut on `scored` rows, in any region."""
+    fpr, fnr = ndtr(-cut), ndtr(cut - SHIFT)
+    false, missed = (1 - SHARE) * fpr, SHARE * fnr
+    return {
+        "false-positive rate": fpr,
+        "false-negative rate": fnr,
+        "false-discovery rate": false / (false + SHARE - missed),
+        "error": false + missed,
+        "cost": false + 4 * missed,
+    }
+
+
+def broken(claims, cut):
+    return any(one.bound is not None and one.bound < true_values(cut)[one.loss] for one in claims)
+
+
+def test_the_best_of_40_rarely_passes_falsely():
+    def failure(rng):
+        y = rng.integers(0, 2, 500)
+        columns = {f"m{place}": guesses(rng, y, 0.0501) for place in range(40)}
+        return certify({"y": y, **columns}, prediction=[*columns], max_error=0.05).verdict == "pass"
+
+    rarely(failure, runs=8)
+
+
+def test_a_model_at_its_limit_rarely_passes_and_rarely_fails():
+    sizes = np.arange(10, 45)
+    y = np.arange(500) % 2
+    verdicts = np.array(
+        [
+            certify({"y": y, "g": y ^ (np.arange(500) < k)}, prediction="g", max_error=0.05).verdict
+            for k in sizes
+        ]
+    )
+    assert 0.1 < binom.cdf(sizes[verdicts == "pass"].max(), 500, 0.05) <= DELTA
+    assert 0.1 < binom.sf(sizes[verdicts == "fail"].min() - 1, 500, 0.05) <= DELTA
+
+
+def test_an_equal_incumbent_is_rarely_beaten_or_lost_to_and_a_worse_one_is_beaten():
+    def verdict(rng, error):
+        y = rng.integers(0, 2, 400)
+        rows = {"y": y, "new": guesses(rng, y, 0.1), "old": guesses(rng, y, error)}
+        return certify(rows, prediction="new", against="old").verdict
+
+    rarely(lambda rng: verdict(rng, 0.1) != "undecided", runs=40)
+    assert verdict(np.random.default_rng(0), 0.2) == "pass"
+    assert verdict(np.random.default_rng(0), 0.02) == "fail"
+
+
+@pytest.mark.parametrize("sequential", [False, True])
+def test_a_file_sorted_by_its_loss(sequential):
+    def failure(rng):
+        rows = {"y": np.zeros(300), "loss": np.sort(rng.beta(1, 4, 300))}
+        bound = certify(rows, loss="loss", range=(0, 1), sequential=sequential).certificate.bound
+        assert bound < 0.27
+        return bound < 0.2
+
+    rarely(failure, runs=30)
+
+
+def test_customers_with_many_rows_count_once():
+    def failure(rng):
+        wrong = np.repeat(rng.random(100) < 0.2, 20)
+        rows = {"y": np.arange(2000) % 2, "customer": np.arange(2000) // 20}
+        rows["g"] = rows["y"] ^ wrong
+        certificate = certify(rows, prediction="g", group="customer").certificate
+        assert certificate.units == 100
+        return certificate.bound < 0.2
+
+    rarely(failure, runs=30)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"max_fpr": 0.1}, {"max_fnr": 0.1, "by": "region"}, {"max_fdr": 0.2}],
+    ids=lambda options: "-".join(options),
+)
+def test_a_cut_keeps_its_promise_and_every_claim_with_it(options):
+    cuts = []
+
+    def failure(rng):
+        result = certify(scored(rng, 600), score="s", **options)
+        assert result.verdict == "pass"
+        cuts.append(result.threshold)
+        return broken(result.certificate.all_claims, result.threshold)
+
+    rarely(failure)
+    option, limit = next(iter(options.items()))
+    name = {"max_fpr": "positive", "max_fnr": "negative", "max_fdr": "discovery"}[option]
+    assert true_values(np.median(cuts))[f"false-{name} rate"] > 0.65 * limit
+
+
+def assess(rng, draw, hypothesis, group=None, **options):
+    training, held_out = (Table.from_columns(draw(rng)) for _ in range(2))
+    _, goal = classifier_goal(Requirements(**options), training, "y", Labels.of(training, "y"))
+    return goal.assess(hypothesis, Trial(held_out, Unit.of(held_out, group), rng, training), DELTA)
+
+
+def points(weight=1.0, cut=1.0):
+    total = Sum(0.0, (Amount(Number("s")),), (weight,))
+    return Points("scorecard", (0, 1), (total,), cut, slack=1e-9)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"max_fpr": 0.1},
+        {"max_fdr": 0.2, "max_fpr": 0.15},
+        {"max_fnr": 0.1, "cost_fn": 4, "by": "region"},
+        {"cost_fn": 4, "by": "region"},
+    ],
+    ids=lambda options: "-".join(options),
+)
+def test_all_the_claims_of_learn_hold_together(options):
+    def failure(rng):
+        hypothesis, claims, _ = assess(rng, lambda rng: scored(rng, 500), points(), **options)
+        assert sum(one.delta for one in claims) <= DELTA * (1 + 1e-9)
+        assert claims[0].bound < true_values(hypothesis.cut)[claims[0].loss] + 0.5
+        return broken(claims, hypothesis.cut)
+
+    rarely(failure, runs=40)
+
+
+def test_a_promise_counts_each_customer_once():
+    def draw(rng):
+        rows = {name: np.repeat(values, 10) for name, values in scored(rng, 150).items()}
+        return {**rows, "customer": np.arange(1500) // 10}
+
+    def failure(rng):
+        hypothesis, claims, _ = assess(rng, draw, points(), "customer", max_fpr=0.1)
+        assert claims[1].units < 150
+        return broken(claims, hypothesis.cut)
+
+    rarely(failure, runs=40)
+
+
+@pytest.mark.parametrize("option", ["max_fpr", "max_fnr", "max_fdr"])
+def test_sums_that_tie_on_paper_are_cut_at_a_round_number(option):
+    def draw(rng):
+        rows = scored(rng, 2000)
+        return {**rows, "s": (rows["s"] * 5).round()}
+
+    hypothesis, claims, _ = assess(
+        np.random.default_rng(0), draw, points(0.1, 0.5), **{option: 0.07}
+    )
+    assert claims[1].bound == 0.07
+    assert hypothesis.cut == round(hypothesis.cut, 1)
+
+
+def test_the_prior_over_cuts_adds_up_to_at_most_one():
+    total = sum(cut_share(step / 100, 1.234, 3.0) for step in range(-10_000, 10_000))
+    assert 0.5 < total <= 1
+
+
+def loans(n, share):
+    rng = np.random.default_rng(0)
+    bad = rng.random(n) < share
+    return pl.DataFrame({"debt": rng.normal(size=n) + bad, "loan": np.where(bad, "bad", "good")})
+
+
+def test_learn_words_its_promise_and_keeps_it_after_loading(tmp_path):
+    paclearn.learn(loans(1500, 0.3), positive="bad", max_fnr=0.2).save(tmp_path / "model.json")
+    model = paclearn.load(tmp_path / "model.json")
+    assert "answers good on at most 20% of new rows where loan is bad" in str(model)
+    assert model.certificate.loss == "error"
+    defaulters = {"debt": np.random.default_rng(1).normal(size=20_000) + 1}
+    assert 0.1 < np.mean(model.predict(defaulters) == "good") <= 0.2
+
+
+def test_costs_move_the_model_and_become_the_main_claim():
+    rows = loans(1500, 0.1)
+    plain, careful = paclearn.learn(rows), paclearn.learn(rows, positive="bad", cost_fn=10)
+    assert "no better than always answering" in str(plain)
+    assert "--max-fnr" in str(plain)
+    assert careful.certificate.loss == "cost"
+    assert careful.certificate.bound < 0.9  # Either constant answer costs about that.
+
+
+def test_too_few_rows_for_a_promise_says_how_many():
+    model = paclearn.learn(loans(300, 0.3), positive="bad", max_fnr=0.01)
+    assert [one.loss for one in model.certificate.unmet] == ["false-negative rate"]
+    assert "needs 303 held-out rows where loan is bad" in str(model)
+
+
+def test_words_for_labels_need_a_positive_class():
+    with pytest.raises(paclearn.InputError, match="Add --positive bad or good"):
+        paclearn.learn(loans(100, 0.3), max_fpr=0.1)
