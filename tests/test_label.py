@@ -13,6 +13,7 @@ import pytest
 
 import paclearn
 from paclearn import InputError
+from paclearn.bounds.sampling import best_wager
 from paclearn.features.base import Number
 from paclearn.hypotheses.points import Points
 from paclearn.hypotheses.terms import Amount, Sum
@@ -50,9 +51,18 @@ def test_a_false_claim_is_rarely_proved(where):
     assert sum(proved) <= 7
 
 
+def test_each_wager_is_fair_wherever_the_mistakes_lie():
+    wager = best_wager(np.array([0.1, 0.3, 0.6]), np.array([0.45, 0.1, 0.01]), 0.15, 0.001)
+    assert 0 < wager.chances.min() < wager.chances.max() <= 1
+    for stratum, chance in enumerate(wager.chances):
+        for wrong in (False, True):
+            asked = 1 - chance + chance * np.exp(wager.outcome(stratum, wrong))
+            assert np.exp(wager.tolls[stratum]) * asked == pytest.approx(1 - wager.stake * wrong)
+
+
 def test_doubt_saves_labels_and_misplaced_confidence_only_costs_them():
     doubted, confident = (
-        np.mean([labels_to_prove(0.2, seed, where, 2000) for seed in range(20)])
+        np.mean([labels_to_prove(0.2, seed, where, 2000) for seed in range(60)])
         for where in ("doubted", "confident")
     )
     assert doubted < paclearn.plan(max_error=0.2, expected_error=0.1).labels / 1.7

@@ -67,10 +67,21 @@ def destination(out: Path | None) -> Iterator[BinaryIO]:
             yield file
 
 
-def emit(result: Result, json: bool, out: Path | None = None, notes: Iterable[str] = ()) -> None:
-    """Print a result as text or as JSON, on standard output or into ``out``."""
-    text = dumps(result.summary(), allow_nan=False) if json else harmless(str(result))
+def emit(
+    result: Result,
+    json: bool,
+    out: Path | None = None,
+    notes: Iterable[str] = (),
+    *,
+    verbatim: bool = False,
+) -> None:
+    """Print a result as text or as JSON, on standard output or into ``out``.
+
+    ``verbatim`` text, such as code, keeps its control characters unless it goes to a terminal.
+    """
+    text = dumps(result.summary(), allow_nan=False) if json else str(result)
     with destination(out) as file:
+        text = text if verbatim and not file.isatty() else harmless(text)
         file.write(f"{text}\n".encode())
         file.flush()
     for note in notes:

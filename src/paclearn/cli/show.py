@@ -31,6 +31,6 @@ def show(
     if language is None:
         emit(saved, json, out, saved.notes)
     else:
-        from paclearn.report import export
+        from paclearn.report.exports import export
 
-        emit(export(saved, language), json, out)
+        emit(export(saved, language), json, out, verbatim=True)

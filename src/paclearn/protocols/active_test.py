@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from paclearn.arrays import Floats
-from paclearn.bounds.sampling import best_risks, log_wealth
+from paclearn.bounds.sampling import Wager, best_wager, log_wealth
 from paclearn.errors import InputError
 from paclearn.evidence.sampled import SampledMistakes
 from paclearn.hypotheses.base import Classifier
@@ -26,7 +27,7 @@ class _Moment(NamedTuple):
     place: int
     evidence: SampledMistakes
     belief: Floats
-    risks: Floats
+    wager: Wager
 
 
 class ActiveTest:
@@ -52,7 +53,9 @@ class ActiveTest:
         self.epsilon, self.goal = epsilon, -math.log(delta)
         self.guesses, belief = _guesses(epsilon, informed=len(pilot) >= 20)
         self._seen: list[Answer] = []
-        self._moments = [_Moment(0, SampledMistakes(0, 0, 0.0, (), ()), belief, self._plan(belief))]
+        self._moments = [
+            _Moment(0, SampledMistakes(0, 0, 0.0, (), ()), belief, self._plan(belief, 0))
+        ]
 
     def next_row(self, answers: Sequence[Answer]) -> int | None:
         """The next row; None once the claim is proved or hopeless, or the pool is spent."""
@@ -83,41 +86,39 @@ class ActiveTest:
         return self._passed(self._moments[-1])
 
     def _passed(self, moment: _Moment) -> _Moment:
-        place, chances = moment.place, moment.risks.min() / moment.risks
+        place, chances = moment.place, moment.wager.chances
         while place < len(self.order) and self.coins[place] >= chances[self.strata[place]]:
             place += 1
-        return _bet(moment, place - moment.place)
+        return self._staked(moment, place)
 
     def _answered(self, moment: _Moment, answer: Answer) -> _Moment:
         if moment.place >= len(self.order) or answer.row != self.order[moment.place]:
             raise InputError("The saved answers are not about the rows that this test asks about.")
-        stratum = self.strata[moment.place]
-        wrong = (
-            answer.label is None or label_key(answer.label) != self.keys[self.decisions[answer.row]]
-        )
-        place, bets, belief, risks = _bet(moment, 1)
-        paid = bets.paid + wrong * math.log1p(-risks[stratum])
-        bets = SampledMistakes(bets.mistakes + wrong, bets.units + 1, paid, bets.stakes, bets.rows)
+        stratum, predicted = self.strata[moment.place], self.keys[self.decisions[answer.row]]
+        wrong = answer.label is None or label_key(answer.label) != predicted
+        place, bets, belief, wager = self._staked(moment, moment.place + 1)
+        paid = bets.paid + wager.outcome(stratum, wrong)
+        bets = replace(bets, mistakes=bets.mistakes + wrong, units=bets.units + 1, paid=paid)
         belief = belief * (self.guesses[:, stratum] if wrong else 1 - self.guesses[:, stratum])
         belief /= belief.sum()
-        return _Moment(
-            place, bets, belief, risks if bets.units % _ANSWERS_PER_PLAN else self._plan(belief)
-        )
+        if not bets.units % _ANSWERS_PER_PLAN:
+            wager = self._plan(belief, place)
+        return _Moment(place, bets, belief, wager)
 
-    def _plan(self, belief: Floats) -> Floats:
+    def _staked(self, moment: _Moment, until: int) -> _Moment:
+        """Pay the tolls of the rows before ``until``."""
+        bets, stake, rows = moment.evidence, moment.wager.stake, until - moment.place
+        paid = bets.paid + float(moment.wager.tolls[self.strata[moment.place : until]].sum())
+        if bets.stakes[-1:] == (stake,):
+            bets = replace(bets, paid=paid, rows=(*bets.rows[:-1], bets.rows[-1] + rows))
+        else:
+            bets = replace(bets, paid=paid, stakes=(*bets.stakes, stake), rows=(*bets.rows, rows))
+        return moment._replace(place=until, evidence=bets)
+
+    def _plan(self, belief: Floats, place: int) -> Wager:
         errors = (belief[:, None] * self.guesses).sum(axis=0)
-        return best_risks(np.diff(_BORDERS), errors, self.epsilon)
-
-
-def _bet(moment: _Moment, rows: int) -> _Moment:
-    """Stake on some more rows. The stake is such that the most doubted are always labelled."""
-    bets, stake = moment.evidence, float(moment.risks.min())
-    if bets.stakes[-1:] == (stake,):
-        stakes, counts = bets.stakes, (*bets.rows[:-1], bets.rows[-1] + rows)
-    else:
-        stakes, counts = (*bets.stakes, stake), (*bets.rows, rows)
-    bets = SampledMistakes(bets.mistakes, bets.units, bets.paid, stakes, counts)
-    return moment._replace(place=moment.place + rows, evidence=bets)
+        growth_per_row = self.goal / max(len(self.order) - place, 1)
+        return best_wager(np.diff(_BORDERS), errors, self.epsilon, growth_per_row)
 
 
 def _guesses(epsilon: float, informed: bool) -> tuple[Floats, Floats]:
@@ -128,6 +129,6 @@ def _guesses(epsilon: float, informed: bool) -> tuple[Floats, Floats]:
         for reach, chance in ((2, 3), (3.5, 3), (7, 2), (1e6, 1))[0 if informed else -1 :]:
             found = -np.expm1(-_BORDERS / (reach * error))
             rates = error * (0.97 * np.diff(found) / found[-1] / np.diff(_BORDERS) + 0.03)
-            guesses.append(np.minimum(rates, 0.9))
+            guesses.append(np.minimum(rates, 0.6))
             prior.append(weight * chance)
     return np.array(guesses), np.array(prior) / sum(prior)

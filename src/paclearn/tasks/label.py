@@ -113,7 +113,7 @@ class Session:
             learner=AutoLearner(),
             goal=BoundLoss(Error(target)),
             encode=partial(Encoder.fit, use=used_columns(table, request)),
-            unit=Unit.of(table, request.group or (model and model.unit.column)),
+            unit=Unit.of(table, request.group or (model.unit.column if model else None)),
             assumptions=(_TRUE_ANSWERS,),
         )
         task, pool, _ = independent_rows(task, table, request)

@@ -1,0 +1,108 @@
+"""What every kind of model must do. The kinds are found in tests/cases, and none may be missing."""
+
+import importlib
+import io
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import paclearn
+from paclearn.cli import COMMANDS, main
+from paclearn.hypotheses.base import Hypothesis
+from paclearn.stored import members, to_plain
+
+HERE = Path(__file__).parent
+CASES = {
+    name: make
+    for path in sorted((HERE / "cases").glob("*.py"))
+    for name, make in importlib.import_module(f"cases.{path.stem}").CASES.items()
+}
+GOLDEN = sorted((HERE / "golden").glob("models-v*/*.json"))
+DATA_COMMANDS = sorted(COMMANDS.keys() - {"predict", "show", "report", "plan", "lab"})
+# These stand for a column of someone else's predictions, and are never saved.
+UNSAVED = {"Predictions", "Scores"}
+
+
+@cache
+def made(name):
+    return CASES[name]()
+
+
+def same(outputs, others):
+    assert outputs.keys() == others.keys()
+    for name in outputs:
+        np.testing.assert_array_equal(outputs[name], others[name])
+
+
+def test_every_kind_has_a_case_and_a_golden_file():
+    kinds = {kind for kind in members(Hypothesis) if kind.__name__ not in UNSAVED}
+    assert {type(made(name)[0].hypothesis) for name in CASES} == kinds
+    assert {type(paclearn.load(path).hypothesis) for path in GOLDEN} == kinds
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_saving_and_loading_change_nothing(name, tmp_path):
+    model, rows = made(name)
+    model.save(tmp_path / "model.json")
+    loaded = paclearn.load(tmp_path / "model.json")
+    assert (str(loaded), to_plain(loaded.certificate)) == (str(model), to_plain(model.certificate))
+    same(loaded.outputs(rows), model.outputs(rows))
+    assert len(loaded.predict(rows)) == len(rows)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_columns_match_by_name_and_keep_their_names(name):
+    model, rows = made(name)
+    same(model.outputs(rows.select(rows.columns[::-1]).rename(str.upper)), model.outputs(rows))
+    assert any(column in model.text for column in (*model.columns, model.target) if column)
+    with pytest.raises(paclearn.InputError, match="no column"):
+        model.predict(rows.drop(model.hypothesis.columns[0]).with_columns(other=0))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_commands_take_it(name, tmp_path, monkeypatch, capfd):
+    model, rows = made(name)
+    monkeypatch.chdir(tmp_path)
+    model.save("model.json")
+    rows.write_csv("new.csv")
+    assert main(["show", "model.json", "--json"]) == 0
+    assert json.loads(capfd.readouterr().out)["certificate"]["bound"] == model.certificate.bound
+    assert main(["predict", "model.json", "new.csv"]) == 0
+    written = pl.read_csv(io.StringIO(capfd.readouterr().out))
+    assert (written.columns[0], len(written)) == ("prediction", len(rows))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_fresh_rows_certify_it_again(name):
+    model, rows = made(name)
+    again = paclearn.certify(rows, model=model).certificate
+    low, high = again.range
+    assert low <= again.bound <= high
+    assert 0 < again.units <= len(rows)
+
+
+@pytest.mark.parametrize("command", DATA_COMMANDS)
+@pytest.mark.parametrize("content", [None, b"", b"a,b\n", b"\x00\x01\xff\xfe" * 9])
+def test_bad_input_is_refused_in_one_message(command, content, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    if content is not None:
+        Path("data.csv").write_bytes(content)
+    options = ["--target", "a", "--prediction", "b"] if command == "certify" else []
+    assert main([command, "data.csv", *options]) == 2
+    message = capfd.readouterr().err
+    assert "data.csv" in message
+    assert message.count("\n") == 1
+
+
+@pytest.mark.parametrize("path", GOLDEN, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_golden_file_opens_and_predicts_as_it_did(path):
+    rows = pl.read_csv(path.with_suffix(".csv"), infer_schema_length=None)
+    predictions, expected = paclearn.load(path).predict(rows.drop("expected")), rows["expected"]
+    if expected.dtype.is_float():
+        np.testing.assert_allclose(predictions, expected, rtol=1e-5)
+    else:
+        assert predictions.tolist() == expected.to_list()
