@@ -8,7 +8,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from itertools import islice
 from pathlib import Path
 
@@ -129,12 +128,16 @@ def speed(folder):
         with path.open(newline="") as file:
             run_river(islice(csv.reader(file), 1, fewest + 1))
 
-    rates = {
-        "paclearn": len(frame) / best_time(lambda: paclearn.stream(path)),
-        "Vowpal Wabbit, like fragments": fewer / best_time(lambda: run_vw(fragments), 2),
-        "Vowpal Wabbit, words": len(frame) / best_time(lambda: run_vw(words), 2),
-        "River, words": fewest / best_time(river, 2),
+    runs = {
+        "paclearn": (len(frame), lambda: paclearn.stream(path)),
+        "Vowpal Wabbit, like fragments": (fewer, lambda: run_vw(fragments)),
+        "Vowpal Wabbit, words": (len(frame), lambda: run_vw(words)),
+        "River, words": (fewest, river),
     }
+    rates = dict.fromkeys(runs, 0.0)
+    for _ in range(3):  # In turns, so that a slow spell of the machine falls on all alike.
+        for name, (count, run) in runs.items():
+            rates[name] = max(rates[name], count / best_time(run, 1))
     rows = ((name, f"{rate:,.0f}", rates["paclearn"] / rate) for name, rate in rates.items())
     print_table(["Learner", "Messages a second", "paclearn is faster by"], rows)
 
@@ -190,20 +193,17 @@ def memory(folder):
             for seed in range(parts):
                 made_up_messages(MESSAGES, seed).write_csv(file, include_header=not seed)
         command = f"stream {path} --state {folder}/{parts}.json --out {folder}/model.json"
-        start = time.perf_counter()
-        with subprocess.Popen(
-            [sys.executable, "-c", PEAK, *command.split()], stdout=subprocess.PIPE, text=True
-        ) as process:
-            peak = int(process.communicate()[0].split()[-1])
-        return f"{parts * MESSAGES:,}", path.stat().st_size >> 20, time.perf_counter() - start, peak
+        output = subprocess.check_output([sys.executable, "-c", PEAK, *command.split()], text=True)
+        return f"{parts * MESSAGES:,}", path.stat().st_size >> 20, *output.split()[-2:]
 
-    print_table(["Messages", "File, MB", "Seconds", "Peak memory, MB"], map(row, (1, 10)))
+    print_table(["Messages", "File, MB", "CPU seconds", "Peak memory, MB"], map(row, (1, 10)))
 
 
 PEAK = """
-import re, sys
+import re, sys, time
 from paclearn.cli import main
 main(sys.argv[1:])
+print(round(time.process_time(), 1))
 print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10)
 """
 

@@ -15,7 +15,7 @@ import paclearn
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.features.fragments import Matches, folded, matches, vocabulary
 from paclearn.learners.text import TextLearner
-from paclearn.learners.text.machine import Machine
+from paclearn.learners.text.machine import Design, Machine
 from paclearn.tables import Labels, read
 from paclearn.tables.mail import MOST_CHARACTERS, read_mail
 
@@ -68,7 +68,7 @@ def test_the_machine_reaches_the_optimum_of_its_objective():
     holds, dense = rng.random((60, 12)) < 0.3, rng.normal(size=(60, 2))
     text = Matches(np.nonzero(holds)[1].astype(np.int32), np.append(0, holds.sum(1).cumsum()), 12)
     y = Labels((holds[:, 0] | (dense[:, 0] > 1)).astype(np.int32), ("no", "yes"))
-    machine = Machine(text, dense, y, np.arange(60))
+    machine = Machine(Design(text, np.ones(12), dense), y, np.arange(60))
     machine.fit(1.0, rng)
     spreads = np.append(machine._spreads[0], [1, 1])
 
@@ -227,6 +227,16 @@ def test_a_filter_learns_from_a_folder_and_takes_unlabelled_mail(tmp_path):
     model = paclearn.learn(tmp_path / "sorted")
     assert model.predict(tmp_path / "new").tolist() == messages(5, 1)["label"].to_list()
     assert read(tmp_path / "new").texts("file")[0] == "0.eml"
+
+
+def test_a_saved_message_with_an_envelope_line_is_one_unlabelled_message(tmp_path):
+    for name in ("0001", "0002"):
+        (tmp_path / name).write_text(
+            "From a@b Mon Jan 1\nSubject: Hi\n\nOne\n\nFrom here on, two\n"
+        )
+    table = read_mail(tmp_path)
+    assert table.texts("file").to_list() == ["0001", "0002"]
+    assert table.texts("text")[0] == "Hi\nOne\n\nFrom here on, two"
 
 
 def test_long_mail_is_cut_with_a_note_and_no_mail_is_refused(tmp_path):

@@ -1,6 +1,7 @@
 """The ``stream`` command."""
 
 import io
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,7 +33,12 @@ def stream(request: Stream, *, out: ModelOut = None, json: Json = False) -> int:
         sys.stdout.flush()
         header = header or _csv(frame.clear())
 
-    result = streamed(request, write if writing else None, say)
+    # A service is stopped with SIGTERM; as after Ctrl-C, the state is then saved on the way out.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        result = streamed(request, write if writing else None, say)
+    finally:
+        signal.signal(signal.SIGTERM, before)
     if writing:
         say(str(result))
     else:

@@ -94,10 +94,10 @@ class Run:
         if self._read is not None and self._earlier is not None:
             check_unchanged(self._read, self._earlier)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the state if it has moved on. Any thread may call this."""
+    def save(self, path: str | os.PathLike[str] | None) -> None:
+        """Write the state if it has a path and has moved on. Any thread may call this."""
         with self._lock:
-            if not self._unsaved or self._read is None:
+            if path is None or not self._unsaved or self._read is None:
                 return
             bookmarks = [*self._others, copy(self._read)][-MOST_BOOKMARKS:]
             state = State(self.learner.snapshot(), deepcopy(self.tally), bookmarks, self.compared)

@@ -8,6 +8,7 @@ from email import message_from_bytes
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
+from email.parser import BytesHeaderParser
 from email.utils import mktime_tz, parsedate_tz
 from html.parser import HTMLParser
 from pathlib import Path
@@ -99,12 +100,10 @@ def _messages(file: Path) -> Iterator[tuple[int | None, Message]]:
         with file.open("rb") as opened:
             start = opened.read(200)
         if start.startswith(b"From "):
-            with closing(mailbox.mbox(file, create=False)) as box:
-                for number, key in enumerate(box.iterkeys(), 1):
-                    yield number, message_from_bytes(box.get_bytes(key))
+            yield from _boxed(file)
         elif _FIRST_LINE.match(start):
             message = message_from_bytes(file.read_bytes().removeprefix(b"\xef\xbb\xbf").lstrip())
-            if _MAIL_HEADERS & {name.lower() for name in message}:
+            if _is_mail(message):
                 yield None, message
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from error
@@ -112,12 +111,32 @@ def _messages(file: Path) -> Iterator[tuple[int | None, Message]]:
         raise InputError(f"{file} holds a message nested too deeply. Remove it.") from error
 
 
+def _boxed(file: Path) -> Iterator[tuple[int | None, Message]]:
+    """Read a file that starts like an mbox, as a single saved message often does too."""
+    number, held = 0, b""
+    with closing(mailbox.mbox(file, create=False)) as box:
+        for key in box.iterkeys():
+            piece = box.get_bytes(key, from_=True)
+            # A line of a body may start with "From " too, but no headers follow it.
+            if held and _is_mail(BytesHeaderParser().parsebytes(piece)):
+                number += 1
+                yield number, message_from_bytes(held)
+                held = b""
+            held += b"\n" * bool(held) + piece
+    several = number or file.suffix.lower() in {".mbox", ".mbx"}
+    yield number + 1 if several else None, message_from_bytes(held)
+
+
+def _is_mail(message: Message) -> bool:
+    return any(name.lower() in _MAIL_HEADERS for name in message)
+
+
 def _label(mail: _Mail) -> str | None:
     """The subfolder or mbox file that a message is in; None for a loose message."""
     first, *below = mail.place.parts
     if first in _MAILDIR_PARTS:
         return "inbox"
-    if not below and (mail.number is None or mail.place.suffix.lower() == ".eml"):
+    if not below and mail.number is None:
         return None
     return re.sub(r"(?i)^\.|\.(mbox|mbx|sbd)$", "", first)
 

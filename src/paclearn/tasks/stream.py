@@ -4,7 +4,6 @@ import io
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -153,13 +152,9 @@ def streamed(
         if on_report is not None and step.report_due:
             on_report(_report(run.tally, request))
 
-    state, batches = request.state, chain([first], batches)
+    batches = chain([first], batches)
     del first
-    with (
-        nullcontext(lambda: None)
-        if state is None
-        else autosaving(partial(run.save, state)) as check
-    ):
+    with autosaving(partial(run.save, request.state)) as check:
         for batch in ahead(map(partial(hashed, run.compared), filter(len, batches))):
             notes |= dict.fromkeys(batch.table.notes[: max(_MOST_NOTES - len(notes), 0)])
             run.feed(batch, request.every, deliver)

@@ -9,7 +9,7 @@ Fragments are hashed into the first `FRAGMENT_SLOTS` slots. So that they can be 
 """
 
 import numpy as np
-from numba import uint32, uint64
+from numba import int64, uint8, uint32, uint64
 
 from paclearn.arrays import Floats, Ints
 from paclearn.compiling import kernel, vector_kernel
@@ -64,7 +64,7 @@ def _add_fragments(
         slots[size], places[size] = slot, uint64(4) * place + extra
         size += uint64(stamps[slot] != stamp)
         stamps[slot] = stamp
-    return np.int64(size)  # type: ignore[return-value]
+    return int(size)
 
 
 @vector_kernel
@@ -185,7 +185,7 @@ def predict_then_learn(
             slots[count] = fixed_slots[row, column]
             count += fixed_slots[row, column] >= 0
         borders[0] = count
-        stamp = np.uint8(row % 255 + 1)
+        stamp = uint8(row % 255 + 1)
         if stamp == 1:
             for slot in range(len(stamps)):
                 stamps[slot] = 0
@@ -196,7 +196,7 @@ def predict_then_learn(
 
         label, rival, lead = labels[row], -1, 0.0
         if classes <= 2:
-            score = _score(weights, np.int64(0), slots, values, count)
+            score = _score(weights, int64(0), slots, values, count)
             answers[row] = score > 0 if classes == 2 else classes - 1
             lead = score if label == 1 else -score
         else:
@@ -215,7 +215,7 @@ def predict_then_learn(
 
         if lead < 1:
             updates += 1
-            own = np.int64(label if classes > 2 else 0)
+            own = int64(label if classes > 2 else 0)
             doubt = _doubt(shrinkage, own, slots, values, count)
             if rival >= 0:
                 doubt += _doubt(shrinkage, rival, slots, values, count)

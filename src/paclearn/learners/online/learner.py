@@ -163,7 +163,7 @@ class OnlineLearner:
     def _add_class(self, name: str) -> None:
         self.classes.append(name)
         if len(self.classes) == 3:
-            self.weights = np.vstack([self.weights / -2, self.weights / 2])
+            self.weights = np.vstack([0 - self.weights / 2, self.weights / 2])
             self.shrinkage = np.vstack([self.shrinkage, self.shrinkage])
         if len(self.classes) >= 3:
             self.weights = np.pad(self.weights, ((0, 1), (0, 0)))
@@ -175,7 +175,8 @@ class OnlineLearner:
 
     def _run(self, piece: Table, labels: Ints) -> Ints:
         rows, owners, numeric = len(piece), self.having("text"), self.having("number")
-        letters, offsets = np.empty(0, np.uint32), np.empty((0, rows + 1), np.int64)
+        letters: Ints = np.empty(0, np.uint32)
+        offsets = np.empty((0, rows + 1), np.int64)
         if owners:
             letters, ends = folded(pl.concat(_prose(piece, self.columns[at].name) for at in owners))
             offsets = np.array([ends[at * rows :][: rows + 1] for at in range(len(owners))])

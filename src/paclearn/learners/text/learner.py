@@ -6,7 +6,7 @@ from itertools import compress
 import msgspec
 import numpy as np
 
-from paclearn.arrays import Bools, Floats, Ints
+from paclearn.arrays import Floats, Ints
 from paclearn.features.encoder import Inputs
 from paclearn.features.fragments import Matches, matches, vocabulary
 from paclearn.hypotheses.points import Points
@@ -14,7 +14,7 @@ from paclearn.hypotheses.terms import Amount, Term
 from paclearn.hypotheses.text import POINTS, Lexicon, TextFilter, pieces_of
 from paclearn.learners.base import Fit
 from paclearn.learners.linear.design import design_matrix, linear_terms, round_digits, weighted_sum
-from paclearn.learners.text.machine import Machine
+from paclearn.learners.text.machine import Design, Machine
 from paclearn.tables import Labels
 
 _FIRMNESS = (0.1, 0.25, 0.6, 1.5, 4.0)
@@ -44,11 +44,11 @@ class TextLearner:
         known = [vocabulary(table.texts(name), most) for name in columns]
         text = _side_by_side(list(map(matches, map(table.texts, columns), known)))
         terms, dense, centre, scale = _ordinary_columns(inputs)
+        design = Design(text, np.array([len(one) for part in known for one in part]), dense)
         if self.max_terms is not None:
-            kept = _survivors(text, dense, y, self.max_terms, rng)
-            text, dense = _restricted(text, dense, kept)
-        firmness, mistakes = _cross_validate(text, dense, y, rng)
-        machine = Machine(text, dense, y, np.arange(len(y)))
+            design = _pruned(design, y, self.max_terms, rng)
+        firmness, mistakes = _cross_validate(design, y, rng)
+        machine = Machine(design, y, np.arange(len(y)))
         machine.fit(firmness, rng)
 
         weights = POINTS * machine.weights
@@ -91,14 +91,14 @@ def _ordinary_columns(inputs: Inputs) -> tuple[list[Term], Floats, Floats, Float
 
 
 def _cross_validate(
-    text: Matches, dense: Floats, y: Labels, rng: np.random.Generator
+    design: Design, y: Labels, rng: np.random.Generator
 ) -> tuple[float, int | None]:
     """Raise the firmness until a smoothed count of held-out mistakes stops falling."""
     if len(y) < 10 * _FOLDS:
         return _FIRMNESS[-2], None
     folds = rng.permutation(len(y)) % _FOLDS
     used = range(min(_FOLDS, -(-_ENOUGH_CHECKED * _FOLDS // len(y))))
-    machines = [Machine(text, dense, y, np.flatnonzero(folds != fold)) for fold in used]
+    machines = [Machine(design, y, np.flatnonzero(folds != fold)) for fold in used]
     checked = [np.flatnonzero(folds == fold) for fold in used]
     prices = y.weights[np.concatenate(checked)]
     best = (np.inf, _FIRMNESS[0], 0)
@@ -115,30 +115,22 @@ def _cross_validate(
     return best[1:]
 
 
-def _survivors(
-    text: Matches, dense: Floats, y: Labels, most: int, rng: np.random.Generator
-) -> Bools:
+def _pruned(design: Design, y: Labels, most: int, rng: np.random.Generator) -> Design:
     """Drop the terms that move the scores least, refitting as they go, until few enough remain."""
+    text, _, dense = design
     kept = np.ones(text.width + dense.shape[1], dtype=bool)
     shares = np.bincount(text.found, minlength=text.width) / len(y)
     deviations = np.append(np.sqrt(shares * (1 - shares)), dense.std(axis=0))
     constant = text.width
     while (count := int(kept.sum()) - 1) > most:
-        text, dense = _restricted(text, dense, kept)
-        machine = Machine(text, dense, y, np.arange(len(y)))
+        machine = Machine(design, y, np.arange(len(y)))
         machine.fit(0.3, rng)
         worth = np.where(kept, np.linalg.norm(machine.weights, axis=0) * deviations, -1.0)
         worth[constant] = np.inf
         count = max(most, count // 2 if count > 4 * most else count * 4 // 5)
         kept[np.argsort(-worth, kind="stable")[count + 1 :]] = False
-    return kept
-
-
-def _restricted(text: Matches, dense: Floats, kept: Bools) -> tuple[Matches, Floats]:
-    """Empty the other columns, whose weights then stay at zero."""
-    stays = kept[text.found]
-    ends = np.append(0, np.cumsum(stays))[text.ends]
-    return Matches(text.found[stays], ends, text.width), dense * kept[text.width :]
+        design = design.restricted(kept)
+    return design
 
 
 def _lexicon(column: str, known: tuple[str, ...], weights: Floats, contrasts: Floats) -> Lexicon:
@@ -146,7 +138,7 @@ def _lexicon(column: str, known: tuple[str, ...], weights: Floats, contrasts: Fl
     points = np.round(weights).astype(np.int32)
     earns = points.any(axis=0)
     fragments, points, contrasts = (
-        list(compress(known, earns)),
+        list(compress(known, earns.tolist())),
         points[:, earns],
         contrasts[:, earns],
     )

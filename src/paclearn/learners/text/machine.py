@@ -1,14 +1,31 @@
 """Fitting one line of weights for each class to fragments and ordinary columns."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from paclearn.arrays import Floats, Ints
+from paclearn.arrays import Bools, Floats, Ints
 from paclearn.features.fragments import Matches
 from paclearn.learners.text import kernels
 from paclearn.tables import Labels
 
 _MOST_PASSES = 40
 _TOLERANCE = 0.05
+
+
+class Design(NamedTuple):
+    """Each row's fragments, the letters in each fragment, and a matrix of the other inputs."""
+
+    text: Matches
+    lengths: Ints
+    dense: Floats
+
+    def restricted(self, kept: Bools) -> "Design":
+        """Empty all but some of the fragments and then the columns; their weights stay at zero."""
+        found, ends, width = self.text
+        stays = kept[found]
+        text = Matches(found[stays], np.append(0, np.cumsum(stays))[ends], width)
+        return Design(text, self.lengths, self.dense * kept[width:])
 
 
 class Machine:
@@ -24,7 +41,8 @@ class Machine:
         For each line, how much commoner each fragment is in its class than in the others.
     """
 
-    def __init__(self, text: Matches, dense: Floats, y: Labels, rows: Ints) -> None:
+    def __init__(self, design: Design, y: Labels, rows: Ints) -> None:
+        text, lengths, dense = design
         self._matrix = (text.found, text.ends, dense)
         self._rows = rows
         classes = np.arange(len(y.names))[int(len(y.names) == 2) :]
@@ -41,7 +59,8 @@ class Machine:
         inside, outside = counts[classes] + 1.0, counts.sum(axis=0) - counts[classes] + 1.0
         # A fragment may weigh more the more one-sided it is, as naive Bayes measures that.
         odds = inside / inside.sum(axis=1)[:, None] / outside * outside.sum(axis=1)[:, None]
-        spreads = np.abs(np.log(odds)) + 0.05
+        # Long fragments overlap more of their neighbours, which say much the same.
+        spreads = (np.abs(np.log(odds)) + 0.05) / np.minimum(lengths, 4)
         self._spreads = spreads / np.maximum(spreads @ counts.sum(axis=0) / len(rows), 1)[:, None]
         squares = np.square(dense).sum(axis=1)
         self._norms = [text.totals(line) + squares for line in self._spreads]
