@@ -90,7 +90,7 @@ def test_top_items_are_unseen_suit_the_user_and_have_titles(tmp_path, capsys):
 def test_new_users_and_items_get_an_ordinary_rating():
     model = paclearn.ratings(SOME)
     outputs = model.outputs({"reader": ["1", "Zoe", "1", None], "book": ["1", "1", "x", "x"]})
-    assert outputs["new"].tolist() == ["", "user", "item", "user and item"]
+    assert outputs["new"].tolist() == ["neither", "user", "item", "user and item"]
     assert np.all(np.abs(outputs["prediction"][1:] - 3) < 0.8)
     assert len(model.hypothesis.top("Zoe")) == 10
 

@@ -54,7 +54,7 @@ def test_the_truth_is_recovered_from_long_and_wide_tables():
 
 
 def test_blanks_were_not_asked_and_a_question_may_be_easy_for_all():
-    model = paclearn.skills({"a": [1, 1, 1, 1], "b": [0, 1, None, 0], "c": [1, None, 0, 0]})
+    model = paclearn.skills({"a": [1, 1, 1, 1], "b": [0.0, 1.0, None, 0.0], "c": [*"1?00"]})
     assert model.rows == 10
     assert -5 < model.hypothesis.questions()["difficulty"][0] < -1
 

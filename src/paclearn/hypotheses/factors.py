@@ -59,7 +59,7 @@ class Factors(Stored, Hypothesis, frozen=True, tag="factors"):
 
     def predict(self, table: Table) -> dict[str, Array]:
         users, items = self.users.places(table), self.items.places(table)
-        new = np.array(["", "user", "item", "user and item"])[(users < 0) + 2 * (items < 0)]
+        new = np.array(["neither", "user", "item", "user and item"])[(users < 0) + 2 * (items < 0)]
         return {"prediction": self._kept(sum(self._parts(users, items), self.mean)), "new": new}
 
     def explain(self, table: Table) -> list[str]:

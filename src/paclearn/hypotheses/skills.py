@@ -114,7 +114,7 @@ class Skills(Stored, Hypothesis, frozen=True, tag="skills"):
             {
                 "student": np.repeat(traits.students, len(traits.topics)),
                 "topic": np.tile(traits.topics, len(traits.students)),
-                "ability": traits.abilities[:-1, :-1].ravel().round(3),
+                "ability": traits.abilities[:-1, :-1].ravel().round(3) + 0.0,
                 "standard_error": traits.doubts[:-1, :-1].ravel().round(3),
             }
         )

@@ -21,7 +21,7 @@ from paclearn.requests.base import names, verb
 from paclearn.requests.ratings import Ratings
 from paclearn.tables import Table
 from paclearn.tasks.roles import read_rows
-from paclearn.tasks.usual_names import look_up, refuse_blanks, role_columns
+from paclearn.tasks.usual_names import look_up, refuse_blanks, role_columns, usual_column
 from paclearn.wording import counted, number, quoted
 
 _USUAL = {
@@ -64,6 +64,8 @@ def ratings(request: Ratings) -> Model:
     titles = {} if request.titles is None else look_up(request.titles, item, ("title", "name"))
     if request.titles is not None and (untitled := len({*table.categories(item)[1]} - {*titles})):
         notes += (f"--titles has no title for {counted(untitled, 'item')}.",)
+    if request.time is None and (time := usual_column(table, ("timestamp", "time", "date"))):
+        notes += (f"Later ratings are often harder to predict; --time {quoted(time)} tests that.",)
     task = Task(
         name="ratings",
         target=target,
@@ -77,7 +79,7 @@ def ratings(request: Ratings) -> Model:
         ),
         encode=lambda _: Encoder(),
         unit=Unit("rating") if request.group is None else Unit.of(table, request.group),
-        training_share=0.8,
+        training_share=0.8 if request.group is None else 0.5,
         source=_SOURCE if request.group is None else None,
         identifiers=(user, item),
         assumptions=(f"A miss of more than {number(width)} counts as {number(width)}.",),

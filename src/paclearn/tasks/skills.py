@@ -21,6 +21,7 @@ from paclearn.protocols.task import Task
 from paclearn.requests.base import names, verb
 from paclearn.requests.skills import Tutor
 from paclearn.tables import Labels, Table, label_key, read
+from paclearn.tables.numerals import are_missing
 from paclearn.tasks.classification import majority_remark
 from paclearn.tasks.roles import read_rows
 from paclearn.tasks.usual_names import look_up, refuse_blanks, role_columns, usual_column
@@ -91,7 +92,7 @@ def skills(request: Tutor) -> Model:
         goal=BoundThenAnnotate(AnswerError(target), partial(_completed, learner, answered, marks)),
         encode=lambda _: Encoder(),
         unit=Unit("answer") if request.group is None else Unit.of(table, request.group),
-        training_share=0.75,
+        training_share=0.75 if request.group is None else 0.5,
         source=_SOURCE if request.group is None else None,
         identifiers=(student, question, *names(request.topic)),
         remarks=(majority_remark(marks),),
@@ -108,9 +109,14 @@ def _is_wide(table: Table, request: Tutor) -> bool:
 
 
 def _is_marks(table: Table, name: str) -> bool:
-    if table.kind(name) == "number":
-        return bool(np.isin(np.nan_to_num(table.numbers(name)), (0, 1)).all())
-    return len(Labels.of(table, name).names) <= 2
+    keys = {*map(label_key, _answers(table, name).drop_nulls().unique())}
+    return keys <= {"0", "1"} if table.kind(name) == "number" else len(keys) <= 2
+
+
+def _answers(table: Table, name: str) -> pl.Series:
+    """One question's marks, with null for ``?`` and the like, and 1 for the 1.0 of a frame."""
+    texts = table.texts(name)
+    return texts.set(are_missing(texts), None).str.strip_suffix(".0")
 
 
 def _lengthened(table: Table, request: Tutor, first: int) -> Table:
@@ -127,17 +133,13 @@ def _lengthened(table: Table, request: Tutor, first: int) -> Table:
     questions = [name for name in table.names if name not in (student, *others)]
     if not questions:
         raise InputError(f"{table.name} has no column of answers.")
-    marks = []
     for name in questions:
         if not _is_marks(table, name):
             raise InputError(
                 f"{quoted(name)} in {table.name} is not a column of right and wrong answers. Leave "
                 "it out with --ignore or, if each row is one answer, give --question and --target."
             )
-        numeric = table.kind(name) == "number"
-        cells = pl.Series(table.numbers(name)).cast(int, strict=False) if numeric else None
-        marks.append(table.texts(name) if cells is None else cells.cast(pl.String))
-    correct = pl.concat(marks)
+    correct = pl.concat([_answers(table, name) for name in questions])
     which, rows = np.divmod(np.flatnonzero(correct.is_not_null()), len(table))
     columns = {student: who.gather(rows), "question": pl.Series(questions).gather(which)}
     columns |= {"correct": correct.drop_nulls()}

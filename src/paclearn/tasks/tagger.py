@@ -8,23 +8,27 @@ from pathlib import Path
 
 import numpy as np
 
+from paclearn.arrays import Ints
 from paclearn.errors import InputError
 from paclearn.features.encoder import Encoder
 from paclearn.hypotheses.tagger import sentence_borders
 from paclearn.learners.tagger import StructuredPerceptron
 from paclearn.losses.tagging import WordError
 from paclearn.model.model import Model
+from paclearn.model.sketch import content_hashes
 from paclearn.model.unit import Unit
 from paclearn.protocols.batch import certified_model, labelled_rows
 from paclearn.protocols.goals import BoundLoss
+from paclearn.protocols.guards.copies import check_multiplicities
+from paclearn.protocols.guards.overlap import check_overlap
 from paclearn.protocols.task import Task
-from paclearn.requests.base import Data, flag, names, verb
+from paclearn.requests.base import Data, names, verb
 from paclearn.requests.tagger import Tag
 from paclearn.tables import Labels, Table, read
 from paclearn.tables.tagged import read_tagged, read_text
 from paclearn.tasks.classification import class_labels
 from paclearn.tasks.usual_names import refuse_blanks, role_columns, usual_column
-from paclearn.wording import quoted
+from paclearn.wording import counted, quoted
 
 _USUAL = {
     "word": ("word", "token", "form"),
@@ -50,9 +54,6 @@ def tagger(request: Tag) -> Model:
     >>> paclearn.tagger(words).hypothesis.tag("I hid")["prediction"].to_list()
     ['N', 'V']
     """
-    for option in ("use", "repeats"):
-        if getattr(request, option):
-            raise InputError(f"{flag(option)} does not apply to a tagger. Drop it.")
     table = _read_words(request.data, request.encoding).without(names(request.ignore))
     given = {"word": request.word, "sentence": request.sentence, "target": request.target}
     (word, sentence, target), notes = role_columns(table, given, _USUAL)
@@ -63,6 +64,7 @@ def tagger(request: Tag) -> Model:
         keys = (table.find(document), sentence)  # Sentences are numbered anew in each document.
     _check_sentences(table, word, keys, target)
     class_labels(labelled_rows(table, target)[0], target)
+    table, hashes = _without_copies(table, (word, target), unit, request)
     if request.test is not None:
         test = _read_words(request.test, request.encoding)
         _check_sentences(test, word, keys, target)
@@ -71,6 +73,10 @@ def tagger(request: Tag) -> Model:
                 f"{table.name} marks documents and {test.name} does not. Mark them in both, or add "
                 f"--ignore {quoted(document)} if the sentences are independent of each other."
             )
+        test, tested = _without_copies(test, (word, target), unit, request)
+        table = replace(table, notes=tuple(dict.fromkeys((*table.notes, *test.notes))))
+        if request.repeats != "genuine":
+            check_overlap(test.name, unit.noun, hashes, tested, by_chance=True)
         request = replace(request, test=test)
     task = Task(
         name="tagging",
@@ -101,6 +107,21 @@ def _read_words(data: Data, encoding: str | None) -> Table:
     if not len(table):
         raise InputError(f"{table.name} has no words.")
     return table
+
+
+def _without_copies(
+    table: Table, content: tuple[str, str], unit: Unit, request: Tag
+) -> tuple[Table, Ints]:
+    """Compare units by their words and tags alone, since a copy gets new sentence numbers."""
+    units, hashes = unit.codes(table), content_hashes(table, content, unit.column)
+    _, firsts, counts = np.unique(hashes, return_index=True, return_counts=True)
+    if request.repeats is None:
+        check_multiplicities(table.name, counts)
+    if request.repeats != "copies":
+        return table, hashes
+    note = f"Left out as copies: {counted(len(hashes) - len(firsts), unit.noun)} of {table.name}."
+    kept = table.take(np.flatnonzero(np.isin(units, firsts)))
+    return replace(kept, notes=(*table.notes, note)), hashes[firsts]
 
 
 def _scattered(table: Table, keys: tuple[str, ...], runs: tuple[str, ...]) -> bool:
