@@ -65,8 +65,8 @@ def is_identifier(table: Table, name: str) -> bool:
     named = named_like_identifier(name)
     if table.kind(name) == "category":
         cells = _spread(table, 10_000).texts(name).drop_nulls()
-        first = cells.head(50).to_list()
-        if len(set(first)) < len(first) / 2 or (not named and len(cells) < _FEWEST_ROWS):
+        some = cells.head(50).to_list()
+        if len(set(some)) < len(some) / 2 or (not named and len(cells) < _FEWEST_ROWS):
             return False
         return cells.n_unique() > 0.9 * len(cells)
     if not len(table) or (

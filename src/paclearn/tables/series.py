@@ -23,14 +23,14 @@ def series_of(name: str, values: Any) -> pl.Series:
     """Convert a Polars or pandas series, an array or a list. What has no simple type is text."""
     name = literal_name(name)
     if isinstance(values, pl.Series):
-        values = values.alias(name)
-        if values.dtype.is_float() or values.dtype.is_integer() or values.dtype in _SIMPLE:
-            return values
-        if values.dtype in (pl.Categorical, pl.Decimal, pl.Enum, pl.Time):
-            return values.cast(pl.String)
-        if values.dtype == pl.Duration:
-            return values.dt.total_seconds(fractional=True)
-        return _from_objects(name, values.to_list())
+        cells = values.alias(name)
+        if cells.dtype.is_float() or cells.dtype.is_integer() or cells.dtype in _SIMPLE:
+            return cells
+        if cells.dtype in (pl.Categorical, pl.Decimal, pl.Enum, pl.Time):
+            return cells.cast(pl.String)
+        if cells.dtype == pl.Duration:
+            return cells.dt.total_seconds(fractional=True)
+        return _from_objects(name, cells.to_list())
     if hasattr(values, "isna"):
         return _from_pandas(name, values)
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):

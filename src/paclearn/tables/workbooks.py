@@ -52,7 +52,7 @@ def _inspect(name: str, content: bytes) -> list[str]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
             raise InputError(
-                f"{name} unpacks to more than the limit of {limits.MAX_WORKBOOK_BYTES // 2**30} GB. "
+                f"{name} unpacks to over the limit of {limits.MAX_WORKBOOK_BYTES // 2**30} GB. "
                 "Save the sheet as CSV."
             )
         parts = archive.namelist()
@@ -64,5 +64,6 @@ def _inspect(name: str, content: bytes) -> list[str]:
         return []
     cell, error = (part.decode() for part in errors[0])
     return [
-        f"{name} has {counted(len(errors), 'error cell')}, such as {error} in {cell}: errors are read as blanks."
+        f"{name} has {counted(len(errors), 'error cell')}, such as {error} in {cell}: "
+        "errors are read as blanks."
     ]
