@@ -44,7 +44,8 @@ class Bit(Stored, Feature, frozen=True, tag="bit"):
 
     def values(self, table: Table) -> Floats:
         shifted = np.floor(table.numbers(self.column) / 2.0**self.place)
-        return shifted - 2 * np.floor(shifted / 2)
+        digits: Floats = shifted - 2 * np.floor(shifted / 2)
+        return digits
 
     def range_words(self, low: float | None, high: float | None, includes_high: bool) -> str:
         def admits(digit: int) -> bool:

@@ -19,6 +19,7 @@ MOST_ROWS = 2_000
 """The most labelled rows that may be helped, and the most unlabelled ones that help them."""
 _FEWEST_LABELS = 10
 _FOLDS = 5
+_TRIAL_ROWS = 400  # Each fold learns from fewer guesses than the final model, to save time.
 
 _Guess = Callable[[Floats, Ints], Ints]
 
@@ -58,10 +59,10 @@ class FewLabelsLearner:
         guess = min((likeliest, proportioned), key=lambda one: study.price(study.misguessed(one)))
         # The guesses are cheap to check, and a model of them is rarely better than they are.
         if study.price(study.misguessed(guess)) < study.price(alone):
-            helped = study.mistakes(partial(study.fit_helped, guess))
+            helped = study.mistakes(partial(study.fit_helped, guess, max(_TRIAL_ROWS, n)))
             noise = math.sqrt(np.square(y.weights[alone != helped]).sum())
-            if study.price(helped) < study.price(alone) - noise / 2:
-                fit = study.fit_helped(guess, np.ones(n, dtype=bool))
+            if study.price(helped) < study.price(alone) - noise:
+                fit = study.fit_helped(guess, MOST_ROWS, np.ones(n, dtype=bool))
                 return _noted(
                     # The learner's own curve is about guessed labels, so it is dropped.
                     replace(fit, cv_mistakes=int(helped.sum()), curve=()),
@@ -112,8 +113,8 @@ class _Study:
         rows = np.flatnonzero(known)
         return self.learner.fit(self.inputs.take(rows), self.y.take(rows), self.rng)
 
-    def fit_helped(self, guess: _Guess, known: Bools) -> Fit:
-        rows = np.append(np.flatnonzero(known), np.arange(len(known), len(self.inputs)))
+    def fit_helped(self, guess: _Guess, most: int, known: Bools) -> Fit:
+        rows = np.append(np.flatnonzero(known), np.arange(len(known), len(self.inputs))[:most])
         guessed = replace(self.y, codes=self.guesses(guess, known)[rows].astype(np.int32))
         return self.learner.fit(self.inputs.take(rows), guessed, self.rng)
 

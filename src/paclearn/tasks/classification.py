@@ -98,7 +98,7 @@ def _on_all_rows(request: Learn, few: bool, texts: list[str]) -> bool:
 def _with_unlabelled(
     task: Task[Labels], request: Learn, labelled: Table, unlabelled: Table
 ) -> tuple[Task[Labels], Learn]:
-    """Let the learner try the unlabelled rows. A test file is read here, since a pipe reads once."""
+    """Let the learner try the unlabelled rows. A test file may be a pipe, so it is read once."""
     from paclearn.learners.few_labels import FewLabelsLearner
 
     tested = labelled

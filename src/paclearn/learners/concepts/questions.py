@@ -19,7 +19,7 @@ other."""
 
 SEARCH_ROWS = 32_768
 _MOST_CUTS = 2_048  # Over all the features.
-_OVERHEAD = 4_000  # What one step of the beam costs besides its words, in words.
+_OVERHEAD = 20  # What scoring a candidate costs besides its words, in words.
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,22 +81,22 @@ class Questions:
         Branches that could not win even if they shed every wrong row are cut. The search is exact
         while the rest fit in a beam, whose width is set to touch ``effort`` words at each depth.
         """
-        width = max(effort // (self.masks.size + _OVERHEAD), 2)
-        weights = self.weigh(rows)
-        best = float(worth(weights[answer], weights.sum() - weights[answer]))
+        width = max(effort // (self.masks.size + _OVERHEAD * (len(self.conditions) + 1)), 2)
+        weights, others = self.weigh(rows), 1.0 * (np.arange(len(self.prices)) != answer)
+        best = float(worth(weights[answer], weights @ others))
         winner: tuple[int, ...] = ()
         beam = [winner] if len(self.conditions) else []
-        for _ in range(most):
-            if not beam:
-                break
-            parents = np.array([self.meeting(chosen, rows) for chosen in beam])
-            weights = np.array([self.weigh(self.masks & parent) for parent in parents])
-            right, wrong = weights[..., answer], np.delete(weights, answer, -1).sum(axis=-1)
+        while beam:
+            parents = rows & np.bitwise_and.reduce(self.masks[np.array(beam, np.intp)], axis=1)
+            weights = self.weigh(self.masks & parents[:, None])
+            right, wrong = weights[..., answer], weights @ others
             scores = worth(right, wrong)
             parent, last = divmod(int(scores.argmax()), len(self.conditions))
             if scores[parent, last] > best + 1e-9:
                 best, winner = float(scores[parent, last]), (*beam[parent], last)
-            before = np.delete(self.weigh(parents), answer, -1).sum(axis=-1, keepdims=True)
+            if len(beam[0]) + 1 == most:
+                break
+            before = self.weigh(parents[:, None]) @ others
             hopeful = np.flatnonzero((worth(right, 0 * wrong) > best + 1e-9) & (wrong < before))
             promise = np.sqrt(right.flat[hopeful]) - np.sqrt(wrong.flat[hopeful])
             beam = self._widen(beam, hopeful[np.argsort(-promise, kind="stable")], width)

@@ -1,9 +1,9 @@
 """Learning an ordered if/else list."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -18,22 +18,25 @@ from paclearn.tables import Labels
 
 DEFAULT_RULES = 30
 CONDITIONS_PER_RULE = 3
-_EFFORT = 200_000
+_EFFORT = 150_000
+_PATIENCE = 8  # Rules to add without a gain before giving up.
 _CAUTIONS = (0.3, 0.06, 0.01, 1e-6)
 
 
 class _Draft(NamedTuple):
+    """Each rule's questions, and the best answers to them, with that for other rows last."""
+
     score: float
-    rules: tuple[Rule, ...]
-    otherwise: int
+    chosen: tuple[tuple[int, ...], ...]
+    answers: list[int]
 
 
 @dataclass(frozen=True)
 class RulesLearner:
     """A decision list, built by taking the purest large rule and setting its rows aside.
 
-    Several lists are grown, from a few broad rules to Rivest's pure ones. The beginning of one is
-    kept: that with the fewest training mistakes, after a charge for each condition.
+    Several lists are grown, from a few broad rules to Rivest's pure ones. They are cut short and
+    pruned, and the one with the fewest training mistakes is kept, after a charge for its length.
 
     Parameters
     ----------
@@ -51,37 +54,52 @@ class RulesLearner:
         """Learn a list for two classes or more."""
         questions = Questions.about(inputs, y, rng)
         most = self.max_terms or DEFAULT_RULES
-        drafts = (draft for caution in _CAUTIONS for draft in _grow(questions, caution, most))
-        best = min(drafts, key=lambda draft: draft.score)
-        return Fit(Concept.of("rules", y.names, best.rules, best.otherwise))
+        grown = (_grow(questions, caution, most) for caution in _CAUTIONS)
+        _, chosen, (*answers, otherwise) = min(_pruned(questions, draft) for draft in grown)
+        rules = list(map(Rule, map(questions.worded, chosen), answers))
+        return Fit(Concept.of("rules", y.names, rules, otherwise))
 
 
-def _grow(questions: Questions, caution: float, most: int) -> Iterator[_Draft]:
-    """Yield each beginning of one list. ``caution`` is how strongly it favours broad rules."""
-    rows, rules, price = questions.rows, [], 0.0
-    n = int(np.bitwise_count(rows).sum())
-    row_price = questions.weigh(rows).sum() / n
-    while True:
-        left = questions.weigh(rows)
-        mistakes = (price + left.sum() - left.max()) / row_price
-        length = sum(len(conditions) for conditions, _ in rules)
-        score = mistakes + math.sqrt(max(mistakes, 0) * length) / 2 + length * math.log2(n) / 6
-        yield _Draft(score, tuple(Rule(*rule) for rule in rules), int(left.argmax()))
-        if len(rules) == most or np.count_nonzero(left) < 2:
-            return
-        found = []
+def _grow(questions: Questions, caution: float, most: int) -> _Draft:
+    """Return the best beginning of one list. ``caution`` is how strongly it favours broad rules."""
+    rows, draft = questions.rows, _judged(questions, ())
+    best = draft
+    while len(draft.chosen) < min(most, len(best.chosen) + _PATIENCE):
+        left, found = questions.weigh(rows), []
+        if np.count_nonzero(left) < 2:
+            break
         for answer in np.flatnonzero(left).tolist():
             worth = partial(_purity, caution * left.sum(), left[answer] / left.sum())
             value, chosen = questions.search(rows, answer, worth, CONDITIONS_PER_RULE, _EFFORT)
             if chosen:
-                found.append((value, -len(chosen), answer, chosen))
+                found.append((value, -len(chosen), chosen))
         if not found:
-            return
-        *_, answer, chosen = max(found)
-        covered = questions.meeting(chosen, rows)
-        weights = questions.weigh(covered)
-        rules.append((questions.worded(chosen), int(weights.argmax())))
-        rows, price = rows & ~covered, price + weights.sum() - weights.max()
+            break
+        *_, chosen = max(found)
+        rows = rows & ~questions.meeting(chosen, rows)
+        draft = _judged(questions, (*draft.chosen, chosen))
+        best = min(best, draft)
+    return best
+
+
+def _pruned(questions: Questions, draft: _Draft) -> _Draft:
+    """From the last rule to the first, drop each rule or condition that does not pay its way."""
+    for place in reversed(range(len(draft.chosen))):
+        before, (rule, *after) = draft.chosen[:place], draft.chosen[place:]
+        parts = (part for size in range(len(rule)) for part in combinations(rule, size))
+        lists = (tuple(filter(None, (*before, part, *after))) for part in parts)
+        draft = min(draft, *(_judged(questions, chosen) for chosen in lists))
+    return draft
+
+
+def _judged(questions: Questions, chosen: tuple[tuple[int, ...], ...]) -> _Draft:
+    met = [questions.meeting(rule, questions.rows) for rule in (*chosen, ())]
+    weights = np.diff(questions.weigh(np.bitwise_or.accumulate(met)), axis=0, prepend=0)
+    n = int(np.bitwise_count(questions.rows).sum())
+    mistakes = n * max(1 - weights.max(axis=1).sum() / weights.sum(), 0)
+    length = sum(map(len, chosen))
+    score = mistakes + math.sqrt(mistakes * length) / 2 + length * math.log2(n) / 6
+    return _Draft(score, chosen, weights.argmax(axis=1).tolist())
 
 
 def _purity(imagined: float, share: float, right: Floats, wrong: Floats) -> Floats:

@@ -76,7 +76,7 @@ def version_space(
     if not len(others) or not np.all(misses):
         return None
     values = {feature: feature.values(others) for feature in box}
-    distance = sum(_distances(box[feature], values[feature]) for feature in box)
+    distance = np.sum([_distances(box[feature], values[feature]) for feature in box], axis=0)
     waiting = np.lexsort((distance, misses))
     outside: list[Conjunction] = []
     for _ in range(MOST_NEAR_MISSES):
