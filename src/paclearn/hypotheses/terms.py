@@ -54,7 +54,7 @@ class Amount(Stored, Term, frozen=True, tag="amount"):
         return np.where(np.isnan(values), 0.0, values / self.per)
 
     def __str__(self) -> str:
-        words = f"for each {number(self.per)} of {self.feature.name}"
+        words = f"for each {number(self.per)} of {self.feature.amount_name}"
         if self.low is not None and self.high is not None:
             words += f" between {number(self.low)} and {number(self.high)}"
         elif self.low is not None:
