@@ -93,7 +93,10 @@ def epochs():
             scores = X @ rng.standard_normal(20_000)
             y = (scores > np.median(scores)) ^ (rng.random(10**5) < 0.05)
             work = f"10 epochs, {X.nnz / 1e6:.1f}M non-zeros, columns {name}"
-            yield work, "scikit-learn", *against_scikit_learn(X, y)
+            mine, *others = against_scikit_learn(X, y)
+            yield work, "scikit-learn", mine, *others
+            floor = 1e4 * best_time(partial(X.dot, np.ones(20_000)))
+            yield "the same", "10 SciPy products X @ w", mine, floor, floor / mine
         small = against_scikit_learn(*planted(400, 4, noise=0.05), repeats=200)
         yield "10 epochs, 400 x 4", "scikit-learn", *small
         X, y = load_digits(return_X_y=True)
@@ -192,14 +195,15 @@ def witnesses():
     print_table(["No plane", "ms", "HiGHS ms", "speed-up"], rows())
 
 
-def logistic():
-    return make_pipeline(StandardScaler(), linear_model.LogisticRegression(max_iter=1000))
+def logistic(C=1.0):
+    return make_pipeline(StandardScaler(), linear_model.LogisticRegression(C=C, max_iter=1000))
 
 
 def search():
     rows = []
     for name, X, y in real_tables():
-        if not (theirs := np.count_nonzero(logistic().fit(X, y).predict(X) != y)):
+        theirs = min(np.count_nonzero(logistic(C).fit(X, y).predict(X) != y) for C in (1, np.inf))
+        if not theirs:
             continue
         rng = np.random.default_rng(0)
         fewest_mistakes(X[:50], y[:50], rounds=1, rng=rng)

@@ -125,7 +125,7 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  
         model = certified_model("fit", task, table, request, partial(tournament, mapper=_in_turn))
         assert isinstance(model.hypothesis, _Fitted)
         self.estimator_ = model.hypothesis.estimator
-        self.certificate_, self.notes_ = model.certificate, model.notes
+        self.certificate_, self.notes_ = model.certificate, (*model.remarks, *model.notes)
         return self
 
     def predict(self, X: Any) -> Array:

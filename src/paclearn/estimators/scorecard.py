@@ -1,5 +1,6 @@
 """The scorecard, for arrays and for frames with categories and blanks."""
 
+import warnings
 from dataclasses import replace
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from paclearn.arrays import Array, Floats
 from paclearn.estimators.checks import Seed, check_count, classes_and_codes, seed_of
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.hypotheses.base import Classifier
+from paclearn.learners.linear.design import unused_texts
 from paclearn.learners.scorecard import ScorecardLearner
 from paclearn.tables import Labels, Table, read
 
@@ -46,9 +48,11 @@ class Scorecard(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         inputs = Inputs(table, Encoder.fit(table, use=table.names))
         labels = Labels(codes.astype(np.int32), tuple(classes.tolist()))
         rng = np.random.default_rng(seed_of(self.random_state))
-        hypothesis = ScorecardLearner(self.max_terms).fit(inputs, labels, rng).hypothesis
-        assert isinstance(hypothesis, Classifier)
-        self.classes_, self.hypothesis_ = classes, hypothesis
+        fit = ScorecardLearner(self.max_terms).fit(inputs, labels, rng)
+        assert isinstance(fit.hypothesis, Classifier)
+        self.classes_, self.hypothesis_ = classes, fit.hypothesis
+        for note in unused_texts(inputs):
+            warnings.warn(note, stacklevel=2)
         return self
 
     def decision_function(self, X: Any) -> Floats:

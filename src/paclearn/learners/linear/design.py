@@ -37,7 +37,9 @@ def linear_terms(inputs: Inputs) -> list[Term]:
 def unused_texts(inputs: Inputs) -> tuple[str, ...]:
     """Return a note on the free-text columns, which have no terms, if there are any."""
     names = [quoted(name) for name in inputs.encoder.texts]
-    return (f"Left out as free text, which a plane cannot read: {listed(names)}.",) if names else ()
+    return (
+        (f"Left out as free text, which this model cannot read: {listed(names)}.",) if names else ()
+    )
 
 
 def design_matrix(terms: Sequence[Term], table: Table) -> Floats:

@@ -308,7 +308,9 @@ def hinge_descent(
 ) -> tuple[float, int]:
     """Return half the squared hinge loss and the mistakes; take its gradient from ``descent``."""
     width, loss, mistakes = weights.shape[1] - 1, 0.0, 0
+    ahead = _CELLS_AHEAD // (len(values) // len(codes) + 1) + 1
     for row in range(len(codes)):
+        _fetch(values, indices, offsets, codes, min(row + ahead, len(codes) - 1), width)
         start, size = _span(offsets, row, width)
         label = int64(codes[row])
         lead, rival = _lead(values, indices, start, size, weights, label)

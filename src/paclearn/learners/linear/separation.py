@@ -170,7 +170,7 @@ class _Problem:
         if self.lines == 1:
             cells[labels == 0] *= -1
             return cells
-        vectors = np.zeros((len(pairs), self.lines, cells.shape[1]))
+        vectors: Floats = np.zeros((len(pairs), self.lines, cells.shape[1]))
         vectors[each, labels], vectors[each, pairs[:, 1]] = cells, -cells
         return vectors.reshape(len(pairs), -1)
 
