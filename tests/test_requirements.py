@@ -11,6 +11,7 @@ from scipy.special import ndtr
 from scipy.stats import binom
 
 import paclearn
+from paclearn.evidence.paired import Disagreements
 from paclearn.features.base import Number
 from paclearn.hypotheses.points import Points
 from paclearn.hypotheses.terms import Amount, Sum
@@ -89,9 +90,25 @@ def test_an_equal_incumbent_is_rarely_beaten_or_lost_to_and_a_worse_one_is_beate
         rows = {"y": y, "new": guesses(rng, y, 0.1), "old": guesses(rng, y, error)}
         return certify(rows, prediction="new", against="old").verdict
 
-    rarely(lambda rng: verdict(rng, 0.1) != "undecided", runs=40)
+    verdicts = [verdict(np.random.default_rng(run), 0.1) for run in range(40)]
+    assert max(map(verdicts.count, ("pass", "fail"))) <= binom.ppf(0.99, 40, DELTA)
     assert verdict(np.random.default_rng(0), 0.2) == "pass"
     assert verdict(np.random.default_rng(0), 0.02) == "fail"
+
+
+@pytest.mark.parametrize(
+    ("won", "lost"), [(0.1, 0.1), (0.3, 0.02), (0.02, 0.3), (0.05, 0), (0, 0.5)]
+)
+def test_the_paired_bound_fails_at_most_delta_of_the_time(won, lost):
+    n, truth = 40, 0.5 + (lost - won) / 2
+    failing = sum(
+        binom.pmf(wins, n, won) * binom.pmf(losses, n - wins, lost / (1 - won))
+        for wins in range(n + 1)
+        for losses in range(n + 1 - wins)
+        if Disagreements(wins, losses, n).bound(DELTA) < truth
+    )
+    assert failing <= DELTA
+    assert won != lost or failing > DELTA / 4
 
 
 @pytest.mark.parametrize("sequential", [False, True])
@@ -227,6 +244,14 @@ def test_too_few_rows_for_a_promise_says_how_many():
     model = paclearn.learn(loans(300, 0.3), positive="bad", max_fnr=0.01)
     assert [one.loss for one in model.certificate.unmet] == ["false-negative rate"]
     assert "needs 303 held-out rows where loan is bad" in str(model)
+
+
+def test_a_promise_that_leaves_a_useless_model_or_a_group_behind_is_remarked_on():
+    rows = scored(np.random.default_rng(0), 900)
+    assert "at random" in str(certify({**rows, "s": -rows["s"]}, score="s", max_fnr=0.1))
+    assert "not shown for 3 of the groups" in str(
+        certify(rows, score="s", max_fnr=0.1, by="region")
+    )
 
 
 def test_words_for_labels_need_a_positive_class():

@@ -11,9 +11,12 @@ from paclearn.bounds.betting import Round, play
 from paclearn.certificate import Claim, claim
 from paclearn.evidence.base import Evidence
 from paclearn.evidence.held_out import Bets, Mistakes
+from paclearn.evidence.paired import Disagreements
 from paclearn.evidence.running import RunningLosses, RunningMistakes
 from paclearn.hypotheses.base import Hypothesis
 from paclearn.losses.base import Loss
+from paclearn.losses.given import Gain
+from paclearn.losses.rates import Within
 from paclearn.protocols.trial import Trial
 
 LEVELS = 720_720
@@ -43,6 +46,27 @@ class Tally(Trial):
     def mistakes(self, mistakes: int, n: int) -> Evidence:
         """The evidence of a count."""
         return (RunningMistakes if self.sequential else Mistakes)(int(mistakes), int(n))
+
+    def paired(self, loss: Loss[Any]) -> bool:
+        """Whether a loss compares two classifiers' mistakes in a way that has an exact bound."""
+        return isinstance(loss, Gain) and loss.loss.binary and self.plain
+
+    @property
+    def plain(self) -> bool:
+        """Whether each row is a unit, and their number was fixed beforehand."""
+        return self.unit.column is None and not self.sequential
+
+    def measure(
+        self, loss: Loss[Any], hypothesis: Hypothesis, delta: float, limit: float | None = None
+    ) -> Claim:
+        evidence = self._evidence_of(loss, self.scaled(loss, hypothesis), delta)
+        return claim(loss.quantity(self.rows or self.unit.rows), evidence, delta, limit)
+
+    def _evidence_of(self, loss: Loss[Any], scaled: Floats, delta: float) -> Evidence:
+        if not self.paired(loss.loss if isinstance(loss, Within) else loss):
+            return self.evidence(scaled, loss.binary, delta)
+        rows = (scaled < 0.25, scaled > 0.75, ~np.isnan(scaled))
+        return Disagreements(*(int(self.counts[inside].sum()) for inside in rows))
 
     def evidence(self, scaled: Floats, binary: bool, delta: float) -> Evidence:
         losses, counts = self.unit_losses(np.clip(scaled, 0, 1))
@@ -83,7 +107,7 @@ class Tally(Trial):
         other = msgspec.structs.replace(
             quantity, side=side, words=(f"the {quantity.loss} is {words} ", "")
         )
-        return claim(other, self.evidence(1 - scaled, loss.binary, delta), delta, limit)
+        return claim(other, self._evidence_of(loss, 1 - scaled, delta), delta, limit)
 
     def independent(self, inside: Bools) -> Ints:
         """The counts of some rows; where rows share a unit, of one drawn at random from each."""

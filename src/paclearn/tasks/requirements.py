@@ -11,7 +11,8 @@ from paclearn.losses.base import Loss
 from paclearn.losses.error import Error
 from paclearn.losses.rates import ClassError, Cost, FalseDiscoveries
 from paclearn.protocols.goals import Finding, Goal
-from paclearn.protocols.requirements import BoundAll, Demand, KeepRates, groups_in
+from paclearn.protocols.promises import KeepRates
+from paclearn.protocols.requirements import BoundAll, Demand, groups_in
 from paclearn.protocols.trial import Trial
 from paclearn.requests.base import flag
 from paclearn.requests.requirements import Requirements

@@ -15,7 +15,8 @@ from paclearn.losses.base import Loss
 from paclearn.losses.given import ColumnMean, Gain
 from paclearn.losses.rates import Cost
 from paclearn.model.model import Model
-from paclearn.protocols.requirements import BoundAll, Demand, KeepRates
+from paclearn.protocols.promises import KeepRates
+from paclearn.protocols.requirements import BoundAll, Demand
 from paclearn.protocols.tally import LEVELS
 from paclearn.requests.base import flag, names
 from paclearn.requests.certify import Certify

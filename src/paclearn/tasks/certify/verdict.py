@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from paclearn.bounds.planning import fewest, powered_rows
 from paclearn.bounds.sequential import sequential_mean_bound
@@ -14,7 +15,7 @@ from paclearn.protocols.requirements import Demand
 from paclearn.protocols.tally import Tally
 from paclearn.wording import counted
 
-_POWER, _POWER_SIGMAS = 0.9, 1.28
+_POWER = 0.9
 
 
 class Need(NamedTuple):
@@ -77,7 +78,8 @@ def need(tally: Tally, hypothesis: Hypothesis, demand: Demand, missed: Claim) ->
             labels = powered_rows(limit, mean, missed.delta, _POWER)
         else:
             rate, gap = -math.log(missed.delta), limit - mean
-            sigmas = math.sqrt(2 * rate) + _POWER_SIGMAS
+            exact = tally.paired(demand.loss)
+            sigmas = (-ndtri(missed.delta) if exact else math.sqrt(2 * rate)) + ndtri(_POWER)
             labels = math.ceil(max(square - mean**2, 0) * (sigmas / gap) ** 2 + rate / gap)
     except InputError:
         labels = None
