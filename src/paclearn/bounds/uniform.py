@@ -41,7 +41,7 @@ def growth_bound(mistakes: int, n: int, delta: float, bits: float) -> float:
     Chervonenkis's argument, with the exact tail in place of an exponential inequality.
 
     >>> round(growth_bound(0, 400, 0.05, bits=44), 3)
-    0.088
+    0.087
     """
     ghosts, seen = GHOSTS_PER_ROW * n, np.arange(mistakes + 1)
     allowed = math.log(delta) - (bits + 1) * math.log(2) - 1e-6

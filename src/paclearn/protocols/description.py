@@ -134,12 +134,15 @@ class Message:
         self.bits += 8 * length
 
     def unordered(self, items: Sequence[T], give: Callable[[T], None]) -> None:
-        """Give things whose order changes nothing, which earns the odds of every order."""
-        parts: Counter[tuple[object, ...]] = Counter()
+        """Give things whose order changes nothing, which earns the odds of every order.
+
+        Swapping two that may be given in the same words makes no new message, and earns nothing.
+        """
+        parts: Counter[frozenset[object]] = Counter()
         for item in items:
             start = len(self._said)
             give(item)
-            parts[tuple(self._said[start:])] += 1
+            parts[frozenset(self._said[start:])] += 1
         orders = math.lgamma(len(items) + 1) - sum(math.lgamma(k + 1) for k in parts.values())
         self.bits -= orders / math.log(2)
 

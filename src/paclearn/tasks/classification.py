@@ -69,7 +69,7 @@ def classifier_model(request: Learn, table: Table, target: str, notes: tuple[str
         procedure = partial(all_rows, limit=request.max_error, rivals=rivals)
         task = replace(task, assumptions=(KNOWN_CLASSES,))
         if len(unlabelled):
-            note = "Unlabelled rows were not used; with --no-all-rows they are tried."
+            note = "Unlabelled rows were not used; with --all-rows=false they are tried."
             task = replace(task, notes=(*notes, note))
         return certified_model("learn", task, table, request, procedure)
     if len(unlabelled):

@@ -124,16 +124,21 @@ class Questions:
         return tuple(joined)
 
 
-def cut_between(below: float, above: float) -> float:
-    """Return the midpoint of two values, or between whole numbers the next whole one up from it.
+def cut_between(below: float, above: float, digits: int = 1) -> float:
+    """Round the midpoint of two values to ``digits`` digits, or more if that strays far from it.
 
-    >>> cut_between(0.1, 0.2), cut_between(1, 2), cut_between(46, 67)
-    (0.15, 2.0, 57.0)
+    Between whole numbers, the cut is whole too.
+
+    >>> cut_between(0.121, 0.203), cut_between(0.121, 0.203, 5), cut_between(1, 2), cut_between(46, 67)
+    (0.16, 0.162, 2.0, 60.0)
     """
-    middle = float(below / 2 + above / 2)
-    whole = float(below).is_integer() and float(above).is_integer()
-    cut = float(math.ceil(middle) if whole else f"{middle:.14g}")
-    return cut if below < cut <= above else float(above)
+    below, above = float(below), float(above)
+    middle, leeway = below / 2 + above / 2, above / 4 - below / 4
+    roundings = (float(f"{middle:.{kept}g}") for kept in range(digits, 18))
+    cut = next(one for one in roundings if abs(one - middle) <= leeway)
+    if below.is_integer() and above.is_integer():
+        cut = float(math.ceil(cut))
+    return cut if below < cut <= above else above
 
 
 def _ask(

@@ -22,6 +22,8 @@ from paclearn.learners.concepts.versions import (
 )
 from paclearn.tables import Labels
 
+_DIGITS = 5  # Enough to show the textbook's midpoint.
+
 
 @dataclass(frozen=True)
 class ThresholdLearner:
@@ -98,8 +100,12 @@ def _candidates(
             end = int((sums[1:] - np.minimum.accumulate(sums[:-1])).argmax()) + 1
             spans.append((int(sums[:end].argmin()), end))
         for start, end in spans:
-            low = cut_between(*distinct[start - 1 : start + 1]) if start else None
-            high = cut_between(*distinct[end - 1 : end + 1]) if end < len(gains) else None
+            low, high = (
+                cut_between(distinct[at - 1], distinct[at], _DIGITS)
+                if 0 < at < len(gains)
+                else None
+                for at in (start, end)
+            )
             if low is not None or high is not None:
                 yield float(sums[end] - sums[start]), Between(feature, low, high), answer
 
