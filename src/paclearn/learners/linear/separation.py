@@ -170,7 +170,7 @@ class _Problem:
         if self.lines == 1:
             cells[labels == 0] *= -1
             return cells
-        vectors: Floats = np.zeros((len(pairs), self.lines, cells.shape[1]))
+        vectors = np.zeros((len(pairs), self.lines, cells.shape[1]))
         vectors[each, labels], vectors[each, pairs[:, 1]] = cells, -cells
         return vectors.reshape(len(pairs), -1)
 
@@ -188,7 +188,8 @@ class _Problem:
 
         def standardise(gradient: Floats) -> Floats:
             slopes = (gradient[:, 1:] - gradient[:, :1] * centre) / variance
-            return np.column_stack([gradient[:, 0] - slopes @ centre, slopes]) / len(self.codes)
+            step: Floats = np.column_stack([gradient[:, 0] - slopes @ centre, slopes])
+            return step / len(self.codes)
 
         start = np.zeros((self.lines, len(centre) + 1))
         return minimise(objective, start, standardise, steps=300, tolerance=1e-3)
