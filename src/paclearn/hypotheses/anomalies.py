@@ -6,8 +6,8 @@ import polars as pl
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.features.base import Category
 from paclearn.features.scaling import Scaling, spoken
-from paclearn.hypotheses.mixture import Mixture
-from paclearn.hypotheses.region import DECIMALS, Region, profile
+from paclearn.hypotheses.mixture import Mixture, MixtureRegion
+from paclearn.hypotheses.region import DECIMALS, profile
 from paclearn.stored import Stored
 from paclearn.tables import Table
 from paclearn.wording import counted, number, percent, quoted
@@ -17,7 +17,7 @@ _LEAST_BLAME = 1 / 3
 """A column is named if it has this much of the blame of the oddest one."""
 
 
-class Anomalies(Stored, Region, frozen=True, tag="anomalies"):
+class Anomalies(Stored, MixtureRegion, frozen=True, tag="anomalies"):
     """Flags a row whose oddness exceeds ``cut``.
 
     Oddness is the log of how many times lower the density is than ``exp(typical)``.
@@ -31,14 +31,6 @@ class Anomalies(Stored, Region, frozen=True, tag="anomalies"):
     @property
     def kind(self) -> str:
         return "anomaly detector"
-
-    @property
-    def size(self) -> int:
-        return len(self.mixture.weights)
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.scaling.columns
 
     def scores(self, table: Table) -> Floats:
         logs = self.mixture.log_densities(self.scaling.points(table))

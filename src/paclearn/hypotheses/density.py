@@ -7,8 +7,8 @@ import numpy as np
 
 from paclearn.arrays import Array, Floats
 from paclearn.features.scaling import Scaling, about
-from paclearn.hypotheses.mixture import Mixture
-from paclearn.hypotheses.region import DECIMALS, Region
+from paclearn.hypotheses.mixture import Mixture, MixtureRegion
+from paclearn.hypotheses.region import DECIMALS
 from paclearn.stored import Stored
 from paclearn.tables import Table
 from paclearn.wording import counted, listed, percent
@@ -17,7 +17,7 @@ _MOST_PRINTED = 10
 _GRID_POINTS = 20_001
 
 
-class Density(Stored, Region, frozen=True, tag="density"):
+class Density(Stored, MixtureRegion, frozen=True, tag="density"):
     """The region is where minus the log density, in the columns' units, is at most ``cut``.
 
     A row with a blank has no density, and is not inside.
@@ -30,14 +30,6 @@ class Density(Stored, Region, frozen=True, tag="density"):
     @property
     def kind(self) -> str:
         return "density"
-
-    @property
-    def size(self) -> int:
-        return len(self.mixture.weights)
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.scaling.columns
 
     def scores(self, table: Table) -> Floats:
         scores = self._scores_at(self.scaling.points(table))

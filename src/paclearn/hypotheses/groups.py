@@ -12,7 +12,7 @@ from paclearn.features.word_space import WordSpace
 from paclearn.hypotheses.region import DECIMALS, Region, profile
 from paclearn.stored import Stored
 from paclearn.tables import Table
-from paclearn.wording import number, percent
+from paclearn.wording import listed, number, percent, quoted
 
 _MOST_REASONS = 3
 
@@ -97,7 +97,8 @@ class Groups(Stored, Region, frozen=True, tag="groups"):
 
     def _measure(self) -> str:
         if isinstance(self.space, WordSpace):
-            return "Texts with the same words are 0 apart, and those with none in common 1.41."
+            names = listed([quoted(name) for name in self.columns])
+            return f"Distance is by the words of {names}: 0 if all are shared, 1.41 if none is."
         plain = set(self.space.scales) == {1.0}
         numbers = "the columns' own units" if plain else "standard deviations"
         mixed = any(isinstance(feature, Category) for feature in self.space.features)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from paclearn.arrays import Floats
+from paclearn.features.scaling import Scaling
+from paclearn.hypotheses.region import Region
 from paclearn.stored import Stored
 
 _CELLS_AT_ONCE = 1 << 16
@@ -57,3 +59,20 @@ class Mixture(Stored, frozen=True, tag="mixture"):
             white -= shifts
             white *= white
             yield peaks[:, None] - white.reshape(count, axes, -1).sum(axis=1) / 2
+
+
+class MixtureRegion(Region):
+    """A region where a mixture's density over scaled columns is high."""
+
+    __slots__ = ()
+
+    scaling: Scaling
+    mixture: Mixture
+
+    @property
+    def size(self) -> int:
+        return len(self.mixture.weights)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.scaling.columns
