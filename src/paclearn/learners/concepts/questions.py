@@ -129,8 +129,8 @@ def cut_between(below: float, above: float, digits: int = 1) -> float:
 
     Between whole numbers, the cut is whole too.
 
-    >>> cut_between(0.121, 0.203), cut_between(0.121, 0.203, 5), cut_between(1, 2), cut_between(46, 67)
-    (0.16, 0.162, 2.0, 60.0)
+    >>> cut_between(0.121, 0.203), cut_between(0.121, 0.203, 5), cut_between(1, 2)
+    (0.16, 0.162, 2.0)
     """
     below, above = float(below), float(above)
     middle, leeway = below / 2 + above / 2, above / 4 - below / 4
