@@ -15,13 +15,13 @@ MAX_CLUES = 256
 
 _GRID = np.linspace(0, 1, 25) ** 2
 # After t rounds, every arm keeps a chance of about this much over t.
-_FLOOR = 0.05
+_FLOOR = 0.01
 
 
 def steadied(means: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """Mean rewards and standard errors on Anscombe's scale, where clicks are about normal."""
     shares = (means * counts + 0.375) / (counts + 0.75)
-    return np.arcsin(np.sqrt(shares)), 0.5 / np.sqrt(counts + 1)
+    return np.arcsin(np.sqrt(shares)), 0.5 / np.sqrt(counts + 2)
 
 
 def thompson_chances(means: Floats, errors: Floats, rounds: int) -> Floats:
