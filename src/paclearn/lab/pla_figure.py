@@ -1,0 +1,72 @@
+"""The animation of PLA's updates, beside the two curves of its convergence proof."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from paclearn.arrays import Floats
+from paclearn.learners.linear.perceptron import Walk, answers_of, scores_of, trace
+from paclearn.learners.linear.separation import Plane
+from paclearn.report.figures import BLUE, GREY, INK, ORANGE, label
+
+_MOST_FRAMES = 30
+_MOST_POINTS = 2000
+
+
+def frames(
+    walk: Walk, plane: Plane | None, words: tuple[str, ...], figure: Figure
+) -> Iterator[None]:
+    """Draw the points and the curves, then move the line; ``words`` names the axes and classes."""
+    points, curves = figure.subplots(1, 2)
+    shown = slice(None, None, len(walk.codes) // _MOST_POINTS + 1)
+    for code, (colour, marker) in enumerate(((ORANGE, "x"), (BLUE, "o"))):
+        own = walk.X[shown][walk.codes[shown] == code]
+        points.scatter(*own.T, s=16, color=colour, marker=marker, label=label(words[2 + code]))
+    points.set(xlabel=label(words[0]), ylabel=label(words[1]))
+    points.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    points.autoscale(False)
+    if not walk.updates:
+        yield
+        return
+    path = np.concatenate(list(walk.path()))
+    growing = _errors(curves, walk, path) if plane is None else _proof(curves, walk, plane)
+    curves.set(xlabel="updates, t")
+    curves.legend()
+    curves.autoscale(False)
+    (border,) = points.plot([], [], color=INK)
+    (ring,) = points.plot([], [], "o", markersize=13, markerfacecolor="none", color=INK)
+    middle, reach = walk.X.mean(axis=0), np.ptp(walk.X, axis=0).sum() + 1
+    for update in np.unique(np.linspace(0, walk.updates - 1, _MOST_FRAMES).round().astype(int)):
+        start, normal = path[update, 0, 0], path[update, 0, 1:]
+        length = np.linalg.norm(normal) or 1.0
+        foot = middle - normal * (start + normal @ middle) / length**2
+        along = reach * np.array([-normal[1], normal[0]]) / length
+        border.set_data(*np.array([foot - along, foot + along]).T)
+        ring.set_data(*walk.X[walk.log[update : update + 1, 0]].T)
+        for line, values in growing:
+            line.set_data(np.arange(1, update + 2), values[: update + 1])
+        figure.suptitle(f"Update {update + 1:,} of {walk.updates:,}, on the ringed point")
+        yield
+
+
+def _proof(axes: Axes, walk: Walk, plane: Plane) -> list[tuple[Line2D, Floats]]:
+    measured, t = trace(walk, plane.weights), np.arange(1, walk.updates + 1)
+    curves = {
+        "length of w": np.sqrt(measured.squared_norm),
+        "w along the best separator": measured.alignment,
+    }
+    axes.plot(t, plane.radius * np.sqrt(t), "--", color=GREY, label="at most R √t")
+    lines = [(axes.plot(t, values, label=name)[0], values) for name, values in curves.items()]
+    axes.plot(t, plane.margin * t, ":", color=GREY, label="at least γ t")
+    return lines
+
+
+def _errors(axes: Axes, walk: Walk, path: Floats) -> list[tuple[Line2D, Floats]]:
+    errors = np.array([np.mean(answers_of(scores_of(walk.X, w)) != walk.codes) for w in path])
+    curves = {"PLA": errors, "the pocket": np.minimum.accumulate(errors)}
+    axes.set(ylabel="training error")
+    t = np.arange(1, len(errors) + 1)
+    return [(axes.plot(t, values, label=name)[0], values) for name, values in curves.items()]
