@@ -73,7 +73,7 @@ def test_the_machine_reaches_the_optimum_of_its_objective():
     spreads = np.append(machine._spreads[0], [1, 1])
 
     def objective(weights):
-        margins = (2 * y.codes - 1) * (np.hstack([holds, dense]) @ weights)
+        margins = machine._signs[0] * (np.hstack([holds, dense]) @ weights)
         return weights**2 @ (1 / spreads) / 2 + np.maximum(1 - margins, 0) ** 2 @ (
             1 / machine._softness
         )

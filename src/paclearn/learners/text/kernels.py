@@ -46,7 +46,8 @@ def descend(
     """Make one pass over ``rows``, and return the sum of their squared projected gradients.
 
     The objective is half the prior's squared norm of the weights, plus each row's squared hinge
-    loss divided by twice its ``softness``. ``norms`` are the rows' squared lengths.
+    loss divided by twice its ``softness``. A row is multiplied by its entry of ``signs``, and
+    ``norms`` are the squared lengths after that.
     """
     first = len(weights) - dense.shape[1]
     unsettled = 0.0

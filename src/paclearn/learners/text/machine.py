@@ -46,13 +46,16 @@ class Machine:
         self._matrix = (text.found, text.ends, dense)
         self._rows = rows
         classes = np.arange(len(y.names))[int(len(y.names) == 2) :]
-        self._signs = np.where(y.codes == classes[:, None], 1.0, -1.0)
+        # Rows are scaled to one length, which leaves the sign of a score as it is. A long text
+        # would otherwise count for more than a short one.
+        sizes = np.diff(text.ends)
+        scales = np.sqrt((sizes[rows].mean() + 5) / (sizes + 5))
+        self._signs = np.where(y.codes == classes[:, None], scales, -scales)
         self._duals = np.zeros(self._signs.shape)
         self.weights = np.zeros((len(classes), text.width + dense.shape[1]))
 
         codes = np.full(len(y), len(y.names))
         codes[rows] = y.codes[rows]
-        sizes = np.diff(text.ends)
         cells = np.repeat(codes * text.width, sizes) + text.found
         counts = np.bincount(cells, minlength=(len(y.names) + 1) * text.width)
         counts = counts.reshape(len(y.names) + 1, text.width)[:-1]
@@ -63,12 +66,10 @@ class Machine:
         spreads = (np.abs(np.log(odds)) + 0.05) / np.minimum(lengths, 4)
         self._spreads = spreads / np.maximum(spreads @ counts.sum(axis=0) / len(rows), 1)[:, None]
         squares = np.square(dense).sum(axis=1)
-        self._norms = [text.totals(line) + squares for line in self._spreads]
+        self._norms = [(text.totals(line) + squares) * scales**2 for line in self._spreads]
         members = y.take(rows).counts[classes, None]
         self.contrasts = (inside - 1) / (members + 1) - (outside - 1) / (len(rows) - members + 1)
-        # A long text has a long row, and would otherwise count for more than a short one.
-        typical = sizes[rows].mean() + 5
-        self._softness = np.sqrt((sizes + 5) / typical) * y.weights[rows].mean() / y.weights
+        self._softness = y.weights[rows].mean() / y.weights
 
     def fit(self, firmness: float, rng: np.random.Generator) -> None:
         """Minimise the squared hinge loss, times ``firmness``, plus the prior's penalty."""
