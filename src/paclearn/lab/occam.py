@@ -40,7 +40,8 @@ def experiment(
         means = (float(column.mean()) for column in (mistakes / rows, errors, bounds))
         table.append((2**k, *means, int((errors > bounds).sum())))
         if k:  # Forget the highest bit.
-            counts, positives = sum(np.split(counts, 2, axis=1)), sum(np.split(positives, 2))
+            counts = np.add(*np.split(counts, 2, axis=1))
+            positives = np.add(*np.split(positives, 2))
     table.reverse()
     columns = ("lines", "training error", "true error", "Occam bound", "bound broken")
 

@@ -27,15 +27,15 @@ def frames(
         points.scatter(*own.T, s=16, color=colour, marker=marker, label=label(words[2 + code]))
     points.set(xlabel=label(words[0]), ylabel=label(words[1]))
     points.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-    points.autoscale(False)
+    points.set(xlim=points.get_xlim(), ylim=points.get_ylim())
     if not walk.updates:
         yield
         return
     path = np.concatenate(list(walk.path()))
     growing = _errors(curves, walk, path) if plane is None else _proof(curves, walk, plane)
     curves.set(xlabel="updates, t")
-    curves.legend()
-    curves.autoscale(False)
+    curves.legend(loc="upper left")
+    curves.set(xlim=curves.get_xlim(), ylim=curves.get_ylim())
     (border,) = points.plot([], [], color=INK)
     (ring,) = points.plot([], [], "o", markersize=13, markerfacecolor="none", color=INK)
     middle, reach = walk.X.mean(axis=0), np.ptp(walk.X, axis=0).sum() + 1
