@@ -12,14 +12,19 @@ from paclearn.hypotheses.points import Points
 from paclearn.hypotheses.terms import Sum
 from paclearn.learners.base import Fit
 from paclearn.learners.scorecard.columns import Columns
+from paclearn.learners.scorecard.cuts import printable
+from paclearn.learners.scorecard.fit_kernels import Goal
 from paclearn.learners.scorecard.rounding import Draft, whole_points
-from paclearn.learners.scorecard.search import P, choose, goal_of
+from paclearn.learners.scorecard.selection import COVERS, SHARP, STEADY, Choice, Judge, choose
 from paclearn.model.training import CurvePoint
-from paclearn.tables.labels import Labels
+from paclearn.tables import Labels, Table
 
 DEFAULT_TERMS = 30
-SEARCH_ROWS = 50_000
-"""Beyond this many rows, a short table has little more to learn."""
+MOST_TERMS = 200
+"""In one sum, whatever is allowed: the search takes time as the cube of it."""
+MOST_ROWS = 50_000
+"""The size of the random sample that is learnt from: a short table gains little from more."""
+POINTS_PER_LOG_ODDS = (5, 10, 20, 50, 100)
 
 
 @dataclass(frozen=True)
@@ -40,32 +45,28 @@ class ScorecardLearner:
 
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
         """Learn from these rows; ``rng`` draws the cross-validation folds."""
-        n, count = len(y), len(y.names)
-        rows = rng.permutation(n)[:SEARCH_ROWS]
+        n, classes = len(y), len(y.names)
+        rows = rng.permutation(n)[: MOST_ROWS // min(max(classes // 3, 1), 5)]
         inputs, y = inputs.take(rows), y.take(rows)
         weights = y.weights / (y.weights.mean() or 1)
-        wanted = y.codes == np.arange(count == 2, count)[:, None]
-        goals = [goal_of(target, weights, logistic=True) for target in wanted]
+        wanted = y.codes == np.arange(classes == 2, classes)[:, None]
+        goals = [_goal(target, weights, logistic=True) for target in wanted]
 
         def judge(scores: Floats) -> tuple[Floats, Floats]:
             held = slice(scores.shape[2])
-            picks = scores[:, 0] > 0 if count == 2 else scores.argmax(axis=1)
-            errors = (picks != y.codes[held]).astype(np.float32)
-            brier = ((0.5 + 0.5 * np.tanh(scores / 2) - wanted[:, held]) ** 2).sum(axis=1)
-            return errors, (brier + P["err"] * errors) * weights[held]
+            picks = scores[:, 0] > 0 if classes == 2 else scores.argmax(axis=1)
+            briers = ((0.5 + 0.5 * np.tanh(scores / 2) - wanted[:, held]) ** 2).sum(axis=1)
+            return (picks != y.codes[held]).astype(np.float64), briers * weights[held]
 
-        columns = Columns.of(inputs)
-        each = min(self.max_terms or DEFAULT_TERMS, len(rows))
-        choice = choose(columns.grid, goals, judge, each, self.max_terms or each * len(goals))
-        drafts = [Draft.of([*map(columns.term, found)], inputs.table) for found in choice.terms]
-        scores = np.array([draft.fit(goal) for draft, goal in zip(drafts, goals, strict=True)])
-        # Against the other classes' scores as an offset, a logistic fit is a multinomial one.
-        for which in [*range(count)] * 3 if count > 2 else []:
-            rivals = np.logaddexp.reduce(np.delete(scores, which, axis=0))
-            scores[which] = drafts[which].fit(goals[which]._replace(offsets=-rivals))
-        sums, _ = whole_points(drafts, [5, 10, 20, 50, 100])
+        columns, choice = _search(inputs, goals, judge, self.max_terms)
+        drafts = _exact_draft(choice, columns, goals[0], inputs.table)
+        if not drafts:
+            drafts = _drafts(choice, columns, goals, inputs.table)
+            style = SHARP if choice.style in COVERS else choice.style
+            _fit_classes(drafts, [style.aim(goal) for goal in goals])
+        sums, _ = whole_points(drafts, POINTS_PER_LOG_ODDS)
         points = Points("scorecard", y.names, sums, slack=1e-9)
-        return Fit(points, round(n * float(choice.cv_errors.mean())), curve=choice.curve)
+        return Fit(points, round(n * choice.cv_error), curve=choice.curve)
 
 
 def fit_sum(
@@ -73,28 +74,70 @@ def fit_sum(
 ) -> tuple[Sum, tuple[CurvePoint, ...]]:
     """Learn a readable sum that predicts a number under squared loss.
 
-    Returns the sum, in the units of ``y``, and root-mean-square errors by number of terms.
+    Returns
+    -------
+    The sum, in the units of ``y``, and its root-mean-square errors by number of terms.
     """
-    rows = rng.permutation(len(y))[:SEARCH_ROWS]
+    rows = rng.permutation(len(y))[:MOST_ROWS]
     inputs, top = inputs.take(rows), float(np.abs(y).max()) or 1.0
     y = y[rows] / top
     mean, spread = float(y.mean()), float(y.std()) or 1.0
-    goal = goal_of((y - mean) / spread, np.ones(len(y)), logistic=False)
+    goal = _goal((y - mean) / spread, np.ones(len(y)), logistic=False)
 
     def judge(scores: Floats) -> tuple[Floats, Floats]:
         squares = (scores[:, 0] - goal.y[: scores.shape[2]]) ** 2
         return squares, squares
 
-    columns, each = Columns.of(inputs), min(max_terms or DEFAULT_TERMS, len(rows))
-    choice = choose(columns.grid, [goal], judge, each, each)
-    draft = Draft.of([*map(columns.term, choice.terms[0])], inputs.table)
-    draft.fit(goal)
+    columns, choice = _search(inputs, [goal], judge, max_terms)
+    (draft,), goal = _drafts(choice, columns, [goal], inputs.table), choice.style.aim(goal)
+    for _ in range(2):  # The ridge follows the noise, so that an exact law comes out exact.
+        noise = float(((draft.fit(goal) - goal.y) ** 2).mean())
+        goal = goal._replace(ridge=max(STEADY.ridge * noise, 1e-6 * len(y)))
+    draft.fit(goal, least_gain=goal.ridge)
     unit = spread * top
-    powers = {unit / 10.0**power: power for power in math.floor(math.log10(unit)) - np.arange(1, 6)}
-    (total,), scale = whole_points([draft], [*powers], mean / spread)
+    powers = {unit / 10.0**power: power for power in math.floor(math.log10(unit)) - np.arange(1, 5)}
+    (total,), scale = whole_points([draft], powers, mean / spread)
     start, *points = (float(f"{whole}e{powers[scale]}") for whole in (total.start, *total.points))
     curve = tuple(
         CurvePoint(at.terms, unit * math.sqrt(at.training_error), unit * math.sqrt(at.cv_error))
         for at in choice.curve
     )
     return Sum(start, total.terms, tuple(points)), curve
+
+
+def _goal(y: Floats, weights: Floats, *, logistic: bool) -> Goal:
+    y, weights = y.astype(np.float32), weights.astype(np.float32)
+    return Goal(y, weights, np.zeros_like(y), logistic, STEADY.ridge)
+
+
+def _search(
+    inputs: Inputs, goals: list[Goal], judge: Judge, max_terms: int | None
+) -> tuple[Columns, Choice]:
+    columns, each = Columns.of(inputs), min(max_terms or DEFAULT_TERMS, len(inputs), MOST_TERMS)
+    return columns, choose(columns, goals, judge, each, max_terms or each * len(goals))
+
+
+def _drafts(choice: Choice, columns: Columns, goals: list[Goal], table: Table) -> list[Draft]:
+    return [
+        Draft(printable(step, columns, choice.style.aim(goal)), table)
+        for step, goal in zip(choice.steps, goals, strict=True)
+    ]
+
+
+def _exact_draft(choice: Choice, columns: Columns, goal: Goal, table: Table) -> list[Draft]:
+    """The shortest sum that makes no mistakes once its cuts are placed, if there is one."""
+    for step in choice.nearly_exact:
+        draft = Draft(printable(step, columns, goal), table)
+        if np.array_equal(draft.fit(SHARP.aim(goal)) > 0, goal.y > 0):
+            return [draft]
+    return []
+
+
+def _fit_classes(drafts: list[Draft], goals: list[Goal]) -> None:
+    """Fit each class against the rest; then, with the others' scores as offsets, all together."""
+    scores = np.array([draft.fit(goal) for draft, goal in zip(drafts, goals, strict=True)])
+    for which in [*range(len(goals))] * 3 if len(goals) > 1 else []:
+        rivals = np.delete(scores, which, axis=0)
+        top = rivals.max(axis=0)
+        offsets = -top - np.log(np.exp(rivals - top).sum(axis=0))
+        scores[which] = drafts[which].fit(goals[which]._replace(offsets=offsets))

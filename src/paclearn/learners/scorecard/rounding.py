@@ -1,93 +1,97 @@
-"""From chosen terms to round points."""
+"""From printable terms to whole points."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
 
-from paclearn.arrays import Floats
+from paclearn.arrays import Bools, Floats
 from paclearn.hypotheses.terms import Amount, Sum, Term
-from paclearn.learners.scorecard.kernels import Goal, refit
-from paclearn.learners.scorecard.search import K
+from paclearn.learners.scorecard.fit_kernels import Goal, refit, standardise
 from paclearn.tables import Table
 
+FEWEST_POINTS = 3
+"""An amount is counted per the least power of ten that earns this many points."""
+HARMLESS = 0.003
+"""The share of the objective that rounding may add."""
 
-@dataclass(eq=False)
+
 class Draft:
-    """A sum with exact coefficients, over terms that are centred and scaled."""
+    """A sum with exact coefficients. A term's value is ``spread * (its design row + centre)``."""
 
-    terms: list[Term]
-    design: Floats
-    means: Floats
-    spreads: Floats
-    beta: Floats
-    inverse: Floats
-    deviance: float = 0.0
-
-    @classmethod
-    def of(cls, terms: list[Term], table: Table) -> "Draft":
-        """Start from zero, leaving out terms that rounding has made constant."""
-        size = len(terms) + 1
-        design, means, spreads = np.ones((size, len(table)), np.float32), [0.0], [1.0]
-        kept: list[Term] = []
-        for term in dict.fromkeys(terms):
-            values = np.nan_to_num(term.values(table), posinf=0, neginf=0) if isinstance(term, Amount) else term.values(table)
+    def __init__(self, terms: Iterable[Term], table: Table) -> None:
+        self.terms = list(terms)
+        size = len(self.terms) + 1
+        self.design = np.ones((size, len(table)), np.float32)
+        self.centres, self.spreads, self.beta = np.zeros(size), np.ones(size), np.zeros(size)
+        self.inverse, self.objective = np.eye(size), 0.0
+        for j, term in enumerate(self.terms, 1):
+            values = term.values(table)
+            if not isinstance(term, Amount):
+                self.design[j] = values
+                continue
+            values[np.isinf(values)] = 0
             top = float(np.abs(values).max()) or 1.0
-            mean = float((values / top).mean())
-            values = values / top - mean
-            if (distance := float(np.abs(values).sum())) > 0:
-                spread = 2 * float(values @ values) / distance / (K[0] if isinstance(term, Amount) else 1)
-                kept.append(term)
-                design[len(kept)] = values / spread
-                means.append(mean / spread)
-                spreads.append(spread * top)
-        size = len(kept) + 1
-        return cls(kept, design[:size], np.array(means), np.array(spreads), np.zeros(size), np.eye(size))
+            self.design[j] = values / top
+            mean, factor = standardise(self.design[j])
+            self.centres[j], self.spreads[j] = mean * factor, top / (factor or 1.0)
+        # The ridge rewards saying a thing twice, as in "is blank" and "is not blank".
+        exact = self.design.astype(np.float64)
+        fresh = np.linalg.cholesky(exact @ exact.T + 1e-7 * np.eye(size)).diagonal()
+        self._keep(fresh > 0.01)
 
-    def fit(self, goal: Goal) -> Floats:
-        """Refit the coefficients, and return each row's score without its offset."""
+    def _keep(self, wanted: Bools) -> None:
+        self.terms = list(compress(self.terms, wanted[1:]))
+        self.design, self.centres, self.spreads, self.beta = (
+            rows[wanted] for rows in (self.design, self.centres, self.spreads, self.beta)
+        )
+
+    def fit(self, goal: Goal, least_gain: float = 0.0) -> Floats:
+        """Refit, without the terms that placing the cuts made idle; return each row's score."""
         fit = np.empty((3, len(goal.y)), np.float32)
-        self.deviance = refit(self.design, self.beta, goal, fit, self.inverse)
-        scores: Floats = fit[0] - goal.offsets
-        return scores
+        while True:
+            self.objective = refit(self.design, self.beta, goal, fit, self.inverse)
+            gains = self.beta[1:] ** 2 / self.inverse.diagonal()[1 : len(self.beta)]
+            if not self.terms or gains.min() > max(min(0.5, self.objective / 50), least_gain):
+                scores: Floats = fit[0] - goal.offsets
+                return scores
+            self._keep(np.arange(len(self.beta)) != gains.argmin() + 1)
 
-    def rounded(self, scale: float, shift: float = 0.0) -> tuple[Sum, float]:
-        """Whole points at ``scale`` points to the unit, and the deviance that rounding adds.
+    def rounded(self, scale: float, shift: float) -> tuple[Sum, float]:
+        """Whole points at ``scale`` points to the unit, and what that adds to the objective.
 
-        Each rounding error is made up for by the points that are still free, the constant last.
+        The points that are still free make up for each rounding, and the constant comes last.
         """
-        beta, terms, points, harm = self.beta.copy(), [], [], 0.0
-        factor = np.linalg.cholesky(self.inverse[::-1, ::-1])[::-1, ::-1]
-        for j in range(len(self.terms), 0, -1):
+        beta, size = self.beta.copy(), len(self.beta)
+        inverse, harm, lines = self.inverse[:size, :size].copy(), 0.0, []
+        for j in range(size - 1, 0, -1):
             term, step = self.terms[j - 1], float(self.spreads[j]) / scale
             if isinstance(term, Amount):
-                per = _per(step / max(abs(float(beta[j])), 1e-3), scale)
-                term, step = replace(term, per=per), step / per
-            whole = round(float(beta[j]) / step)
-            miss = (whole * step - beta[j]) / factor[j, j]
-            beta += miss * factor[:, j]
-            harm += miss**2
-            if whole:
-                terms.append((-abs(beta[j]) * self.design[j].std(), j, term))
-                points.append(whole)
-        exact = (beta[0] - beta @ self.means + shift) * scale
-        harm += ((round(exact) - exact) / scale / factor[0, 0]) ** 2
-        order = sorted(range(len(terms)), key=lambda at: terms[at][:2])
-        total = Sum(round(exact), tuple(terms[at][2] for at in order), tuple(points[at] for at in order))
-        return total, harm
+                power = math.log10(FEWEST_POINTS * step / max(abs(float(beta[j])), 1e-3) + 1e-320)
+                term = replace(term, per=float(f"1e{math.ceil(min(max(power, -307), 308))}"))
+                step /= term.per
+            points = round(float(beta[j]) / step)
+            miss, pull = points * step - beta[j], inverse[j, :j] / inverse[j, j]
+            beta[:j] += miss * pull
+            beta[j] += miss
+            harm += miss**2 / inverse[j, j]
+            inverse[:j, :j] -= pull[:, None] * inverse[j, :j]
+            if points:
+                lines.append((abs(beta[j]) * self.design[j].std(), j, term, points))
+        start = float(beta[0] - (beta * self.centres).sum() + shift) * scale
+        harm += ((round(start) - start) / scale) ** 2 / inverse[0, 0]
+        lines.sort(reverse=True)
+        return Sum(round(start), *(tuple(line[at] for line in lines) for at in (2, 3))), harm
 
 
-def _per(per_point: float, scale: float) -> float:
-    """The power of ten of a column that earns a handful of points."""
-    return float(f"1e{min(max(math.ceil(math.log10(per_point * 3 + 1e-300)), -300), 300)}")
-
-
-def whole_points(drafts: list[Draft], scales: list[float], shift: float = 0.0) -> tuple[tuple[Sum, ...], float]:
-    """Round at the first of the scales that costs next to nothing."""
-    allowance = sum(0.003 * draft.deviance for draft in drafts)
+def whole_points(
+    drafts: list[Draft], scales: Iterable[float], shift: float = 0.0
+) -> tuple[tuple[Sum, ...], float]:
+    """Round at the first harmless scale, or else the last, after adding ``shift`` to each sum."""
     for scale in scales:
         sums, harms = zip(*(draft.rounded(scale, shift) for draft in drafts), strict=True)
-        if sum(harms) <= allowance:
+        if sum(harms) <= HARMLESS * sum(draft.objective for draft in drafts):
             break
     return sums, scale

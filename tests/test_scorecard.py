@@ -1,0 +1,239 @@
+import json
+import re
+from fractions import Fraction
+
+import numpy as np
+import polars as pl
+import pytest
+
+from paclearn.errors import InputError
+from paclearn.features.encoder import Encoder, Inputs
+from paclearn.hypotheses.terms import Amount
+from paclearn.learners.scorecard import ScorecardLearner, fit_sum
+from paclearn.tables import Labels, read
+
+
+def inputs_of(columns):
+    table = read(pl.DataFrame(columns, nan_to_null=True))
+    return Inputs(table, Encoder.fit(table, use=table.names))
+
+
+def labels_of(y):
+    return Labels.of(read(pl.DataFrame({"y": y})), "y")
+
+
+def learn(columns, y, max_terms=None):
+    inputs, y = inputs_of(columns), y if isinstance(y, Labels) else labels_of(y)
+    fit = ScorecardLearner(max_terms).fit(inputs, y, np.random.default_rng(0))
+    return fit, fit.hypothesis.predict(inputs.table)["prediction"]
+
+
+def lines(fit):
+    return sorted(str(term) for total in fit.hypothesis.sums for term in total.terms)
+
+
+def loans(n, seed):
+    rng = np.random.default_rng(seed)
+    income = rng.lognormal(10, 1, n).round(-1)
+    debt, age = rng.uniform(0, 60, n).round(1), rng.integers(18, 80, n)
+    home = rng.choice(["own", "rent", "with family", "rock and roll", "not", ""], n)
+    unstated = rng.random(n) < 0.1
+    odds = (
+        np.minimum(income, 30_000) / 5000
+        - debt / 10
+        + 3 * np.isin(home, ["own", "not"]) * (age > 40)
+        + 2 * (abs(age - 50) < 10)
+        - 3 * unstated
+        - 2 * np.isin(home, ["rent", "rock and roll"])
+    )
+    columns = {"income": np.where(unstated, np.nan, income), "debt %": debt, "age": age}
+    return {**columns, "home": home}, odds + rng.logistic(size=n)
+
+
+WORD = r'"(?:[^"\\]|\\.)*"|[^\s,]+'
+
+
+def unquoted(word):
+    return json.loads(word) if word.startswith('"') else word
+
+
+def holds_by_hand(words, row):
+    cell, words = row[unquoted(words[0])], words[2:]
+    if words[-1] == "blank":
+        return (cell is None) == (words[0] != "not")
+    if "below" in words or "more" in words:
+        low = Fraction(words[0]) if "more" in words else -np.inf
+        high = Fraction(words[-1]) if "below" in words else np.inf
+        return cell is not None and low <= cell < high
+    named = [unquoted(word) for word in words if word not in {"or", "nor", "not", "neither"}]
+    return (cell in named) != (words[0] in {"not", "neither"})
+
+
+def count_by_hand(line, row):
+    if line == "to start":
+        return 1
+    amount = re.fullmatch(
+        rf"for each (\S+) of ({WORD})(?: (?:above|between) (\S+))?(?: (?:up to|and) (\S+))?"
+        r"(?: \(read a blank as (\S+)\))?",
+        line,
+    )
+    if amount:
+        per, low, high, blank = (text and Fraction(text) for text in amount.group(1, 3, 4, 5))
+        cell = row[unquoted(amount[2])]
+        if (cell := blank if cell is None else cell) is None:
+            return 0
+        cell = cell if high is None else min(cell, high)
+        return (cell if low is None else max(cell - low, 0)) / per
+    conditions = [[]]
+    for word in re.findall(WORD, line):
+        conditions.append([]) if word == "and" else conditions[-1].append(word)
+    return all(holds_by_hand(words, row) for words in conditions)
+
+
+def predict_by_hand(text, row):
+    """Work through the printed text in exact arithmetic, with no help from the library."""
+    totals = [
+        sum(int(points) * count_by_hand(line, row) for points, line in table)
+        for block in text.split("\n\n")[1:]
+        for table in [re.findall(r"^ +([+-]?\d+)   (.*)$", block, re.MULTILINE)]
+    ]
+    if heading := re.match(r"Predict y = (\S+) when .* more than (\S+), else (\S+)", text):
+        return heading[1] if totals[0] > Fraction(heading[2]) else heading[3]
+    return re.findall(r"Points for (\S+)", text)[totals.index(max(totals))]
+
+
+@pytest.mark.parametrize(("edges", "seed"), [([1], 0), ([1], 1), ([-1, 3], 2)])
+def test_the_printed_text_gives_every_prediction(edges, seed):
+    columns, odds = loans(1500, seed)
+    points = learn(columns, np.array(["no", "yes", "sure"])[np.digitize(odds, edges)])[0].hypothesis
+    new = pl.DataFrame(loans(400, 9)[0], nan_to_null=True).with_columns(
+        pl.col("home").replace({"with family": "a boat", "": None}),
+        pl.when(pl.col("age") % 7 > 0).then("debt %"),
+    )
+    rows = [
+        {key: Fraction(str(cell)) if isinstance(cell, float) else cell for key, cell in row.items()}
+        for row in new.to_dicts()
+    ]
+    text = points.describe("y")
+    assert all(words in text for words in ("for each", " and ", "blank"))
+    assert [predict_by_hand(text, row) for row in rows] == [
+        *points.predict(read(new))["prediction"]
+    ]
+
+
+def test_blanks_get_a_visible_line():
+    y = ["bad", "bad", "good", "good"]
+    fit, predicted = learn({"income": [None, None, 10, 90]}, y)
+    assert lines(fit) in (["income is blank"], ["income is not blank"])
+    assert list(predicted) == y
+
+
+def test_a_count_is_cut_at_a_whole_number():
+    fit, predicted = learn({"children": [0, 1, 2, 3] * 5}, [0, 0, 1, 1] * 5)
+    assert lines(fit) == ["children is 2 or more"]
+    assert list(predicted) == [0, 0, 1, 1] * 5
+    assert fit.hypothesis.decide(read({"children": [1.5]})) == [0]
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e-10, 1, 1e12, 1e300])
+def test_the_units_do_not_matter(scale):
+    x = np.random.default_rng(0).normal(size=(2, 300))
+    y = x[0] + x[1] > 0.5
+    assert np.mean(learn({"a": x[0] * scale, "b": 1e6 + x[1]}, y)[1] == y) > 0.98
+
+
+def test_cuts_are_exact_and_round_though_bins_are_coarse():
+    a, b = np.random.default_rng(0).random((2, 6000))
+    y = (a >= 0.37) & (b < 0.81)
+    fit, predicted = learn({"a": a, "b": b}, y)
+    (line,) = lines(fit)
+    assert re.fullmatch(r"a is 0\.37 or more and b is below 0\.8(1|09\d)", line)
+    assert np.array_equal(predicted, y)
+
+
+def test_exact_rules_are_recovered():
+    board = np.random.default_rng(0).choice(list("xob"), (9, 1200), p=[0.5, 0.3, 0.2])
+    rules = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (0, 4, 8), (2, 4, 6)]
+    y = np.any([(board[list(rule)] == "x").all(axis=0) for rule in rules], axis=0)
+    fit, _ = learn({f"c{at}": cells for at, cells in enumerate(board)}, y)
+    assert lines(fit) == sorted(" and ".join(f"c{at} is x" for at in rule) for rule in rules)
+
+
+def test_a_rare_level_among_many_is_found():
+    codes = np.arange(3000) % 150
+    fit, _ = learn({"shop": [f"s{code:03}" for code in codes]}, np.isin(codes, [130, 140]))
+    assert lines(fit) == ["shop is s130 or s140"]
+
+
+@pytest.mark.parametrize(
+    "x", [[1.0], [2.0] * 9, [np.nan] * 9, ["a"] * 9, [-1.7e308, 1.7e308, 0.0], [5e-324, 0.0] * 9]
+)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_one_class_is_always_predicted(x, classes):
+    y = Labels(np.ones(len(x), np.int32), ("a", "b", "c")[:classes])
+    fit, predicted = learn({"x": x}, y)
+    assert (fit.hypothesis.size, set(predicted)) == (0, {"b"})
+
+
+def test_no_features_give_the_commoner_class():
+    inputs = Inputs(read({"x": range(9)}), Encoder())
+    fit = ScorecardLearner().fit(inputs, labels_of([1, 1, 0] * 3), np.random.default_rng(0))
+    assert list(fit.hypothesis.decide(inputs.table)) == [1] * 9
+
+
+def test_noise_gets_few_terms():
+    rng = np.random.default_rng(0)
+    fit, _ = learn({f"x{j}": rng.normal(size=600) for j in range(10)}, rng.random(600) < 0.3)
+    assert fit.hypothesis.size <= 1
+    assert 150 < fit.cv_mistakes < 220
+
+
+def test_costs_move_the_cut():
+    columns, odds = loans(1000, 0)
+    y = labels_of(odds > 1)
+    dear = Labels(y.codes, y.names, costs=(1.0, 10.0))
+    missed = [np.sum(~learn(columns, one)[1] & (odds > 1)) for one in (y, dear)]
+    assert missed[1] < missed[0] / 3
+
+
+@pytest.mark.parametrize("edges", [[1], [-2, 0, 3]])
+@pytest.mark.parametrize("most", [1, 5])
+def test_max_terms_bounds_the_model_and_its_curve(edges, most):
+    columns, odds = loans(800, 0)
+    fit, _ = learn(columns, np.digitize(odds, edges), most)
+    assert 0 < fit.hypothesis.size <= most
+    assert [point.terms for point in fit.curve] == list(range(most + 1))
+    assert fit.curve[-1].cv_error < fit.curve[0].cv_error
+
+
+def test_max_terms_must_be_positive():
+    with pytest.raises(InputError, match="--max-terms"):
+        ScorecardLearner(0)
+
+
+def test_reasons_are_the_lines_that_push_towards_the_prediction():
+    columns, odds = loans(800, 0)
+    points, table = learn(columns, odds > 1)[0].hypothesis, inputs_of(columns).table
+    (total,) = points.sums
+    pushes = total.contributions(table) * (2 * points.decide(table) - 1)[:, None]
+    for reasons, row in zip(points.explain(table), pushes, strict=True):
+        assert reasons.startswith(str(total.terms[row.argmax()]) if row.max() > 0 else "the start")
+        assert reasons.count("; ") == max(min(np.sum(row > 0), 3) - 1, 0)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_a_sum_recovers_an_exact_law(unit):
+    rng = np.random.default_rng(0)
+    x, kind = rng.uniform(0, 50, 500), rng.choice(["flat", "house"], 500)
+    y = unit * (100 + 3 * x + 40 * (kind == "house"))
+    inputs = inputs_of({"x": x, "kind": kind})
+    total, curve = fit_sum(inputs, y, rng)
+    assert [type(term) is Amount for term in total.terms] == [True, False]
+    assert total.totals(inputs.table) == pytest.approx(y, rel=1e-9)
+    assert curve[0].cv_error == pytest.approx(y.std(), rel=0.05)
+
+
+@pytest.mark.parametrize("y", [[7.5], [0.0] * 9, [-2e300] * 9])
+def test_a_sum_of_a_constant_is_that_constant(y):
+    total, _ = fit_sum(inputs_of({"x": np.arange(len(y))}), np.array(y), np.random.default_rng(0))
+    assert (total.start, total.terms) == (pytest.approx(y[0]), ())
