@@ -97,6 +97,13 @@ def test_a_new_category_is_counted(run):
     _, output, notes = run("predict model.json new.csv")
     assert output.split()[2] == output.split()[3]
     assert "1 cell of home" in notes
+    Path("new.csv").write_text("income,home\n,own\n,rent\n")
+    assert "income is blank in every row" in run("predict model.json new.csv")[2]
+
+
+def test_categories_that_differ_only_in_case_are_named():
+    rows = applicants(300, 0).drop("grade").with_columns(pl.col("home").replace("other", "Rent"))
+    assert any('"Rent" and "rent"' in note for note in paclearn.learn(rows).notes)
 
 
 @pytest.mark.parametrize(

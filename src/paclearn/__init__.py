@@ -13,7 +13,19 @@ if TYPE_CHECKING:
     from paclearn.certificate import Certificate as Certificate
     from paclearn.model.model import Model as Model
     from paclearn.model.model import load as load
+    from paclearn.tasks.anomalies import anomalies as anomalies
+    from paclearn.tasks.bandit import bandit as bandit
+    from paclearn.tasks.certify import certify as certify
+    from paclearn.tasks.clusters import clusters as clusters
+    from paclearn.tasks.density import density as density
+    from paclearn.tasks.label import label as label
     from paclearn.tasks.learn import learn as learn
+    from paclearn.tasks.plan import plan as plan
+    from paclearn.tasks.ratings import ratings as ratings
+    from paclearn.tasks.separable import separable as separable
+    from paclearn.tasks.skills import skills as skills
+    from paclearn.tasks.stream import stream as stream
+    from paclearn.tasks.tagger import tagger as tagger
 
 _VERBS = (
     *("learn", "certify", "plan", "separable", "stream", "label"),

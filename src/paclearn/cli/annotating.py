@@ -26,10 +26,7 @@ def run_and_annotate(
     from paclearn.tasks.roles import read_rows
 
     check_out(out, request.data, request.test)
-    try:
-        check_out(annotate, request.data, request.test)
-    except InputError as error:
-        raise InputError(str(error).replace("--out", "--annotate", 1)) from None
+    check_out(annotate, request.data, request.test, option="--annotate")
     if annotate and out and annotate.resolve() == out.resolve():
         raise InputError("--annotate and --out name the same file. Choose another name for one.")
     table = read_rows(request)  # Standard input can be read only once.

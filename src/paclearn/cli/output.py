@@ -88,7 +88,7 @@ def emit(
         say(f"Note: {note}")
 
 
-def check_out(out: Path | None, *inputs: object) -> None:
+def check_out(out: Path | None, *inputs: object, option: str = "--out") -> None:
     """Before any work, refuse an ``--out`` that cannot be written or would replace an input."""
     if out is None:
         return
@@ -98,7 +98,7 @@ def check_out(out: Path | None, *inputs: object) -> None:
     for given in inputs:
         exists = isinstance(given, str | Path) and out.is_file() and Path(given).exists()
         if exists and out.samefile(str(given)):
-            raise InputError(f"--out {out} would replace an input file. Choose another name.")
+            raise InputError(f"{option} {out} would replace an input file. Choose another name.")
 
 
 def run_model_verb(name: str, request: Request, out: Path | None, json: bool) -> int:

@@ -47,12 +47,14 @@ def predict(
 
     check_out(out, model, data)
     unseen: Counter[str] = Counter()
+    filled: Counter[str] = Counter()
     notes: dict[str, None] = {}
     batches = predicted_batches(load(model), data, keep, explain, encoding, scheduler)
 
     def frames() -> Iterator["pl.DataFrame"]:
         for batch in batches:
             unseen.update(batch.unseen)
+            filled.update(batch.filled)
             notes.update(dict.fromkeys(batch.notes))
             yield batch.frame
 
@@ -68,6 +70,8 @@ def predict(
             write_csv(frames(), file)
     for note in notes:
         say(f"Note: {note}")
+    for column in (name for name, count in filled.items() if not count):
+        say(f"Note: {quoted(column)} is blank in every row, and the model uses it.")
     for column, count in unseen.items():
         say(
             f"Note: {counted(count, 'cell')} of {quoted(column)} held a category that the model "

@@ -47,6 +47,21 @@ class Encoder(Stored, frozen=True, tag="encoder"):
                 features.extend(_features_of(table, name, code=code))
         return cls(tuple(features), tuple(texts), tuple(identifiers))
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on categories that may be one, typed in two ways."""
+        notes = []
+        for feature in self.features:
+            first: dict[str, str] = {}
+            for level in feature.levels if isinstance(feature, Category) else ():
+                if (other := first.setdefault(level.casefold(), level)) != level:
+                    notes.append(
+                        f'In {feature.name}, "{other}" and "{level}" are different categories. '
+                        "If they are one, spell them alike."
+                    )
+                    break
+        return tuple(notes)
+
     def narrowed(self, columns: Collection[str]) -> "Encoder":
         """Keep only what reads these columns, so that a saved model holds no other values."""
         return Encoder(

@@ -26,7 +26,9 @@ class _Concept(NamedTuple):
     columns: int = 2
 
 
-_BOX = _Concept("x1 >= 0.3 and x2 >= 0.4", lambda X: (X >= [0.3, 0.4]).all(axis=1), {"vc_dim": 4})
+_BOX = _Concept(
+    "x1 >= 0.3 and x2 >= 0.4", lambda X: (X[:, 0] >= 0.3) & (X[:, 1] >= 0.4), {"vc_dim": 4}
+)
 _PLANE = _Concept("x1 + 2 x2 > 1.4", lambda X: X[:, 0] + 2 * X[:, 1] > 1.4, {"vc_dim": 3})
 _CONCEPTS = {
     "threshold": _Concept("x1 >= 0.4", lambda X: X[:, 0] >= 0.4, {"learner": "threshold"}, 1),

@@ -61,13 +61,9 @@ def experiment(
         tables.append(
             Comparison(caption, ("own order", "fewest", "mean", "most", "(R/gamma)^2"), [counts])
         )
-        codes_raced, why = (
-            codes ^ (rng.random(len(X)) < noise),
-            f"With {noise:.0%} of the labels flipped",
-        )
-    else:
-        codes_raced, why = codes, "With no line found to separate these points"
-    tables.append(_race(X, codes_raced, rng, max(trials // 5, 1), why))
+        codes = codes ^ (rng.random(len(X)) < noise)
+    why = f"With {noise:.0%} of the labels flipped" if plane else "With no separating line found"
+    tables.append(_race(X, codes, rng, max(trials // 5, 1), why))
     return Result(tuple(tables), partial(_draw, walk, plane, words), (9, 4.6))
 
 

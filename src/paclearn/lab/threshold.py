@@ -80,6 +80,5 @@ def experiment(
 def _same_cut(x: Floats, border: float, rng: np.random.Generator) -> bool:
     hypothesis = fitted(learner_named("threshold"), as_table(x[:, None]), x >= border, rng)
     cut = x[x >= border].min(initial=x.max() + 1)
-    return hypothesis.decide(
-        as_table(np.array([[np.nextafter(cut, -np.inf)], [cut]]))
-    ).tolist() == [0, 1]
+    before, at = hypothesis.decide(as_table(np.array([[np.nextafter(cut, -np.inf)], [cut]])))
+    return bool(at and not before)

@@ -75,10 +75,8 @@ def _on_declared_split(
 
 def labelled_rows(table: Table, target: str) -> tuple[Table, Table]:
     """Part the rows that have a label from those that have none."""
-    if table.kind(target) == "number":
-        blank = np.isnan(table.numbers(target))
-    else:
-        blank = table.categories(target)[0] < 0
+    table.check(target)
+    blank = table.blanks(target)
     if blank.all():
         raise InputError(f'{table.name} has no rows with a value in "{target}".')
     labelled = table.take(np.flatnonzero(~blank)) if blank.any() else table
@@ -139,7 +137,7 @@ def assemble(
         ),
         training=Training(len(entry.training), mistakes, entry.fit.updates, entry.fit.curve),
         remarks=(*task.remarks, *advice),
-        notes=(*table.notes, *task.notes, *entry.fit.notes),
+        notes=(*table.notes, *task.notes, *entry.fit.notes, *encoder.notes),
         provenance=Provenance(
             command=command,
             data=table.name,

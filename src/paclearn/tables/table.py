@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from paclearn.arrays import Floats, Ints
+from paclearn.arrays import Bools, Floats, Ints
 from paclearn.errors import InputError, suggestion
 from paclearn.tables.column import Column, Kind, Parsed
 from paclearn.tables.limits import check_width, excerpt
@@ -138,6 +138,17 @@ class Table:
                 f"{quoted(name)} {fault}{others}."
             )
         return parsed
+
+    def blanks(self, name: str) -> Bools:
+        """Which cells of a column are blank."""
+        kind = self.kind(name)
+        if kind == "category":
+            return self.categories(name)[0] < 0
+        column = self._column(name)
+        parsed = column.numbers if kind == "number" else column.days
+        blank: Bools = np.isnan(parsed.values)
+        blank[parsed.strays] = False
+        return blank if self.rows is None else blank[self.rows]
 
     def place(self, row: int) -> str:
         """Where a user finds a row of this view: "line 12" of a text file, or else "row 11"."""

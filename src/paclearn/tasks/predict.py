@@ -14,10 +14,11 @@ from paclearn.tables import Table
 
 
 class Batch(NamedTuple):
-    """Some rows of output, with counts of unknown categories and the reader's notes."""
+    """Some rows of output, counts of unknown and of filled cells, and the reader's notes."""
 
     frame: pl.DataFrame
     unseen: dict[str, int]
+    filled: dict[str, int]
     notes: tuple[str, ...]
 
 
@@ -38,7 +39,9 @@ def _predict(model: Model, keep: Sequence[str], explain: bool, table: Table) -> 
     for name, values in model.outputs(table, explain=explain).items():
         if name in columns:
             raise InputError(f'--keep "{name}" clashes with an output column. Rename it.')
-        if values.dtype == bool and name == "prediction":
+        if values.dtype == bool:
             values = values.astype(str)  # Polars would write True as true.
         columns[name] = pl.Series(values.tolist() if values.dtype == object else values)
-    return Batch(pl.DataFrame(columns), model.unseen_categories(table), table.notes)
+    needed = {name for feature in model.encoder.features for name in feature.columns}
+    filled = {name: int((~table.blanks(name)).sum()) for name in sorted(needed) if len(table)}
+    return Batch(pl.DataFrame(columns), model.unseen_categories(table), filled, table.notes)

@@ -8,7 +8,7 @@ from paclearn.arrays import Ints
 from paclearn.features.roles import is_identifier
 from paclearn.model.sketch import Sketch, content_hashes, in_sample
 from paclearn.protocols.guards.copies import check_classes, check_multiplicities
-from paclearn.protocols.guards.identifiers import blank_cells, check_repeats, identifier_columns
+from paclearn.protocols.guards.identifiers import check_repeats, identifier_columns
 from paclearn.protocols.guards.overlap import check_sketch
 from paclearn.tables import Table
 
@@ -67,7 +67,7 @@ class Watch:
         if grouped or not len(table):
             return cls(glimpses, sketch)
         for name in identifier_columns(table, table.without(filter(None, [target])).names):
-            filled = np.flatnonzero(~blank_cells(table, name))
+            filled = np.flatnonzero(~table.blanks(name))
             glimpses["identifier", name] = Glimpse.of(table.cell_codes(name)[filled])
         first = table.take(np.arange(min(len(table), _FIRST_ROWS)))
         columns = [name for name in table.names if not is_identifier(first, name)]

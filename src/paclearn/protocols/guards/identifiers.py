@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from paclearn.arrays import Bools, Ints
+from paclearn.arrays import Ints
 from paclearn.errors import InputError
 from paclearn.tables import Table
 from paclearn.wording import quoted
@@ -24,7 +24,7 @@ _NEGLIGIBLE = 0.02
 def check_identifiers(table: Table, columns: Iterable[str]) -> None:
     """Stop if a column that names people or things repeats, so that its rows may be alike."""
     for name in identifier_columns(table, columns):
-        cells = table.cell_codes(name)[~blank_cells(table, name)]
+        cells = table.cell_codes(name)[~table.blanks(name)]
         check_repeats(table.name, name, np.unique(cells, return_counts=True)[1])
 
 
@@ -51,13 +51,6 @@ def check_repeats(data: str, name: str, counts: Ints, scale: int = 1) -> None:
             f"which would make the certificate false. Add --group {quoted(name)} to certify "
             "for a new one of them, or --repeats genuine if the rows are independent."
         )
-
-
-def blank_cells(table: Table, name: str) -> Bools:
-    """Which cells of a column are blank."""
-    if table.kind(name) == "number":
-        return np.isnan(table.numbers(name))
-    return table.categories(name)[0] < 0
 
 
 def _coded(table: Table, name: str) -> bool:
