@@ -131,6 +131,16 @@ def test_59_rows_of_a_class_set_a_cut_for_five_percent():
     assert "needs 59" in str(result)
 
 
+@pytest.mark.parametrize("scale", [1e-300, 1e-6, 1e6, 1e300])
+def test_the_scale_of_scores_changes_no_decision(scale):
+    rows = scored(400)
+    plain, scaled = (
+        certify(rows.with_columns(pl.col("score") * factor), score="score", max_fnr=0.1)
+        for factor in (1, scale)
+    )
+    assert scaled.certificate.evidence == plain.certificate.evidence
+
+
 def test_a_cut_is_not_lowered_for_nothing():
     y = np.repeat([0, 1], 500)
     result = certify({"y": y, "s": y / 2 + np.arange(1000) / 2000}, score="s", max_fpr=0.1)

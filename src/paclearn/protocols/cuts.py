@@ -83,7 +83,8 @@ def class_cut(ranking: Ranking, code: int, allowed: int, seen: Floats | None) ->
     reach = min(reach, nearest[nearest > 0].min(initial=np.inf) / 2)
     if not code:
         return roundest(score, score + reach)
-    if seen is not None or len(known) >= _MANY_SCORES:
+    # Scores that all have few decimals get a cut with as few, one step below.
+    if (seen is not None or len(known) >= _MANY_SCORES) and np.abs(known).max() < 1e12:
         for decimals in range(4):
             if np.array_equal(known, known.round(decimals)):
                 return round(score - 10.0**-decimals, decimals)

@@ -49,7 +49,8 @@ def oriented(request: Requirements, target: str, labels: Labels) -> Labels:
     if needing := request.two_class_options:
         if len(labels.names) != 2:
             raise InputError(
-                f'{flag(needing[0])} needs two classes, and "{target}" has {len(labels.names)}. '
+                f'{flag(needing[0])} needs two classes, and "{target}" has {len(labels.names)}, '
+                f"such as {listed([quoted(name) for name in labels.names[:4]])}. "
                 "Drop it, or merge the classes into two."
             )
         keys = set(map(label_key, labels.names))

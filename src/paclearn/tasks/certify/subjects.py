@@ -139,7 +139,9 @@ class Classes:
         others = (
             _commonest(table, kept(ANSWER), counts, (present,)) if table.has(kept(ANSWER)) else []
         )
-        return others[0] if others else 0 if label_key(present) == "1" else f"not {present}"
+        if label_key(present) == "1":
+            return -1 if "-1" in map(label_key, others) else 0
+        return others[0] if others else f"not {present}"
 
     def _notes(self, table: Table, counts: Ints, labels: tuple[Label, ...]) -> tuple[str, ...]:
         notes = []
