@@ -1,7 +1,6 @@
 """The text learner: which fragments earn points, and how many."""
 
 from dataclasses import dataclass
-from itertools import compress
 
 import msgspec
 import numpy as np
@@ -136,9 +135,9 @@ def _pruned(design: Design, y: Labels, most: int, rng: np.random.Generator) -> D
 def _lexicon(column: str, known: tuple[str, ...], weights: Floats, contrasts: Floats) -> Lexicon:
     """Keep the fragments that earn points, with those that best tell the classes apart first."""
     points = np.round(weights).astype(np.int32)
-    earns = points.any(axis=0)
+    earns = np.flatnonzero(points.any(axis=0))
     fragments, points, contrasts = (
-        list(compress(known, earns.tolist())),
+        [known[place] for place in earns],
         points[:, earns],
         contrasts[:, earns],
     )
