@@ -1,6 +1,7 @@
 """From a file of any size to a tally for each candidate."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,8 @@ class Reader:
         reading = next(batches)
         for batch in batches:
             reading = reading.joined(batch)
+        if self.request.scheduler is not None:  # Each worker knows only its own file's name.
+            reading = reading._replace(name=Path(str(data)).absolute().name)
         if not reading.rows:
             raise InputError(f"{reading.name} has no rows.")
         return reading
