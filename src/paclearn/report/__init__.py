@@ -1,1 +1,42 @@
-"""Pages, plots and exports of finished models."""
+"""Pages, plots and exports of finished models. Jinja2 and Matplotlib load only when needed."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from paclearn.certificate import Certificate
+    from paclearn.model.model import Model
+    from paclearn.requests.base import Data
+    from paclearn.requests.certify import Certify
+    from paclearn.tasks.certify.result import Certification
+
+__all__ = ["fragment", "page"]
+
+
+def page(
+    subject: "Model | Certification",
+    data: "Data | None" = None,
+    *,
+    request: "Certify | None" = None,
+) -> str:
+    """Write one self-contained HTML page.
+
+    Parameters
+    ----------
+    subject
+        A model, or what `certify` returned.
+    data
+        Rows to illustrate a model with. They change no claim.
+    request
+        The options that `certify` was given, so that the page can show its command.
+    """
+    from paclearn.report.pages import Page
+
+    return str(Page.of(subject, data, request))
+
+
+def fragment(subject: "Model | Certification | Certificate") -> str:
+    """Write a piece of HTML for a notebook, with no plots and with styles that stay inside it."""
+    from paclearn.report.account import account_of
+    from paclearn.report.rendering import render
+
+    return render("fragment.html", account=account_of(subject))

@@ -3,10 +3,13 @@
 import io
 import os
 import warnings
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
+from unicodedata import east_asian_width
 
 import matplotlib
 from cycler import cycler
@@ -29,9 +32,11 @@ Draw = Callable[[Figure], Any]
 
 
 def label(text: object, longest: int = _LONGEST_LABEL) -> str:
-    """Fit a user's name or value on one short line."""
-    line = harmless(" ".join(str(text).split()))
-    return line if len(line) <= longest else f"{line[: longest - 1]}…"
+    """Fit a user's name or value on one short line, where a Chinese character counts as two."""
+    # An SVG file cannot hold the last two.
+    line = harmless(" ".join(str(text).split())).replace("\ufffe", "").replace("\uffff", "")
+    ends = list(accumulate(1 + (east_asian_width(letter) in "WF") for letter in line))
+    return line if not line or ends[-1] <= longest else f"{line[: bisect_left(ends, longest)]}…"
 
 
 @contextmanager

@@ -1,0 +1,49 @@
+"""Filling the templates, in which users' words stay text."""
+
+import re
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from paclearn.wording import counted, harmless, number
+
+_FIRST_COLUMN = re.compile(r" +(\S+ {3,})?")
+_DEEPEST_HANG = 14
+
+
+class _Line(NamedTuple):
+    """A line of a printed model. If it wraps, the rest hangs this many letters in."""
+
+    text: str
+    hang: int
+
+
+def render(template: str, **values: object) -> str:
+    """Fill one of the templates."""
+    return _TEMPLATES.get_template(template).render(values)
+
+
+def _lines(text: str) -> list[_Line]:
+    """Lay out a printed model: its indented lines are aligned, and the others are prose."""
+    return [
+        _Line(line.removeprefix("   "), min(max(found.end() - 3, 2), _DEEPEST_HANG))
+        if (found := _FIRST_COLUMN.match(line))
+        else _Line(line, 0)
+        for line in text.split("\n")
+    ]
+
+
+def _visible(value: object) -> object:
+    # A macro's output is a subclass of str, and is already escaped.
+    return harmless(value) if type(value) is str else value
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("paclearn.report"),
+    autoescape=True,
+    finalize=_visible,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(lines=_lines, counted=counted, number=number)
