@@ -41,7 +41,7 @@ def loans(n, seed):
     odds = (
         np.minimum(income, 30_000) / 5000
         - debt / 10
-        + 3 * np.isin(home, ["own", "not"]) * (age > 40)
+        + 6 * np.isin(home, ["own", "not"]) * (age > 40)
         + 2 * (abs(age - 50) < 10)
         - 3 * unstated
         - 2 * np.isin(home, ["rent", "rock and roll"])
@@ -124,7 +124,7 @@ def test_the_printed_text_gives_every_prediction(edges, seed):
 def test_blanks_get_a_visible_line():
     y = ["bad", "bad", "good", "good"]
     fit, predicted = learn({"income": [None, None, 10, 90]}, y)
-    assert lines(fit) in (["income is blank"], ["income is not blank"])
+    assert lines(fit) == ["income is blank"]
     assert list(predicted) == y
 
 

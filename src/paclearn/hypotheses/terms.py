@@ -109,7 +109,8 @@ class Sum(Stored, frozen=True, tag="sum"):
     def contributions(self, table: Table) -> Floats:
         """The points that each row (first axis) gets from each term (second axis)."""
         values = np.array([term.values(table) for term in self.terms])
-        return values.reshape(len(self.terms), len(table)).T * np.array(self.points)
+        earned: Floats = values.reshape(len(self.terms), len(table)).T * np.array(self.points)
+        return earned
 
     def reasons(self, table: Table, directions: Floats, most: int = 3) -> list[str]:
         """For each row, the lines that push its total furthest in its direction (+1 or -1).

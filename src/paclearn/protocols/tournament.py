@@ -40,10 +40,10 @@ def field_size(n: int, cv_mistakes: int | None) -> int:
 
     More entries gain little on a large table, and cost more than they gain when mistakes are few.
     """
-    most = 8 if n <= 20_000 else 2 if n <= 200_000 else 1
+    most = 8 if n <= 2000 else 4 if n <= 10_000 else 2 if n <= 200_000 else 1
     if cv_mistakes is None:
         return most
-    return min(most, 2 if cv_mistakes <= 2 else 8 if cv_mistakes <= 8 else 32)
+    return min(most, 2 if cv_mistakes <= 2 else 4 if cv_mistakes <= 8 else 8)
 
 
 def split_units(table: Table, units: Ints, order: Ints, share: float) -> tuple[Table, Table]:

@@ -1,6 +1,7 @@
 """From the search's bins to printable terms, with round cuts in the user's units."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from paclearn.arrays import Bools, Floats, Ints
 from paclearn.features.base import Category
@@ -80,9 +81,13 @@ class _Placer:
             condition = self._plain_condition(column, mask)
             if condition is None:
                 holds[slot] = True
-                condition, holds[slot] = self._between(column, mask, holds.all(axis=0), beta)
+                others = np.logical_and.reduce(holds)
+                condition, holds[slot] = self._between(column, mask, others, beta)
             conditions.append(condition)
         self.scores += beta * holds.all(axis=0)
+        if len(pairs) == 1 and isinstance(conditions[0], Among | Blank):
+            # Alone, a denial says no more than its opposite with the points reversed.
+            conditions = [replace(conditions[0], negated=False)]
         return Conjunction(tuple(conditions))
 
     def _plain_condition(self, column: int, mask: int) -> Condition | None:
@@ -99,7 +104,7 @@ class _Placer:
         """The range for a run of bins, and the rows in it."""
         first, end = (mask & -mask).bit_length() - 1, mask.bit_length()
         x, low, high = self.columns.raw[column], None, None
-        inside = x == x
+        inside = ~np.isnan(x)
         if first > 1:
             low = self._cut(column, first, others & (self.columns.codes[column] < end), beta, -1)
             inside &= x >= low

@@ -95,7 +95,8 @@ def fit_sum(
         goal = goal._replace(ridge=max(STEADY.ridge * noise, 1e-6 * len(y)))
     draft.fit(goal, least_gain=goal.ridge)
     unit = spread * top
-    powers = {unit / 10.0**power: power for power in math.floor(math.log10(unit)) - np.arange(1, 5)}
+    highest = math.floor(math.log10(unit)) - 1
+    powers = {unit / 10.0**power: power for power in range(highest, highest - 4, -1)}
     (total,), scale = whole_points([draft], powers, mean / spread)
     start, *points = (float(f"{whole}e{powers[scale]}") for whole in (total.start, *total.points))
     curve = tuple(

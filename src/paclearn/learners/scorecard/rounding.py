@@ -44,9 +44,8 @@ class Draft:
 
     def _keep(self, wanted: Bools) -> None:
         self.terms = list(compress(self.terms, wanted[1:]))
-        self.design, self.centres, self.spreads, self.beta = (
-            rows[wanted] for rows in (self.design, self.centres, self.spreads, self.beta)
-        )
+        self.design, self.beta = self.design[wanted], self.beta[wanted]
+        self.centres, self.spreads = self.centres[wanted], self.spreads[wanted]
 
     def fit(self, goal: Goal, least_gain: float = 0.0) -> Floats:
         """Refit, without the terms that placing the cuts made idle; return each row's score."""
@@ -83,7 +82,8 @@ class Draft:
         start = float(beta[0] - (beta * self.centres).sum() + shift) * scale
         harm += ((round(start) - start) / scale) ** 2 / inverse[0, 0]
         lines.sort(reverse=True)
-        return Sum(round(start), *(tuple(line[at] for line in lines) for at in (2, 3))), harm
+        terms = tuple(term for *_, term, _ in lines)
+        return Sum(round(start), terms, tuple(points for *_, points in lines)), harm
 
 
 def whole_points(

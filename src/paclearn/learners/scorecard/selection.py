@@ -15,7 +15,7 @@ from paclearn.model.training import CurvePoint
 
 STEADY = Style(ridge=2.5)
 """For noisy labels."""
-PLAIN = Style(ridge=2.0, caution=4.0, beam=0, revisions=0)
+PLAIN = Style(ridge=4.0, caution=4.0, beam=0, revisions=0, least_gain=0.5)
 """For tables too small to tell a true conjunction from a lucky one."""
 SHARP = Style(ridge=0.1, least_gain=0.4)
 """For labels that the columns all but settle."""
@@ -28,10 +28,12 @@ ONE_CONDITION = Style(ridge=0.1, caution=0.2, beam=0, revisions=0, amounts=False
 
 FOLDS = 4
 ENOUGH_HELD_OUT = 1000
-PLAIN_LEAD, SHARP_LEAD = 1.03, 0.8
-"""A style wins if its held-out loss is below this multiple of the steady one's."""
+SHARP_LEAD = 0.8
+"""A sharp style wins if its held-out loss is below this multiple of the steady one's."""
 BIN_ERROR = 0.02
 """The share of rows that cuts at the edges of bins may get wrong, and exact cuts get right."""
+ROWS_PER_EXACT_TERM = 200
+"""With fewer rows than this for each term, a sum may be exact by luck."""
 
 Judge = Callable[[Floats], tuple[Floats, Floats]]
 """From scores by size, sum and leading row to each row's error and smooth loss, by size."""
@@ -107,7 +109,7 @@ def choose(columns: Columns, goals: list[Goal], judge: Judge, each: int, total: 
     contest, n = _Contest(columns, goals, judge, each, total), len(goals[0].y)
     is_binary = len(goals) == 1 and goals[0].logistic
     if len(contest.folds) > 1:
-        contest.challenge(PLAIN, PLAIN_LEAD)
+        contest.challenge(PLAIN, 1 + 0.5 / math.sqrt(n))  # Being simpler, it wins a near tie.
     # The steady ridge costs about 1 / sqrt(n) in error, which matters only when errors are as few.
     if len(goals) == 1 and contest.leader.errors.mean(axis=1).min() < 2.5 / math.sqrt(n):
         for rival in (SHARP, *COVERS) if is_binary else (SHARP,):
@@ -127,7 +129,8 @@ def choose(columns: Columns, goals: list[Goal], judge: Judge, each: int, total: 
         curve.setdefault(terms, CurvePoint(terms, float(seen), float(unseen)))
     nearly_exact = []
     if is_binary:
-        sizes = [size for size in curve if 0 < size <= best and training_errors[size] <= BIN_ERROR]
+        most = min(best, max(n // ROWS_PER_EXACT_TERM, 1))
+        sizes = [size for size in curve if 0 < size <= most and training_errors[size] <= BIN_ERROR]
         nearly_exact = [paths[0][size] for size in sizes[:2]]
         if 1 in sizes:
             nearly_exact.insert(0, grow(columns, goals[0], ONE_CONDITION, 1)[-1])
@@ -146,8 +149,8 @@ def _allot(paths: list[list[Step]], each: int, total: int) -> Ints:
         row[: len(path) - 1] = -np.diff([step.objective for step in path])
     gains = np.maximum.accumulate(gains[:, ::-1], axis=1)[:, ::-1]
     owners = np.argsort(-gains, axis=None, kind="stable")[:total] // each
-    sizes: Ints = np.cumsum(np.append(-1, owners)[:, None] == np.arange(len(paths)), axis=0)
-    return sizes[np.linspace(0, len(owners), each + 1).astype(int)]
+    totals = np.linspace(0, len(owners), each + 1).astype(int)
+    return np.array([np.bincount(owners[:count], minlength=len(paths)) for count in totals])
 
 
 def _shortest_as_good(losses: Floats) -> int:
