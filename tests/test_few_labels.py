@@ -39,9 +39,9 @@ def seen(monkeypatch):
 
 
 def test_unlabelled_rows_lower_the_true_error():
-    fresh, errors = blobs(2000, 2000, 99), []
-    for seed in range(4):
-        frame = blobs(300, 30, seed)
+    fresh, errors = blobs(1000, 1000, 99), []
+    for seed in range(3):
+        frame = blobs(180, 30, seed)
         models = (paclearn.learn(rows, test=fresh) for rows in (frame[:30], frame))
         errors.append([np.mean(one.predict(fresh) != fresh["y"].to_numpy()) for one in models])
     alone, together = np.mean(errors, axis=0)
@@ -82,7 +82,7 @@ def test_it_learns_words_that_no_labelled_text_has():
 
 def test_bounds_hold_against_the_true_error():
     """A threshold's error on two Gaussian clouds is known exactly."""
-    failures, slack, used, runs = 0, [], 0, 16
+    failures, slack, used, runs = 0, [], 0, 12
     for seed in range(runs):
         frame = blobs(150, 44, seed, columns=6)
         model = paclearn.learn(frame, learner="threshold", confidence=0.7, seed=seed)

@@ -19,7 +19,7 @@ other."""
 
 SEARCH_ROWS = 32_768
 _MOST_CUTS = 2_048  # Over all the features.
-_OVERHEAD = 20  # What scoring a candidate costs besides its words, in words.
+_OVERHEAD = 80  # What scoring a candidate costs besides its words, in words.
 
 
 @dataclass(frozen=True, eq=False)
