@@ -7,9 +7,10 @@ from pathlib import Path
 DATA = Path(os.environ.get("PACLEARN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
-def best_time(work, repeats=3):
+def best_time(work, repeats=3, warm=True):
     """Return the shortest wall time in seconds of a few runs, after one to warm up."""
-    work()
+    if warm:
+        work()
     times = []
     for _ in range(repeats):
         start = time.perf_counter()

@@ -47,11 +47,10 @@ def test_a_killed_worker_changes_no_model(scheduler, tmp_path, monkeypatch):
 def test_partitioned_parquet_gives_the_same_answers(scheduler, tmp_path):
     model = paclearn.learn(applicants(400, 0).drop("grade"))
     for part in range(5):
-        applicants(300, part + 1).write_parquet(tmp_path / f"part-{part}.parquet")
+        (folder := tmp_path / f"week={8 + part}").mkdir()
+        applicants(300, part + 1).write_parquet(folder / "part.parquet")
     alone, shared = (
-        pl.concat(
-            part.frame for part in predicted_batches(model, tmp_path, ["income"], scheduler=at)
-        )
+        pl.concat(part.frame for part in predicted_batches(model, tmp_path, ["week"], scheduler=at))
         for at in (None, scheduler)
     )
     assert len(alone) == 1500

@@ -172,6 +172,37 @@ def test_a_sketch_shows_overlap_and_stays_small(n, tested, shared):
         check_sketch("stale", sketch, hashes[n - shared : n - shared + tested], 0, tested, 0)
 
 
+def test_certify_refuses_rows_that_the_model_has_seen():
+    training, fresh = continuous(600), continuous(400, 1)
+    model = paclearn.learn(training, **QUICK)
+    assert paclearn.certify(fresh, model=model).certificate.units == 400
+    mixed = pl.concat([fresh, training.sample(150, seed=0)])
+    for stale in (training, mixed, mixed.select("y", "a")):
+        with pytest.raises(InputError, match="more than chance"):
+            paclearn.certify(stale, model=model)
+
+
+def test_certify_refuses_customers_that_the_model_has_seen():
+    model = paclearn.learn(customers(60, 0), group="customer_id", **QUICK)
+    assert paclearn.certify(customers(40, 1), model=model).certificate.units == 40
+    later_visits = customers(40, 0).with_columns(pl.col("x") + 0.001)
+    with pytest.raises(InputError, match='values of "customer_id"'):
+        paclearn.certify(later_visits, model=model)
+
+
+@pytest.mark.parametrize("n", [500, 150_000])
+def test_certify_stops_at_copies_and_repeating_identifiers(n, tmp_path):
+    options = {"target": "y", "prediction": "guess"}
+    frame = continuous(n).with_columns(guess=(pl.col("a") > 0).cast(int))
+    pl.concat([frame] * 2).write_csv(path := tmp_path / "twice.csv")
+    with pytest.raises(InputError, match="look copied"):
+        paclearn.certify(path, **options)
+    once = paclearn.certify(path, repeats="copies", **options).certificate
+    assert once.evidence == paclearn.certify(frame, **options).certificate.evidence
+    with pytest.raises(InputError, match="--group patient"):
+        paclearn.certify(frame.with_columns(patient=np.arange(n) // 3), **options)
+
+
 def dated(n, seed, turn):
     """The true boundary turns by ``turn`` radians from the first day to the last."""
     rng = np.random.default_rng(seed)

@@ -18,7 +18,6 @@ from paclearn.bounds.binomial import binomial_bound
 from paclearn.cli import main
 from paclearn.evidence.online import OnlineMistakes
 from paclearn.model.sketch import content_hashes
-from paclearn.protocols.guards.fresh import Watch
 from paclearn.protocols.recognising import hashed
 from paclearn.protocols.resuming import State
 from paclearn.stored import digest
@@ -140,7 +139,7 @@ def test_the_final_model_is_certified_on_fresh_rows_only():
     )
     for seen in (frame, frame.tail(5000)):
         with pytest.raises(paclearn.InputError, match="fresh rows"):
-            Watch.of(read(seen), "label", model.provenance.sketches, grouped=False).check("rows")
+            paclearn.certify(seen, model=model)
 
 
 def test_the_bound_holds_at_every_moment_when_errors_react_to_the_past():

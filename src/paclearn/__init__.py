@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from paclearn.certificate import Certificate as Certificate
     from paclearn.model.model import Model as Model
     from paclearn.model.model import load as load
+    from paclearn.protocols.bandit import Bandit as Bandit
     from paclearn.tasks.anomalies import anomalies as anomalies
     from paclearn.tasks.bandit import bandit as bandit
     from paclearn.tasks.certify import certify as certify
@@ -33,6 +34,7 @@ _VERBS = (
 )
 _HOMES = {
     "Certificate": "certificate",
+    "Bandit": "protocols.bandit",
     "Model": "model.model",
     "load": "model.model",
     **{name: f"tasks.{name}" for name in _VERBS},

@@ -102,6 +102,8 @@ def _canonical(value: Any) -> Any:
     if isinstance(value, float):  # Loading turns the whole numbers in float fields into floats.
         return int(value) if value.is_integer() else float(value)
     if isinstance(value, list | tuple):
+        if set(map(type, value)) <= {str, int}:  # Vocabularies are long.
+            return list(value)
         return [_canonical(item) for item in value]
     if isinstance(value, dict):
         return {key: _canonical(item) for key, item in value.items()}

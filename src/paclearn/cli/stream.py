@@ -1,6 +1,5 @@
 """The ``stream`` command."""
 
-import io
 import signal
 import sys
 from pathlib import Path
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
 @command(Stream)
 def stream(request: Stream, *, out: ModelOut = None, json: Json = False) -> int:
     """Predict, then learn, row by row."""
+    from paclearn.tables.writing import write_csv
     from paclearn.tasks.stream import is_pipe, streamed
 
     if request.predictions and json:
@@ -25,13 +25,12 @@ def stream(request: Stream, *, out: ModelOut = None, json: Json = False) -> int:
     if out and request.state and out.resolve() == Path(request.state).resolve():
         raise InputError(f"--out {out} would replace the --state file. Choose another name.")
     writing = request.predictions or (is_pipe(request.data) and not json)
-    header: bytes | None = None
+    header = True
 
     def write(frame: "pl.DataFrame") -> None:
         nonlocal header
-        sys.stdout.buffer.write(_csv(frame).removeprefix(header or b""))
-        sys.stdout.flush()
-        header = header or _csv(frame.clear())
+        write_csv([frame], sys.stdout.buffer, header=header)
+        header = False
 
     # A service is stopped with SIGTERM; as after Ctrl-C, the state is then saved on the way out.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -49,11 +48,3 @@ def stream(request: Stream, *, out: ModelOut = None, json: Json = False) -> int:
         result.model.save(out)
         say(f"Note: The final model is saved in {out}.")
     return 0
-
-
-def _csv(frame: "pl.DataFrame") -> bytes:
-    from paclearn.tables.writing import write_csv
-
-    buffer = io.BytesIO()
-    write_csv([frame], buffer)
-    return buffer.getvalue()

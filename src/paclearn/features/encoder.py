@@ -18,6 +18,7 @@ from paclearn.wording import quoted
 
 MAX_LEVELS = 250
 """Categories kept for each column, commonest first, so that a code fits in one byte."""
+_MANY_LEVELS = 20
 
 
 class Encoder(Stored, frozen=True, tag="encoder"):
@@ -101,6 +102,8 @@ def _features_of(table: Table, name: str, *, code: bool) -> list[Feature]:
     cells, levels = table.categories(name)
     counts = np.bincount(cells + 1, minlength=1)[1:]
     seen = np.flatnonzero(counts)
+    if len(seen) > _MANY_LEVELS:  # A value in one row of many teaches nothing, and may be private.
+        seen = np.flatnonzero(counts > 1)
     commonest = np.sort(seen[np.argsort(-counts[seen], kind="stable")[:MAX_LEVELS]])
     return [Category(name, tuple(levels[code] for code in commonest))]
 

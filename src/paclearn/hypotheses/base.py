@@ -30,6 +30,11 @@ class Hypothesis(Family):
         """The columns that a prediction needs."""
         raise NotImplementedError
 
+    @property
+    def reads_neighbours(self) -> bool:
+        """Whether a prediction depends on the rows around it, so that no batch may part them."""
+        return False
+
     def predict(self, table: Table) -> dict[str, Array]:
         """Output columns by name, one value for each row; the first is "prediction"."""
         raise NotImplementedError
@@ -67,11 +72,16 @@ class Classifier(Scorer):
         """The labels that it can give."""
         raise NotImplementedError
 
+    @property
+    def border(self) -> float:
+        """The cut between two classes."""
+        raise NotImplementedError
+
     def doubts(self, table: Table) -> Floats:
         """How far each row's score is from changing its prediction; the least is most doubted."""
         scores = self.scores(table)
         if scores.ndim == 1:
-            return np.abs(scores - getattr(self, "cut", 0.0))
+            return np.abs(scores - self.border)
         top = np.partition(scores, -2, axis=1)
         return top[:, -1] - top[:, -2]
 

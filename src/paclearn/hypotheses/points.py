@@ -52,6 +52,10 @@ class Points(Stored, Classifier, frozen=True, tag="points"):
             return self.sums[0].totals(table)
         return np.column_stack([total.totals(table) for total in self.sums])
 
+    @property
+    def border(self) -> float:
+        return self.cut
+
     def with_cut(self, cut: float) -> Self:
         return msgspec.structs.replace(self, cut=float(cut))
 

@@ -54,6 +54,10 @@ class Tagger(Stored, Hypothesis, frozen=True, tag="tagger"):
     def columns(self) -> tuple[str, ...]:
         return (*self.sentence, self.word)
 
+    @property
+    def reads_neighbours(self) -> bool:
+        return True
+
     def decide(self, table: Table) -> Ints:
         """Each row's index into ``tags``."""
         return self._decode(table.texts(self.word), sentence_borders(table, self.sentence))[0]

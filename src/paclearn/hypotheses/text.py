@@ -131,6 +131,10 @@ class TextFilter(Stored, Classifier, frozen=True, tag="text-filter"):
             scores = scores + lexicon.totals(table).reshape(scores.shape)
         return scores
 
+    @property
+    def border(self) -> float:
+        return self.table.cut
+
     def with_cut(self, cut: float) -> Self:
         return msgspec.structs.replace(self, table=self.table.with_cut(cut))
 

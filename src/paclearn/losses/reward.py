@@ -4,6 +4,7 @@ import numpy as np
 
 from paclearn.arrays import Floats
 from paclearn.certificate import Quantity
+from paclearn.errors import InputError
 from paclearn.hypotheses.policy import Policy
 from paclearn.losses.base import Loss
 from paclearn.stored import Stored
@@ -39,7 +40,13 @@ class WeightedReward(Stored, Loss[Policy], frozen=True, tag="weighted-reward"):
         codes, levels = table.spellings(self.action)
         logged = np.array([*map(label_key, levels), ""])[codes]
         agrees = np.array([*map(label_key, hypothesis.actions)])[hypothesis.decide(table)] == logged
-        weights: Floats = agrees * np.minimum(1 / table.numbers(self.propensity), self.max_weight)
+        chances = table.numbers(self.propensity)
+        if len(wrong := np.flatnonzero(~((chances > 0) & (chances <= 1)))):
+            raise InputError(
+                f'{table.name}, {table.place(wrong[0])}: "{self.propensity}" must be a chance '
+                "above 0 and at most 1."
+            )
+        weights: Floats = agrees * np.minimum(1 / chances, self.max_weight)
         return weights
 
     def values(self, hypothesis: Policy, table: Table) -> Floats:

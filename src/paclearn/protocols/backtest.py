@@ -17,7 +17,7 @@ LATE_SHARE = 0.3
 
 def split_by_time(task: Task[Any], table: Table, time: str) -> tuple[Task[Any], Table, Table]:
     """Part the earlier rows from about the last 30%, leaving out late rows of earlier units."""
-    moments = _moments(table, time)
+    moments = moments_of(table, time)
     # Rows of one moment stay together, so the border is the start of a moment.
     starts, counts = np.unique(moments, return_counts=True)
     if len(starts) < 2:
@@ -43,7 +43,7 @@ def as_backtest(task: Task[Any], trial: Trial, time: str) -> tuple[Task[Any], Tr
     Assumes that the units of that period are independent draws from one source, and independent
     of the earlier ones. The bound is about that source alone: it is no promise about the future.
     """
-    moments = _moments(trial.held_out, time)
+    moments = moments_of(trial.held_out, time)
     first, last = trial.held_out.take(np.array([moments.argmin(), moments.argmax()])).texts(time)
     source = (
         f"This is a backtest on {quoted(time)} from {first} to {last}, taking that period's "
@@ -54,7 +54,8 @@ def as_backtest(task: Task[Any], trial: Trial, time: str) -> tuple[Task[Any], Tr
     return replace(task, source=source), replace(trial, rows=f"{rows} in the backtest period")
 
 
-def _moments(table: Table, time: str) -> Floats:
+def moments_of(table: Table, time: str) -> Floats:
+    """Each row's date or number, none of them blank."""
     if table.kind(time) == "category":
         raise InputError(f'--time needs a column of dates or numbers, and "{time}" holds text.')
     moments = table.days(time) if table.kind(time) == "date" else table.numbers(time)

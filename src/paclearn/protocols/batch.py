@@ -28,7 +28,7 @@ from paclearn.wording import counted, plural
 
 Procedure = Callable[[Task[Any], Table, float, int], Entry]
 
-_RANDOMLY_LABELLED = "It also assumes that the labelled rows are a random sample of all rows."
+RANDOMLY_LABELLED = "It also assumes that the labelled rows are a random sample of all rows."
 
 
 def certified_model(
@@ -91,7 +91,7 @@ def _labelled(task: Task[Any], table: Table) -> tuple[Task[Any], Table]:
     labelled, unlabelled = labelled_rows(table, task.target)
     if len(unlabelled):
         note = f"No label in {counted(len(unlabelled), 'row')} of {table.name}: not certified on."
-        assumptions = tuple(dict.fromkeys((*task.assumptions, _RANDOMLY_LABELLED)))
+        assumptions = tuple(dict.fromkeys((*task.assumptions, RANDOMLY_LABELLED)))
         task = replace(task, notes=(*task.notes, note), assumptions=assumptions)
     return task, labelled
 

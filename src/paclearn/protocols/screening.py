@@ -3,12 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from paclearn.arrays import Ints
-from paclearn.features.roles import is_identifier
 from paclearn.model.sketch import Sketch, content_hashes
-from paclearn.protocols.guards.copies import check_copies
+from paclearn.protocols.guards.copies import check_copies, copies_note, is_compared, without_copies
 from paclearn.protocols.guards.drift import check_drift
 from paclearn.protocols.guards.identifiers import check_identifiers
 from paclearn.protocols.guards.leaks import leak_remarks
@@ -16,7 +13,6 @@ from paclearn.protocols.guards.overlap import check_overlap
 from paclearn.protocols.task import Task
 from paclearn.requests.base import BatchRequest, Request, SampleRequest, names
 from paclearn.tables import Labels, Table
-from paclearn.wording import counted
 
 
 def screened(task: Task[Any], table: Table, request: BatchRequest) -> tuple[Task[Any], Table, Ints]:
@@ -69,14 +65,10 @@ def sketches(
 
 
 def _content(task: Task[Any], table: Table) -> tuple[str, ...]:
-    """The columns by which rows are compared. A copy may well have been given a new identifier."""
+    """The columns by which rows are compared."""
     inputs = table.select(task.columns)
     columns = [
-        name
-        for name in task.columns
-        if name in task.identifiers
-        or not is_identifier(inputs, name)
-        or len(np.unique(table.cell_codes(name))) < len(table)
+        name for name in task.columns if name in task.identifiers or is_compared(inputs, name)
     ]
     return tuple(dict.fromkeys([*columns, *([task.target] if task.target else [])]))
 
@@ -90,11 +82,8 @@ def independent_rows(
     if task.unit.column is not None or request.repeats == "genuine":
         return task, table, hashes
     if request.repeats == "copies":
-        firsts = np.sort(np.unique(hashes, return_index=True)[1])
-        copies = counted(len(table) - len(firsts), "row")
-        note = f"Left out as copies of earlier rows, as --repeats says: {copies} of {table.name}."
-        task = replace(task, notes=(*task.notes, note))
-        table, hashes = table.take(firsts), hashes[firsts]
+        kept, hashes = without_copies(table, hashes)
+        task, table = replace(task, notes=(*task.notes, copies_note(table, kept))), kept
     else:
         check_copies(table, columns, hashes, _classes(task, table))
     check_identifiers(table, _unsettled(task, table, request))

@@ -12,6 +12,7 @@ from paclearn.errors import InputError
 from paclearn.progress import track
 from paclearn.requests.base import Data
 from paclearn.tables import Table, read_batches
+from paclearn.tables.formats import parquet_files, read_parquet
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -69,14 +70,14 @@ def map_batches(
         yield from map(function, track(read_batches(data, encoding), "Reading"))
         return
     folder = Path(data).resolve() if isinstance(data, str | os.PathLike) else None
-    if not (files := sorted(folder.rglob("*.parquet")) if folder else []):
+    if folder is None or not (files := parquet_files(folder)):
         raise InputError("--scheduler needs the data as a folder of Parquet files.")
     with workers(scheduler) as mapper:
         for start in range(0, len(files), _FILES_AT_ONCE):
             wave = files[start : start + _FILES_AT_ONCE]
-            for results in mapper(partial(_map_file, function), wave):
+            for results in mapper(partial(_map_file, function, folder), wave):
                 yield from results
 
 
-def _map_file(function: Callable[[Table], T], file: Path) -> list[T]:
-    return list(map(function, read_batches(file)))
+def _map_file(function: Callable[[Table], T], folder: Path, file: Path) -> list[T]:
+    return list(map(function, read_parquet(folder.name, folder, whole=False, only=file)))

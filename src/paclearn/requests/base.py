@@ -87,7 +87,7 @@ class Request:
     confidence
         How sure the certificate is.
     seed
-        Seeds every random choice. Picking the best of several seeds needs --tried.
+        Seeds every random choice.
     """
 
     confidence: Level = 0.95

@@ -32,11 +32,13 @@ def parquet_files(folder: Path) -> list[Path]:
     return sorted(files, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
 
 
-def read_parquet(name: str, stored: Path | bytes, *, whole: bool) -> Iterator[Table]:
-    """Yield a file or a folder of partitions, whole or in batches."""
+def read_parquet(
+    name: str, stored: Path | bytes, *, whole: bool, only: Path | None = None
+) -> Iterator[Table]:
+    """Yield a file or a folder of partitions, whole or in batches; or ``only`` one of those."""
     with library_errors(name, "Parquet"):
         if isinstance(stored, Path) and stored.is_dir():
-            files = parquet_files(stored)
+            files = parquet_files(stored) if only is None else [only]
             keyed = "=" in str(files[0].parent.relative_to(stored))
             scan = pl.scan_parquet(files, glob=False, hive_partitioning=keyed)
         else:

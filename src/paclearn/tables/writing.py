@@ -9,7 +9,7 @@ import polars as pl
 from paclearn.tables.formulas import neutralised
 
 
-def write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+def write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO, *, header: bool = True) -> None:
     """Write frames with the same columns as one UTF-8 file, flushing after each.
 
     A cell or name that a spreadsheet would run as a formula gets a leading apostrophe, which
@@ -18,7 +18,7 @@ def write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     for index, frame in enumerate(frames):
         # Polars would turn the file's own errors, such as a closed pipe, into plain OSErrors.
         buffer = io.BytesIO()
-        if index == 0:
+        if header and index == 0:
             _write_rows(pl.DataFrame([frame.columns], orient="row"), buffer)
         _write_rows(frame, buffer)
         file.write(buffer.getbuffer())

@@ -11,7 +11,7 @@ from paclearn.losses.reward import WeightedReward
 from paclearn.model.model import Model
 from paclearn.model.unit import Unit
 from paclearn.progress import track
-from paclearn.protocols.backtest import _moments
+from paclearn.protocols.backtest import moments_of
 from paclearn.protocols.bandit import Bandit
 from paclearn.protocols.batch import assemble
 from paclearn.protocols.goals import BoundLoss
@@ -58,7 +58,9 @@ def bandit(request: Logs) -> Model:
     time = request.time or _time_column(known)
     context = known.without([action, propensity, reward, *filter(known.has, names(time))]).names
     _check_log(table, action, propensity, reward)
-    order = np.arange(len(table)) if time is None else _moments(table, time).argsort(kind="stable")
+    order = (
+        np.arange(len(table)) if time is None else moments_of(table, time).argsort(kind="stable")
+    )
     notes += (
         f"The rows are taken in the order of {'the file' if time is None else quoted(time)}.",
     )

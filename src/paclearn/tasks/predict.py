@@ -10,7 +10,7 @@ from paclearn.errors import InputError
 from paclearn.model.model import Model
 from paclearn.protocols.workers import map_batches
 from paclearn.requests.base import Data
-from paclearn.tables import Table
+from paclearn.tables import Table, read
 
 
 class Batch(NamedTuple):
@@ -31,6 +31,10 @@ def predicted_batches(
     scheduler: str | None = None,
 ) -> Iterator[Batch]:
     """Yield the kept columns and the model's outputs, in the order of the rows."""
+    if model.hypothesis.reads_neighbours:
+        if scheduler is not None:
+            raise InputError(f"--scheduler would part the rows of a {model.unit.noun}. Drop it.")
+        data = read(data, encoding)
     return map_batches(partial(_predict, model, keep, explain), data, encoding, scheduler)
 
 

@@ -7,13 +7,31 @@ import numpy as np
 
 from paclearn.arrays import Ints
 from paclearn.errors import InputError
+from paclearn.features.roles import is_identifier
 from paclearn.tables import Labels, Table
-from paclearn.wording import percent
+from paclearn.wording import counted, percent
 
 # Fewer twins than this share of the distinct rows hardly move a bound.
 _NEGLIGIBLE = 0.02
 _FEWEST_TWINS = 12
 _MOST_CLASSES = 20
+
+
+def is_compared(table: Table, name: str) -> bool:
+    """Whether rows are compared by a column. A copy may well have been given a new identifier."""
+    return not is_identifier(table, name) or len(np.unique(table.cell_codes(name))) < len(table)
+
+
+def without_copies(table: Table, hashes: Ints) -> tuple[Table, Ints]:
+    """Keep the first of equal rows, and its hash, for a user who has declared copies."""
+    firsts = np.sort(np.unique(hashes, return_index=True)[1])
+    return table.take(firsts), hashes[firsts]
+
+
+def copies_note(table: Table, kept: Table) -> str:
+    """Say how many rows `without_copies` left out."""
+    copies = counted(len(table) - len(kept), "row")
+    return f"Left out as copies of earlier rows, as --repeats says: {copies} of {table.name}."
 
 
 def check_copies(table: Table, columns: Sequence[str], hashes: Ints, labels: Labels | None) -> None:

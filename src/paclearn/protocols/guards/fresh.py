@@ -1,13 +1,13 @@
 """The guards for rows that certify an existing model, which may come a batch at a time."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from paclearn.arrays import Ints
-from paclearn.features.roles import is_identifier
 from paclearn.model.sketch import Sketch, content_hashes, in_sample
-from paclearn.protocols.guards.copies import check_classes, check_multiplicities
+from paclearn.protocols.guards.copies import check_classes, check_multiplicities, is_compared
 from paclearn.protocols.guards.identifiers import check_repeats, identifier_columns
 from paclearn.protocols.guards.overlap import check_sketch
 from paclearn.tables import Table
@@ -56,9 +56,19 @@ class Watch:
 
     @classmethod
     def of(
-        cls, table: Table, target: str | None, sketches: tuple[Sketch, ...], *, grouped: bool
+        cls,
+        table: Table,
+        target: str | None,
+        sketches: tuple[Sketch, ...],
+        *,
+        grouped: bool,
+        settled: Collection[str] = (),
     ) -> "Watch":
-        """Look at one batch. Rows that are ``grouped`` in units may be as alike as they please."""
+        """Look at one batch.
+
+        Rows that are ``grouped`` in units may be as alike as they please. The ``settled`` columns
+        are meant to repeat.
+        """
         glimpses = {}
         sketch = next((one for one in sketches if one.applies_to(table)), None)
         if sketch is not None:
@@ -66,11 +76,11 @@ class Watch:
             glimpses["overlap", ""] = Glimpse.of(hashes)
         if grouped or not len(table):
             return cls(glimpses, sketch)
-        for name in identifier_columns(table, table.without(filter(None, [target])).names):
+        for name in identifier_columns(table, table.without(filter(table.has, settled)).names):
             filled = np.flatnonzero(~table.blanks(name))
             glimpses["identifier", name] = Glimpse.of(table.cell_codes(name)[filled])
         first = table.take(np.arange(min(len(table), _FIRST_ROWS)))
-        columns = [name for name in table.names if not is_identifier(first, name)]
+        columns = [name for name in table.names if is_compared(first, name)]
         if len(table) > _MOST_HASHES:  # Parsing every column of a large file would be slow.
             columns = columns[:_MOST_COLUMNS]
         if len(np.unique(content_hashes(first, columns))) >= _FEWEST_DISTINCT:

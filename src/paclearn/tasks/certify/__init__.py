@@ -14,6 +14,7 @@ from paclearn.losses.rates import Cost
 from paclearn.losses.reward import WeightedReward
 from paclearn.model.model import Model, load
 from paclearn.model.unit import Unit
+from paclearn.protocols.batch import RANDOMLY_LABELLED
 from paclearn.protocols.goals import Finding
 from paclearn.protocols.tally import Tally
 from paclearn.requests.base import names, verb
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 __all__ = ["Certification", "certify"]
 
 _UNSEEN = "It also assumes that these rows played no part in training or tuning the model."
-_RANDOMLY_LABELLED = "It also assumes that the labelled rows are a random sample of all rows."
 _LOOKING_AGAIN = (
     "Adding labels to this sample and looking again would void the bound. "
     "To label until it is settled, use --sequential from the first look."
@@ -113,8 +113,7 @@ def _reader(request: Certify) -> tuple[Reader, "Data"]:
         options = (*request.two_class_options, "against")
         request.refuse(f"is for classifiers, and this is a {model.task} model", *options)
         subjects = [Means(request, name, model.loss, model.hypothesis)]
-    if model.unit.column is not None and "group" not in model.provenance.options:
-        # Such a model reads a unit's rows together, so no border may part them.
+    if model.hypothesis.reads_neighbours:
         request.refuse(f"would part the rows of a {model.unit.noun}", "scheduler")
         data = read(data, request.encoding)
     if isinstance(model.loss, WeightedReward):
@@ -123,7 +122,12 @@ def _reader(request: Certify) -> tuple[Reader, "Data"]:
     own = isinstance(subjects[0], Means) and "time" not in model.provenance.options
     assumptions = model.certificate.assumptions if own else ()
     truth = truth or model.target
-    return Reader(request, tuple(subjects), model.target, truth, model.unit, assumptions), data
+    inputs = (
+        *model.columns,
+        *([model.loss.action] if isinstance(model.loss, WeightedReward) else []),
+    )
+    own_parts = (model.unit, assumptions, model.provenance.sketches, inputs)
+    return Reader(request, tuple(subjects), model.target, truth, *own_parts), data
 
 
 class _Outcome(NamedTuple):
@@ -159,7 +163,7 @@ def _assess(reader: Reader, reading: Reading, place: int) -> _Outcome:
     source = reader.assumptions[:1] if reading.unit == reader.unit else ()
     assumptions = [*(source or [reading.unit.assumption]), *reader.assumptions[1:], _UNSEEN]
     if tally.counts.sum() < reading.rows:
-        assumptions.append(_RANDOMLY_LABELLED)
+        assumptions.append(RANDOMLY_LABELLED)
     if request.sequential:
         assumptions.append(f"It holds at every look, provided that whole {units} are only added.")
     certificate = issue(

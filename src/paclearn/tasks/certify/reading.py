@@ -1,19 +1,20 @@
 """From a file of any size to a tally for each candidate."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from paclearn.arrays import Bools
 from paclearn.errors import InputError
+from paclearn.model.sketch import Sketch, content_hashes
 from paclearn.model.unit import Unit
+from paclearn.protocols.guards.copies import copies_note, is_compared, without_copies
+from paclearn.protocols.guards.fresh import Watch
 from paclearn.protocols.tally import Tally
 from paclearn.protocols.workers import map_batches
 from paclearn.requests.base import Data
 from paclearn.requests.certify import Certify
-from paclearn.tables import Labels, Table
+from paclearn.tables import Labels, Table, read
 from paclearn.tables.labels import BLANK
 from paclearn.tasks.certify.counting import COUNT, Counts
 from paclearn.tasks.certify.subjects import TRUTH, Classes, Subject, kept
@@ -30,6 +31,7 @@ class Reading(NamedTuple):
     unit: Unit
     counts: tuple[Counts, ...]
     notes: tuple[str, ...]
+    watch: Watch
 
     def joined(self, later: "Reading") -> "Reading":
         """These rows and the next ones."""
@@ -37,6 +39,7 @@ class Reading(NamedTuple):
             rows=self.rows + later.rows,
             counts=tuple(one + other for one, other in zip(self.counts, later.counts, strict=True)),
             notes=tuple(dict.fromkeys((*self.notes, *later.notes))),
+            watch=self.watch + later.watch,
         )
 
 
@@ -45,7 +48,8 @@ class Reader:
     """Reduces each batch to counts, here or on a worker.
 
     ``target`` is the name that losses know the truth by, and ``truth`` its name in the file.
-    ``unit`` is a saved model's own, and so are any ``assumptions``, the one on its source first.
+    ``unit`` is a saved model's own, and so are any ``assumptions`` (the one on its source first),
+    ``sketches`` of its data, and ``inputs``.
     """
 
     request: Certify
@@ -54,17 +58,23 @@ class Reader:
     truth: str | None
     unit: Unit
     assumptions: tuple[str, ...] = ()
+    sketches: tuple[Sketch, ...] = ()
+    inputs: tuple[str, ...] = ()
 
     def read(self, data: Data) -> Reading:
         """Count all the rows."""
+        if self.request.repeats == "copies":
+            table = read(data, self.request.encoding)
+            compared = [name for name in table.names if is_compared(table, name)]
+            unique, _ = without_copies(table, content_hashes(table, compared))
+            data = replace(unique, notes=(*table.notes, copies_note(table, unique)))
         batches = map_batches(self, data, self.request.encoding, self.request.scheduler)
         reading = next(batches)
         for batch in batches:
             reading = reading.joined(batch)
-        if self.request.scheduler is not None:  # Each worker knows only its own file's name.
-            reading = reading._replace(name=Path(str(data)).absolute().name)
         if not reading.rows:
             raise InputError(f"{reading.name} has no rows.")
+        reading.watch.check(reading.name)
         return reading
 
     def __call__(self, batch: Table) -> Reading:
@@ -80,7 +90,12 @@ class Reader:
         for subject in self.subjects:
             texts, numbers = subject.cells(table)
             counts.append(Counts.of({**texts, **shared}, numbers))
-        return Reading(batch.name, len(batch), unit, tuple(counts), batch.notes)
+        watch = Watch({})
+        if request.repeats != "genuine":
+            roles = (*self.inputs, *request.columns, request.against, request.by, self.truth)
+            settled, grouped = tuple(filter(None, roles)), unit.column is not None
+            watch = Watch.of(batch, self.truth, self.sketches, grouped=grouped, settled=settled)
+        return Reading(batch.name, len(batch), unit, tuple(counts), batch.notes, watch)
 
     def _with_target(self, table: Table) -> Table:
         """Check the columns' roles, name the truth, and leave out the rows that lack it."""
@@ -99,7 +114,7 @@ class Reader:
         # Whether ? is a class or a blank can be told only from the whole file's labels.
         if isinstance(self.subjects[0], Classes):
             return table
-        blank = _blank(table, self.target)
+        blank = table.blanks(self.target)
         return table.take(np.flatnonzero(~blank)) if blank.any() else table
 
     def tally(self, reading: Reading, place: int) -> Tally:
@@ -115,9 +130,3 @@ class Reader:
             raise InputError(f'{reading.name} has no rows with a value in "{self.truth}".')
         rng = np.random.default_rng(self.request.seed)
         return Tally(table, reading.unit, rng, counts=counts, sequential=self.request.sequential)
-
-
-def _blank(table: Table, target: str) -> Bools:
-    if table.kind(target) == "number":
-        return np.isnan(table.numbers(target))
-    return table.categories(target)[0] < 0
