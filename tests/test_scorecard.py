@@ -43,7 +43,7 @@ def loans(n, seed):
         - debt / 10
         + 6 * np.isin(home, ["own", "not"]) * (age > 40)
         + 2 * (abs(age - 50) < 10)
-        - 3 * unstated
+        + 5 * unstated * (debt < 30)
         - 2 * np.isin(home, ["rent", "rock and roll"])
     )
     columns = {"income": np.where(unstated, np.nan, income), "debt %": debt, "age": age}
