@@ -40,8 +40,13 @@ class Tutor:
             hypothesis = self._text_fit(rows, y, None).hypothesis
             assert isinstance(hypothesis, Classifier)
             return hypothesis.doubts(self.pool.table)
-        chances = np.sort(self._smooth(rows, y).predict_proba(self._view), axis=1)
-        return np.asarray(chances[:, -1] - chances[:, -2])
+        chances = np.sort(self._smooth(rows, y).predict_proba(self._view), axis=1).clip(1e-12)
+        leads = np.log(chances[:, -1] / chances[:, -2])
+        # Divide by each lead's standard error, so that rows unlike any labelled one are doubted.
+        weighted = self._view[rows] * np.sqrt(chances[rows, -1:] * (1 - chances[rows, -1:]))
+        _, sizes, directions = np.linalg.svd(weighted, full_matrices=False)
+        settled = (self._view @ directions.T) ** 2 @ (sizes**2 / (sizes**2 + 1 / _FIRMNESS))
+        return np.asarray(leads / np.sqrt(((self._view**2).sum(axis=1) - settled).clip(1e-12)))
 
     def fit(self, rows: Ints, y: Labels) -> Fit:
         """Learn the final model from the labels of these rows of the pool."""

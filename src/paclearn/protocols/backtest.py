@@ -58,7 +58,7 @@ def moments_of(table: Table, time: str) -> Floats:
     """Each row's date or number, none of them blank."""
     if table.kind(time) == "category":
         raise InputError(f'--time needs a column of dates or numbers, and "{time}" holds text.')
-    moments = table.days(time) if table.kind(time) == "date" else table.numbers(time)
+    moments = table.values(time)
     if blanks := int(np.isnan(moments).sum()):
         raise InputError(f'"{time}" is blank in {counted(blanks, "row")}. Fill it in for --time.')
     return moments

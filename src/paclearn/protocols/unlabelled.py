@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.features.roles import is_identifier
 from paclearn.model.sketch import content_hashes
@@ -40,7 +39,7 @@ class Pool:
             )
             safe &= spare.categories(self.group)[0] >= 0
         if self.time is not None:
-            safe &= _moments(spare, self.time) <= _moments(whole, self.time).max()
+            safe &= spare.values(self.time) <= whole.values(self.time).max()
         extra = spare.take(np.flatnonzero(safe)).rows
         assert extra is not None
         return replace(training, rows=np.append(training.rows, extra))
@@ -64,7 +63,3 @@ def pool_for(
             except InputError:
                 return None
     return Pool(unlabelled, tested, task.unit.column, request.time)
-
-
-def _moments(table: Table, time: str) -> Floats:
-    return table.days(time) if table.kind(time) == "date" else table.numbers(time)

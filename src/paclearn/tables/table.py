@@ -114,6 +114,10 @@ class Table:
         """A column of dates as days since 1970-01-01, with fractions, and NaN for blanks."""
         return self._values(name, "date")
 
+    def values(self, name: str) -> Floats:
+        """A column's `days` if it holds dates, and else its `numbers`."""
+        return self._values(name, "date" if self.kind(name) == "date" else "number")
+
     def _values(self, name: str, kind: Kind) -> Floats:
         values = self._checked(name, kind).values
         return values if self.rows is None else values[self.rows]

@@ -32,7 +32,6 @@ _NOT_WITH_ALL_ROWS = {
     "bounds only the plain error": ("max_fpr", "max_fnr", "max_fdr", "cost_fp", "cost_fn", "by"),
     "has no splits to share out": ("scheduler",),
 }
-_PLANES = ("linear", "pla", "pocket")  # These say for themselves what they leave out.
 
 
 def classifier_model(request: Learn, table: Table, target: str, notes: tuple[str, ...]) -> Model:
@@ -41,7 +40,7 @@ def classifier_model(request: Learn, table: Table, target: str, notes: tuple[str
     labels, goal = classifier_goal(request, labelled, target, class_labels(labelled, target))
     columns = input_columns(table, request, target)
     texts = [quoted(name) for name in columns if is_free_text(labelled, name)]
-    if texts and request.learner not in ("auto", *_PLANES):
+    if texts and request.learner != "auto":
         notes += (
             f"Left out as free text, which --learner {request.learner} cannot read: "
             f"{listed(texts)}. The default learner reads it.",

@@ -16,7 +16,6 @@ from paclearn.learners.linear.design import (
     linear_terms,
     round_digits,
     tie_slack,
-    unused_texts,
     weighted_sum,
 )
 from paclearn.learners.linear.perceptron import (
@@ -70,7 +69,7 @@ class PlaLearner:
             walk.weights[:], walk.slack = _printable(walk.weights, walk)
             if walk.updates == before or not walk.halted:
                 break
-        notes = unused_texts(inputs)
+        notes: tuple[str, ...] = ()
         if not walk.halted:
             notes += (explain_cap(walk, "--max-updates", "--learner pocket or linear"),)
         points = _points("pla", terms, walk.weights, walk.slack, y)
@@ -104,7 +103,7 @@ class PocketLearner:
             prices=y.weights,
         )
         points = _points("pocket", terms, *_printable(pocket.weights, pocket.walk), y)
-        return Fit(points, updates=pocket.walk.updates, notes=unused_texts(inputs))
+        return Fit(points, updates=pocket.walk.updates)
 
 
 @dataclass(frozen=True)
@@ -133,7 +132,7 @@ class LinearLearner:
             weights = np.column_stack([starts.round(digits - 1), slopes])
             if mistakes(weights) <= allowed:
                 break
-        notes = unused_texts(inputs)
+        notes: tuple[str, ...] = ()
         if rule.searched:
             notes += (
                 "Cross-validation preferred a direct search for few mistakes to a smooth fit.",
