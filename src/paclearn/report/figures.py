@@ -100,7 +100,7 @@ def save(draw: Draw, size: tuple[float, float], path: str | os.PathLike[str]) ->
         canvas, pictures = FigureCanvasAgg(figure), []
         for _ in draw(figure) or [None]:
             if kind == "gif":
-                pixels, shape = canvas.print_to_buffer()
+                pixels, shape = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
                 pictures.append(Image.frombytes("RGBA", shape, pixels).quantize(64))
                 figure.set_layout_engine("none")  # Hold the axes still, and save time.
         if pictures:

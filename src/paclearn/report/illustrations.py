@@ -1,4 +1,4 @@
-"""Pictures of a model at work on some rows. They may be its training rows, so they prove nothing."""
+"""Pictures of a model at work on some rows. It may have learnt from them: they prove nothing."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from paclearn.hypotheses.base import Classifier
 from paclearn.hypotheses.concept import Concept
 from paclearn.hypotheses.density import Density
 from paclearn.hypotheses.factors import Factors
+from paclearn.hypotheses.groups import Groups
 from paclearn.hypotheses.intervals import Intervals
 from paclearn.hypotheses.points import Points
 from paclearn.hypotheses.policy import Policy
@@ -22,7 +23,7 @@ from paclearn.hypotheses.tagger import Tagger
 from paclearn.hypotheses.text import TextFilter
 from paclearn.model.model import Model
 from paclearn.report.pictures import MOST_DOTS, sums_of
-from paclearn.report.plots import Bar, Dots, Lines, Map, Picture, histogram, largest_first
+from paclearn.report.plots import Bar, Dots, Lines, Map, Picture, histogram, largest_first, span_of
 from paclearn.tables import Labels, Table
 from paclearn.wording import percent, quoted
 
@@ -30,6 +31,7 @@ _MOST_ROWS = 10_000
 _MOST_SLICED_COLUMNS = 40
 """With more columns than this, two of them decide too little for a boundary to show."""
 _GRID = 160
+_FEW_VALUES = 25
 
 
 def sample(model: Model, table: Table) -> Table:
@@ -67,6 +69,8 @@ def illustrations(model: Model, rows: Table) -> Iterator[Picture]:
             yield from _spread("oddness", outputs["oddness"], hypothesis.cut)
         case Density():
             yield from _spread("log density", outputs["log_density"], -hypothesis.cut)
+        case Groups():
+            yield _shares("What it answers", [f"Group {n}" for n in outputs["prediction"]])
         case Policy():
             yield _shares("Which line decides", hypothesis.explain(rows))
         case _:
@@ -120,16 +124,9 @@ def _shares(title: str, answers: list[Any]) -> Picture:
     return Picture(title, "The commonest, as shares of these rows.", largest_first(bars))
 
 
-def _span(values: Floats) -> tuple[float, float]:
-    """The range of all but the farthest values, with a margin."""
-    low, high = np.nanquantile(values, [0.005, 0.995])
-    margin = 0.04 * (high - low) or 0.04 * abs(high) or 0.5
-    return low - margin, high + margin
-
-
 def _spread(name: str, values: Floats, cut: float | None = None) -> Iterator[Picture]:
     if len(values := values[np.isfinite(values)]):
-        curves, mark = [histogram("rows", values, _span(values))], None
+        curves, mark = [histogram("rows", values, span_of(values))], None
         if cut is not None:
             mark = ("the cut", cut)
         plot = Lines(name, "share of rows", curves, mark, shares=True, filled=True)
@@ -146,17 +143,17 @@ def _fit(target: str, truth: Floats, outputs: dict[str, Array]) -> Picture:
 
 
 def _trade_off(hypothesis: Classifier, scores: Floats, truth: Ints, cut: float) -> Picture:
-    cuts = np.linspace(*_span(scores), 300)
+    cuts = np.linspace(*span_of(scores), 300)
     negative, positive = map(quoted, hypothesis.classes)
     below = [
         np.searchsorted(own := np.sort(scores[truth == code]), cuts, "right") / len(own)
         for code in (0, 1)
     ]
-    curves = [(f"truly {negative}", cuts, 1 - below[0]), (f"truly {positive}", cuts, below[1])]
+    curves = [(f"truly {positive}", cuts, below[1]), (f"truly {negative}", cuts, 1 - below[0])]
     return Picture(
         "The threshold trade-off",
-        "The share of each class that would be answered wrongly at each cut. Only the model's own "
-        "cut is certified.",
+        "The share of each class that would be answered wrongly at each cut. The certificate "
+        "says nothing of other cuts.",
         Lines("cut, in points", "answered wrongly", curves, ("this model", cut), shares=True),
     )
 
@@ -180,26 +177,31 @@ def _typical(model: Model, rows: Table, column: str) -> pl.Series:
     """One cell: the column's median, or its commonest category."""
     match _kind(model, rows, column):
         case "number":
-            return pl.Series([pl.Series(rows.numbers(column)).drop_nans().median()], dtype=float)
+            return pl.Series(
+                [pl.Series(rows.numbers(column)).drop_nans().median()], dtype=pl.Float64
+            )
         case "date":
             day = pl.Series(rows.days(column)).drop_nans().median()
-            return pl.Series([day], dtype=float).floor().cast(pl.Int32).cast(pl.Date)
+            return pl.Series([day], dtype=pl.Float64).floor().cast(pl.Int32).cast(pl.Date)
     return rows.texts(column).mode().sort().head(1)
 
 
 def _boundary(
     model: Model, hypothesis: Points, rows: Table, axes: list[str], truth: Ints | None
 ) -> Picture:
-    values = [rows.numbers(name) for name in axes]
-    ticks = [np.linspace(*_span(one), _GRID) for one in values]
+    values, rng = [rows.numbers(name) for name in axes], np.random.default_rng(0)
+    whole = [not np.nan_to_num(one % 1).any() for one in values]
+    few = [w and len(np.unique(one)) < _FEW_VALUES for one, w in zip(values, whole, strict=True)]
+    for place in np.flatnonzero(few):  # Or else their dots would hide one another.
+        values[place] = values[place] + rng.uniform(-0.3, 0.3, len(rows))
+    ticks = [np.linspace(*span_of(one), _GRID) for one in values]
     mesh = np.meshgrid(*ticks)
     grid: dict[str, Any] = {
         name: _typical(model, rows, name).new_from_index(0, mesh[0].size)
         for name in hypothesis.columns
     }
-    for name, one, places in zip(axes, values, mesh, strict=True):
-        whole = not np.nan_to_num(one % 1).any()  # Such a column has no values in between.
-        grid[name] = places.ravel().round() if whole else places.ravel()
+    for name, is_whole, places in zip(axes, whole, mesh, strict=True):
+        grid[name] = places.ravel().round() if is_whole else places.ravel()
     regions = hypothesis.decide(Table.from_columns(grid)).reshape(-1, _GRID)
 
     codes = hypothesis.decide(rows) if truth is None else truth
@@ -207,11 +209,14 @@ def _boundary(
     if len(hypothesis.columns) > len(axes):
         caption += ", with the other columns at their median or commonest value"
     caption += f". The dots are rows, by their {'predicted' if truth is None else 'true'} class."
+    caption += " Whole numbers are spread a little." * any(few)
     if len(axes) == 1:  # Each class gets a band of its own.
-        values.append(codes + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows)))
+        values.append(codes + rng.uniform(-0.3, 0.3, len(rows)))
         ticks.append(np.array([-0.6, len(hypothesis.classes) - 0.4]))
     shown = np.flatnonzero(codes >= 0)[:MOST_DOTS]
-    dots = Dots(np.column_stack(values)[shown], codes[shown])
     names = list(map(str, hypothesis.classes))
+    if len(names) == 2:  # The positive class is blue in every picture.
+        names, codes, regions = names[::-1], 1 - codes, 1 - regions
+    dots = Dots(np.column_stack(values)[shown], codes[shown])
     plot = Map(axes[0], "".join(axes[1:]), names, dots, (ticks[0], ticks[1], regions))
     return Picture("The boundary", caption, plot)

@@ -7,7 +7,7 @@ from paclearn.errors import InputError
 from paclearn.model.model import Model
 from paclearn.report.account import Account, account_of
 from paclearn.report.illustrations import illustrations, sample
-from paclearn.report.pictures import bound_pictures, model_pictures
+from paclearn.report.pictures import candidate_pictures, model_pictures
 from paclearn.report.plots import Picture
 from paclearn.report.projection import Projection, project
 from paclearn.report.rendering import render
@@ -23,13 +23,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Page:
-    """A report; ``str`` gives its HTML. ``illustrations`` are drawn from the ``rows`` named."""
+    """A report; ``str`` gives its HTML. ``rows`` names those in its illustrations."""
 
     account: Account
     projection: Projection
     recipe: Recipe
     pictures: tuple[Picture, ...]
-    illustrations: tuple[Picture, ...] = ()
     rows: str | None = None
 
     @classmethod
@@ -46,22 +45,22 @@ class Page:
             if data is not None:
                 raise InputError("Rows can illustrate only a model. Leave them out.")
             recipe = certify_recipe(subject.data, certificate.digest, request)
-            pictures = tuple(bound_pictures(certificate, subject.candidates))
+            pictures = tuple(candidate_pictures(certificate, subject.candidates))
             return cls(account, projection, recipe, pictures)
         recipe = model_recipe(subject)
         rows = None if data is None else sample(subject, read(data))
-        pictures = (*model_pictures(subject, rows), *bound_pictures(certificate, {}))
+        pictures = tuple(model_pictures(subject, rows))
         if rows is None:
             return cls(account, projection, recipe, pictures)
-        drawn = tuple(illustrations(subject, rows))
+        pictures += tuple(one._replace(illustration=True) for one in illustrations(subject, rows))
         named = f"{counted(len(rows), 'row')} of {rows.name}"
-        return cls(account, projection, recipe, pictures, drawn, named)
+        return cls(account, projection, recipe, pictures, named)
 
     def summary(self) -> dict[str, Any]:
         """The page's own findings as plain data, as ``--json`` prints them."""
         return {
             "certificate": self.account.certificate.summary(),
-            "pictures": [picture.title for picture in (*self.pictures, *self.illustrations)],
+            "pictures": [picture.title for picture in self.pictures],
             "projection": {
                 "of": self.projection.heading,
                 "text": self.projection.words,

@@ -32,6 +32,7 @@ from paclearn.report.plots import (
     Picture,
     histogram,
     largest_first,
+    span_of,
 )
 from paclearn.tables import Table
 from paclearn.wording import percent, quoted
@@ -62,23 +63,13 @@ def model_pictures(model: Model, rows: Table | None) -> Iterator[Picture]:
         yield _curve(model)
 
 
-def bound_pictures(
-    certificate: Certificate, candidates: Mapping[str, Certificate]
-) -> Iterator[Picture]:
-    """Set side by side the bounds that can be compared."""
-    alike = {name: one for name, one in candidates.items() if one.loss == certificate.loss}
+def candidate_pictures(best: Certificate, all_of: Mapping[str, Certificate]) -> Iterator[Picture]:
+    """Set side by side the candidates' bounds, if there are several."""
+    alike = {name: one for name, one in all_of.items() if one.loss == best.loss}
     if len(alike) > 1:
         bars = [Bar(name, one.bound, one.show(one.bound)) for name, one in alike.items()]
-        caption = f"The {certificate.side} bound on the {certificate.loss} of each leading one."
+        caption = f"The {best.side} bound on the {best.loss} of each leading one."
         yield Picture("The candidates", caption, Bars(bars))
-    bars = [
-        Bar(f"{one.loss}: {one.subset}" if one.subset else one.loss, one.bound, one.show(one.bound))
-        for one in certificate.all_claims
-        if one.bound is not None and (one.form, one.side) == ("share", "upper")
-    ]
-    if 2 < len(bars) <= MOST_BARS:
-        caption = "Upper bounds. One that rests on few rows is high for that reason alone."
-        yield Picture("The bounds side by side", caption, Bars(bars))
 
 
 def sums_of(hypothesis: Hypothesis) -> tuple[Sum, ...]:
@@ -156,7 +147,13 @@ def _curve(model: Model) -> Picture:
     return Picture(
         "Fit against simplicity",
         "Error by the size of the model, measured within the training rows. It is not certified.",
-        Lines("terms", "error", curves, mark if alone else None, shares=classifies),
+        Lines(
+            "terms",
+            "error" if classifies else "root mean squared error",
+            curves,
+            mark if alone else None,
+            shares=classifies,
+        ),
     )
 
 
@@ -172,7 +169,13 @@ def _plane(scaling: Scaling, centres: Floats) -> tuple[list[int], list[str]]:
 
 
 def _dots(scaling: Scaling, axes: list[int], rows: Table, codes: Ints) -> Dots:
-    return Dots(scaling.restored(scaling.points(rows))[:MOST_DOTS, axes], codes[:MOST_DOTS])
+    """Place the rows that have both values; the farthest are drawn at the edge."""
+    features = [feature for feature, block in scaling.blocks() if block.start in axes]
+    points = np.column_stack([feature.values(rows) for feature in features])
+    shown = np.flatnonzero(~np.isnan(points).any(axis=1))[:MOST_DOTS]
+    if len(points := points[shown]):
+        points = np.column_stack([values.clip(*span_of(values)) for values in points.T])
+    return Dots(points, codes[shown])
 
 
 def _groups(groups: Groups, rows: Table | None) -> Iterator[Picture]:
@@ -194,8 +197,8 @@ def _groups(groups: Groups, rows: Table | None) -> Iterator[Picture]:
     if rows is not None:
         dots = _dots(space, axes, rows, groups.predict(rows)["prediction"] - 1)
         plot = Map(names[0], names[1], [f"Group {n}" for n in numbers], dots, centres=centres)
-        caption += f" The dots are rows of {rows.name}, as an illustration."
-    yield Picture("Where the groups lie", caption, plot)
+        caption += " The dots are rows, with the farthest at the edge."
+    yield Picture("Where the groups lie", caption, plot, rows is not None)
 
 
 def _mixture(region: MixtureRegion, rows: Table | None) -> Iterator[Picture]:
@@ -222,8 +225,9 @@ def _mixture(region: MixtureRegion, rows: Table | None) -> Iterator[Picture]:
     if rows is not None:
         dots = _dots(scaling, axes, rows, (~(region.scores(rows) <= region.cut)).astype(int))
         key = ("usual", "flagged") if isinstance(region, Anomalies) else ("inside", "not inside")
-        caption += f" The dots illustrate it with rows of {rows.name}, judged on all the columns."
-    yield Picture("Where rows lie", caption, Map(names[0], names[1], key, dots, outlines=outlines))
+        caption += " The dots are rows, judged on all the columns, with the farthest at the edge."
+    plane = Map(names[0], names[1], key, dots, outlines=outlines)
+    yield Picture("Where rows lie", caption, plane, rows is not None)
 
 
 def _skills(skills: Skills) -> Iterator[Picture]:

@@ -11,16 +11,16 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.report.figures import BLUE, GREY, INK, ORANGE, PALETTE, as_svg, label
 
 MOST_BARS = 10
 
-_WIDTH, _HEIGHT = 4.4, 3.2
+_WIDTH, _HEIGHT = 4.1, 2.9
 """In inches; narrow enough that the text can be read on a phone."""
-_LONGEST_LINE = 54
+_LONGEST_LINE = 50
 
 
 class Bar(NamedTuple):
@@ -50,7 +50,7 @@ class Bars:
             axes.barh(place, length, height=0.3, color=ORANGE if value < 0 else BLUE)
             axes.text(0, place - 0.24, label(name, _LONGEST_LINE), fontsize=9, color=INK)
             axes.text(length + 0.015, place + 0.02, shown, fontsize=9, color=INK, va="center")
-        axes.set(xlim=(0, 1.25), ylim=(len(bars) - 0.65, -0.75))
+        axes.set(xlim=(0, 1.3), ylim=(len(bars) - 0.65, -0.75))
         axes.set_axis_off()
 
 
@@ -78,7 +78,7 @@ class Lines:
             line = axes.axvline(self.mark[1], color=INK, linestyle="--", linewidth=1)
             key.append((line, self.mark[0]))
         if self.shares:
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         axes.set_ylim(bottom=0)
         _legend(figure, key)
 
@@ -109,7 +109,8 @@ class Map:
         if self.dots is not None:
             colours = [_colour(code) for code in self.dots.codes]
             # As pixels, so that the page holds no row's numbers.
-            axes.scatter(*self.dots.points.T, 9, colours, alpha=0.6, lw=0, rasterized=True)
+            x, y = self.dots.points.T
+            axes.scatter(x, y, s=9, c=colours, alpha=0.6, lw=0, rasterized=True)
         if self.regions is not None:
             x, y, codes = self.regions
             extent = (x[0], x[-1], y[0], y[-1])
@@ -137,11 +138,12 @@ class Map:
 
 
 class Picture(NamedTuple):
-    """A plot, and the words that say how to read it."""
+    """A plot, and the words that say how to read it. An ``illustration`` shows rows."""
 
     title: str
     caption: str
     plot: Bars | Lines | Map
+    illustration: bool = False
 
     def address(self) -> str:
         """The plot as a data address. As an image, nothing in it can run or touch the page."""
@@ -152,6 +154,13 @@ class Picture(NamedTuple):
 def largest_first(bars: Sequence[Bar]) -> Bars:
     """Order bars by length."""
     return Bars(sorted(bars, key=lambda bar: -abs(bar.value)))
+
+
+def span_of(values: Floats) -> tuple[float, float]:
+    """The range of all but the farthest values, with a margin."""
+    low, high = np.nanquantile(values, [0.005, 0.995])
+    margin = 0.05 * (high - low) or 0.05 * abs(high) or 0.5
+    return low - margin, high + margin
 
 
 def histogram(name: str, values: Floats, span: tuple[float, float]) -> tuple[str, Floats, Floats]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from paclearn.wording import counted, harmless, number
+from paclearn.wording import counted, harmless, number, plural
 
 _FIRST_COLUMN = re.compile(r" +(\S+ {3,})?")
 _DEEPEST_HANG = 14
@@ -46,4 +46,4 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(lines=_lines, counted=counted, number=number)
+_TEMPLATES.filters.update(lines=_lines, counted=counted, number=number, plural=plural)
