@@ -15,7 +15,7 @@ from paclearn.cli import main
 from paclearn.evidence.arms import ArmTotals
 from paclearn.protocols.bandit import Bandit
 
-GOLDEN = Path(__file__).with_name("golden-bandit-state-1.json")
+GOLDEN = Path(__file__).parent / "golden" / "bandit-v1.json"
 
 
 def play(bandit, steps, seed=0, context=False):

@@ -23,7 +23,7 @@ from paclearn.protocols.resuming import State
 from paclearn.stored import digest
 from paclearn.tables import read, sources
 
-GOLDEN = Path(__file__).parent / "golden-stream-state-1.json"
+GOLDEN = Path(__file__).parent / "golden" / "stream-v1.json"
 
 
 def answers(data, **options):
