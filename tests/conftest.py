@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -6,12 +7,12 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
-PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+PUBLIC_DATA = Path(os.environ.get("PACLEARN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public data sets, which the repository does not hold."""
     if not PUBLIC_DATA.is_dir():
-        pytest.skip("the public data sets are not beside the checkout")
+        pytest.skip("PACLEARN_DATA does not name a folder of the public data sets")
     return PUBLIC_DATA

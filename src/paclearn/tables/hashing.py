@@ -7,6 +7,7 @@ from paclearn.arrays import Floats, Ints
 
 _PADDING = ["\0" * (8 - length) for length in range(8)]
 _SLICE = 100_000
+_CACHED = 2**13
 
 
 def _mixed(words: Ints) -> Ints:
@@ -23,8 +24,11 @@ def _mixed(words: Ints) -> Ints:
 def hash_numbers(numbers: Floats) -> Ints:
     """Hash each number; -0.0 is 0.0, and all blanks are alike."""
     words = (numbers + 0.0).view(np.uint64)
-    words[np.isnan(numbers)] = 0x7FF8000000000000
-    return _mixed(words)
+    for start in range(0, len(words), _CACHED):
+        part = words[start : start + _CACHED]
+        part[np.isnan(part.view(np.float64))] = 0x7FF8000000000000
+        part[:] = _mixed(part)
+    return words
 
 
 def hash_texts(texts: pl.Series) -> Ints:

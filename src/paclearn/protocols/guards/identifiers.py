@@ -54,7 +54,7 @@ def check_repeats(data: str, name: str, counts: Ints, scale: int = 1) -> None:
 
 
 def _coded(table: Table, name: str) -> bool:
-    if table.cells(name).dtype.is_numeric():
+    if table.kind(name) != "category":
         return False
     texts = table.cells(name).cast(str).drop_nulls()
     return len(texts) > 0 and bool(texts.str.contains(_CODED_CELL).all())
