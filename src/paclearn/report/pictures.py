@@ -157,14 +157,16 @@ def _curve(model: Model) -> Picture:
     )
 
 
-def _plane(scaling: Scaling, centres: Floats) -> tuple[list[int], list[str]]:
+def _plane(scaling: Scaling, centres: Floats, weights: Floats) -> tuple[list[int], list[str]]:
     """The two numeric axes, or fewer, along which the centres differ most, and their names."""
     names = {
         block.start: feature.amount_name if isinstance(feature, Date) else feature.columns[0]
         for feature, block in scaling.blocks()
         if not isinstance(feature, Category)
     }
-    axes = sorted(sorted(names, key=lambda axis: -centres[:, axis].std())[:2])
+    # Absolute gaps, so that one small and distant group does not choose the view.
+    gaps = weights @ np.abs(centres - weights @ centres)
+    axes = sorted(sorted(names, key=lambda axis: -gaps[axis])[:2])
     return axes, [names[axis] for axis in axes]
 
 
@@ -180,14 +182,15 @@ def _dots(scaling: Scaling, axes: list[int], rows: Table, codes: Ints) -> Dots:
 
 def _groups(groups: Groups, rows: Table | None) -> Iterator[Picture]:
     space, numbers = groups.space, range(1, groups.size + 1)
-    bars = [
-        Bar(": ".join([f"Group {group}", *space.traits(centre)[:1]]), share, percent(share))
-        for group, centre, share in zip(numbers, groups.centres, groups.shares, strict=True)
-    ]
+    titles = [f"Group {group}" for group in numbers]
+    if not isinstance(space, Scaling):
+        pairs = zip(titles, groups.centres, strict=True)
+        titles = [", ".join([title, *space.traits(centre)]) for title, centre in pairs]
+    bars = list(map(Bar, titles, groups.shares, map(percent, groups.shares)))
     yield Picture("The largest groups", "Each one's share of the training rows.", Bars(bars))
     if not isinstance(space, Scaling):
         return
-    axes, names = _plane(space, groups.centres)
+    axes, names = _plane(space, groups.centres, np.array(groups.shares))
     if len(axes) < 2:
         return
     places = space.restored(groups.centres)[:_MOST_CENTRES, axes]
@@ -196,14 +199,14 @@ def _groups(groups: Groups, rows: Table | None) -> Iterator[Picture]:
     plot = Map(names[0], names[1], centres=centres)
     if rows is not None:
         dots = _dots(space, axes, rows, groups.predict(rows)["prediction"] - 1)
-        plot = Map(names[0], names[1], [f"Group {n}" for n in numbers], dots, centres=centres)
-        caption += " The dots are rows, with the farthest at the edge."
+        plot = Map(names[0], names[1], (), dots, centres=centres)
+        caption += " The dots are rows, coloured by group, with the farthest at the edge."
     yield Picture("Where the groups lie", caption, plot, rows is not None)
 
 
 def _mixture(region: MixtureRegion, rows: Table | None) -> Iterator[Picture]:
     scaling, mixture = region.scaling, region.mixture
-    axes, names = _plane(scaling, mixture.means)
+    axes, names = _plane(scaling, mixture.means, mixture.weights)
     scales, means = np.array(scaling.scales)[axes], scaling.restored(mixture.means)[:, axes]
     if len(axes) == 1:
         spreads = mixture.spreads[:, axes] * scales

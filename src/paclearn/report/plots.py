@@ -124,9 +124,9 @@ class Map:
             axes.axis(extent)
         for outline in self.outlines:
             axes.plot(*outline.T, color=INK, linewidth=0.9)
-        disc = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": INK}
-        for name, (across, up) in (self.centres or {}).items():
-            axes.plot(across, up, color=GREY)
+        for place, (name, (across, up)) in enumerate((self.centres or {}).items()):
+            disc = {"boxstyle": "circle,pad=0.25", "fc": "white", "ec": _colour(place), "lw": 2}
+            axes.plot(across, up)  # Text alone would not stretch the axes.
             axes.text(across, up, name, ha="center", va="center", fontsize=9, bbox=disc)
         if not self.y:
             axes.set_yticks([])
