@@ -80,6 +80,8 @@ def test_an_unmet_requirement_exits_with_one(run):
         ("learn loans.csv --test loans.csv", "the very rows"),
         ("show loans.csv", "not a paclearn model"),
         ("predict absent.json loans.csv", "absent.json"),
+        ("learn loans.csv --ignore income home", "home"),
+        ("predict model.json loans.csv --out out.xlsx", "End the name in .csv"),
         ("lern loans.csv", "learn"),
     ],
 )
@@ -139,6 +141,25 @@ def test_frames_and_arrays_give_the_same_model():
     ]
     assert len({(model.text, model.certificate.bound) for model in models}) == 1
     assert np.mean(models[1].predict(X) == y) > 0.9
+
+
+def test_digits_that_are_strings_come_back_as_strings():
+    frame = pd.DataFrame({0: np.arange(100) % 10, 1: np.where(np.arange(100) % 10 > 4, "1", "0")})
+    model = paclearn.learn(frame, target=1, repeats="genuine")
+    assert (model.predict(frame) == frame[1]).all()
+    with pytest.raises(paclearn.InputError, match="--seed must be"):
+        paclearn.learn(frame, seed=None)
+
+
+def test_the_baseline_under_costs_is_the_cheapest_answer():
+    rows = {"x": np.random.default_rng(0).random(100), "y": [1] * 30 + [0] * 70}
+    assert 'Always answering "1" costs 0.7 a row' in str(paclearn.learn(rows, cost_fn=5))
+
+
+def test_a_saved_model_keeps_its_confidence(run):
+    run("learn loans.csv --out model.json")
+    assert run("show model.json --seed 3 --confidence 0.95")[0] == 0
+    assert "--confidence 0.95" in run("predict model.json loans.csv --confidence 0.99")[2]
 
 
 def test_help_imports_nothing_heavy():

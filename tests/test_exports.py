@@ -104,6 +104,14 @@ def test_exports_agree_with_predict(target, options):
         assert ends == list(zip(outputs["lower"], outputs["upper"], strict=True))
 
 
+@pytest.mark.parametrize("pair", [("f", "t"), ("no", "yes"), ("No", "Yes")])
+def test_duckdb_may_read_two_categories_as_truth_values(pair, tmp_path):
+    flag = np.random.default_rng(0).integers(2, size=100)
+    pl.DataFrame({"flag": np.array(pair)[flag], "y": flag}).write_csv(path := tmp_path / "t.csv")
+    query = f"SELECT {export(paclearn.learn(path), 'sql').code} FROM '{path}'"
+    assert [answer for (answer,) in duckdb.sql(query).fetchall()] == flag.tolist()
+
+
 def test_show_prints_the_code_as_it_is(tmp_path, capfd):
     frame, signal = rows(400, 0)
     model = paclearn.learn(frame, targets(signal)["two"], learner="pocket", use="when")

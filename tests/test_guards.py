@@ -116,10 +116,85 @@ def customers(count, seed, visits=10):
     )
 
 
-@pytest.mark.parametrize("options", [{}, {"ignore": "customer_id"}, {"repeats": "copies"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"ignore": "customer_id"}, {"repeats": "copies"}, {"repeats": "genuine"}]
+)
 def test_a_repeating_identifier_stops(options):
     with pytest.raises(InputError, match="--group customer_id"):
         paclearn.learn(customers(60, 0), **options, **QUICK)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "student",
+        "student_no",
+        "policy_number",
+        "mrn",
+        "id_customer",
+        "subject#",
+        "driver_id",
+        "name",
+    ],
+)
+def test_identifiers_go_by_many_names(name):
+    frame = customers(30, 0).rename({"customer_id": name})
+    with pytest.raises(InputError, match="--group"):
+        paclearn.learn(frame, **QUICK)
+    assert paclearn.learn(frame, use=name, **QUICK).certificate.units == 150
+    shuffled = frame.sample(fraction=1, shuffle=True, seed=0)
+    assert paclearn.stream(shuffled).certificate.bound == 1
+    assert paclearn.stream(shuffled, repeats="genuine").certificate.bound < 0.6
+
+
+def test_declared_copies_keep_the_chance_repeats_of_a_small_domain():
+    frame = small_domain(500, 0, 2)
+    model = paclearn.learn(pl.concat([frame] * 2), repeats="copies", **QUICK)
+    assert model.certificate.bound == paclearn.learn(frame, **QUICK).certificate.bound
+    with pytest.raises(InputError, match="cannot be told"):
+        paclearn.learn(pl.concat([frame, frame.head(50)]), repeats="copies", **QUICK)
+
+
+def test_copied_groups_and_a_few_rows_copied_often_stop():
+    visits = pl.concat([continuous(100)] * 8).with_row_index("visit")
+    with pytest.raises(InputError, match="look copied"):
+        paclearn.learn(visits, group="visit", **QUICK)
+    assert paclearn.learn(visits, group="visit", repeats="copies", **QUICK).certificate.units == 50
+    with pytest.raises(InputError, match="look copied"):
+        paclearn.learn(pl.concat([continuous(11)] * 20), **QUICK)
+
+
+def test_numbered_records_may_come_five_a_day():
+    y = np.random.default_rng(0).integers(2, size=2000)
+    days = [date(2020, 1, 1) + timedelta(row // 5) for row in range(2000)]
+    frame = pl.DataFrame({"id": range(2000), "day": days, "guess": y, "y": y})
+    assert paclearn.certify(frame, target="y", prediction="guess").certificate.units == 2000
+    assert paclearn.learn(frame, **QUICK).certificate.units == 1000
+
+
+def test_a_blank_incumbent_cannot_hand_over_a_win():
+    rows = {"y": [0, 1] * 50, "new": [0, 1] * 50, "old": [0, 1] * 25 + [None] * 50}
+    with pytest.raises(InputError, match="row 51: old is blank"):
+        paclearn.certify(rows, target="y", prediction="new", against="old")
+
+
+def test_a_log_of_copies_of_one_user_or_sorted_by_context_stops():
+    rng = np.random.default_rng(0)
+    log = continuous(400).select(
+        "a",
+        device=rng.integers(2, size=400),
+        action=rng.integers(2, size=400),
+        propensity=0.5,
+        reward="y",
+    )
+    assert paclearn.bandit(log).certificate.units == 200
+    for bad, sign in (
+        (pl.concat([log] * 4), "look copied"),
+        (log.with_columns(user_id=rng.integers(10, size=400)), "identifier"),
+        (log.sort("device", maintain_order=True), "sorted by device"),
+    ):
+        with pytest.raises(InputError, match=sign):
+            paclearn.bandit(bad)
 
 
 def test_an_unnamed_code_that_repeats_stops():
@@ -221,6 +296,23 @@ def test_drift_stops_and_time_gives_a_backtest():
     assert "new rows" not in str(model.certificate)
     assert 580 < model.certificate.units < 620
     assert "opened" in paclearn.learn(dated(2000, 0, turn=1.0), use="opened", **QUICK).columns
+
+
+def test_drift_shows_along_dates_written_as_numbers():
+    frame = dated(2000, 0, turn=1.0).select(
+        "a", "b", "y", date=pl.col("opened").dt.strftime("%Y%m%d").cast(int)
+    )
+    with pytest.raises(InputError, match="--time date"):
+        paclearn.learn(frame, target="y", **QUICK)
+
+
+def test_a_backtest_needs_later_rows():
+    rows = dated(600, 0, turn=0).sort("opened")
+    assert (
+        paclearn.learn(rows[:400], test=rows[400:], time="opened", **QUICK).certificate.units == 200
+    )
+    with pytest.raises(InputError, match="at least as late"):
+        paclearn.learn(rows[400:], test=rows[:400], time="opened", **QUICK)
 
 
 def test_dates_without_drift_go_through():

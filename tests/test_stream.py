@@ -142,6 +142,12 @@ def test_the_final_model_is_certified_on_fresh_rows_only():
             paclearn.certify(seen, model=model)
 
 
+def test_an_early_bad_cell_among_numbers_is_named():
+    cells = [*map(str, range(10)), "#DIV/0!", *map(str, range(10))]
+    with pytest.raises(paclearn.InputError, match=r"row 11.*--category"):
+        paclearn.stream({"x": cells, "y": [0, 1] * 10 + [0]})
+
+
 def test_the_bound_holds_at_every_moment_when_errors_react_to_the_past():
     looks, runs, delta = np.arange(10, 301, 10), 2000, 0.2
     rng, errors = np.random.default_rng(0), np.full(2000, 0.5)

@@ -149,3 +149,21 @@ def test_formulas_are_neutralised_and_read_back():
 def test_a_blank_in_a_file_of_one_column_is_still_a_row():
     write_csv([pl.DataFrame({"x": [1, None, 3]})], file := io.BytesIO())
     np.testing.assert_equal(read(io.BytesIO(file.getvalue())).numbers("x"), [1, np.nan, 3])
+
+
+@pytest.mark.parametrize("last", ["6000,Total,", "Total,,"])
+def test_a_row_of_totals_may_have_its_word_anywhere(last):
+    table = read(io.StringIO(f"amount,shop,paid\n1000,a,yes\n5000,b,no\n{last}\n"))
+    assert len(table) == 2
+    assert "totals" in table.notes[0]
+
+
+def test_a_guessed_encoding_and_a_blank_line_in_one_column_are_noted():
+    assert "--encoding" in read(io.BytesIO("café,prix\nthé,2\ncrème,3\n".encode("cp1252"))).notes[0]
+    assert "blank line on line 3" in read(io.StringIO("v\n600\n\n2500\n")).notes[0]
+
+
+def test_a_no_break_space_makes_no_new_category():
+    table = read({"city": ["New York", "New\xa0York"]})
+    assert table.categories("city")[1] == ("New York",)
+    assert len(set(table.cell_codes("city"))) == 1

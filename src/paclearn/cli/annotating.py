@@ -5,7 +5,7 @@ from typing import Annotated, TypeAlias
 
 from cyclopts import Parameter
 
-from paclearn.cli.output import check_out, deliver, destination, say
+from paclearn.cli.output import check_csv_out, check_out, deliver, destination, say
 from paclearn.errors import InputError
 from paclearn.requests.base import BatchRequest, unpacked
 
@@ -27,6 +27,7 @@ def run_and_annotate(
 
     check_out(out, request.data, request.test)
     check_out(annotate, request.data, request.test, option="--annotate")
+    check_csv_out(annotate)
     if annotate and out and annotate.resolve() == out.resolve():
         raise InputError("--annotate and --out name the same file. Choose another name for one.")
     table = read_rows(request)  # Standard input can be read only once.

@@ -19,7 +19,7 @@ def certify(request: Certify, *, out: Out = None, json: Json = False) -> int:
         from paclearn.report import page
 
         with destination(out) as file:
-            file.write(page(result).encode())
+            file.write(page(result, request=request).encode())
         emit(result, json, notes=result.notes)
         say(f"Note: The page is saved in {out}.")
     else:

@@ -23,6 +23,9 @@ Json: TypeAlias = Annotated[
     bool, Parameter(help="Print one JSON object and nothing else.", show_default=False)
 ]
 Out: TypeAlias = Annotated[Path | None, Parameter(help="Write the result to this file.")]
+Seed: TypeAlias = Annotated[int, Parameter(show=False)]
+"""For a command that takes ``--seed``, as all do, but draws nothing at random."""
+Confidence: TypeAlias = Annotated[float | None, Parameter(show=False)]
 ModelOut: TypeAlias = Annotated[Path | None, Parameter(help="Save the model in this file.")]
 
 
@@ -38,7 +41,11 @@ def command(request: type[Request]) -> Callable[[Callable[..., int]], Callable[.
 
     def decorate(run: Callable[..., int]) -> Callable[..., int]:
         own = list(inspect.signature(run).parameters.values())[1:]
-        parameters = [*inspect.signature(request).parameters.values(), *own]
+        # Only what is required goes by position, so that a stray word is not taken for the target.
+        parameters = [
+            one if one.default is one.empty else one.replace(kind=one.KEYWORD_ONLY)
+            for one in (*inspect.signature(request).parameters.values(), *own)
+        ]
 
         def call(*arguments: Any, **options: Any) -> int:
             extras = {one.name: options.pop(one.name, one.default) for one in own}
@@ -99,6 +106,25 @@ def check_out(out: Path | None, *inputs: object, option: str = "--out") -> None:
         exists = isinstance(given, str | Path) and out.is_file() and Path(given).exists()
         if exists and out.samefile(str(given)):
             raise InputError(f"{option} {out} would replace an input file. Choose another name.")
+
+
+def check_csv_out(out: Path | None) -> None:
+    """Refuse a name that promises another format than CSV."""
+    if out is not None and out.suffix.lower() in {".xlsx", ".xls", ".parquet", ".gz", ".zip"}:
+        raise InputError(f"The output is CSV, so it cannot be named {out}. End the name in .csv.")
+
+
+def saved_model(path: Path, confidence: float | None) -> "Model":
+    """Load a model, whose confidence was settled when it was certified."""
+    from paclearn.model.model import load
+
+    model = load(path)
+    if confidence not in (None, model.certificate.confidence):
+        raise InputError(
+            f"{path} was certified with --confidence {model.certificate.confidence}. "
+            "For another, learn it again, or run certify --model on fresh rows."
+        )
+    return model
 
 
 def run_model_verb(name: str, request: Request, out: Path | None, json: bool) -> int:

@@ -6,7 +6,17 @@ from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from paclearn.cli.output import Json, Out, check_out, destination, say
+from paclearn.cli.output import (
+    Confidence,
+    Json,
+    Out,
+    Seed,
+    check_csv_out,
+    check_out,
+    destination,
+    saved_model,
+    say,
+)
 from paclearn.wording import counted, quoted
 
 if TYPE_CHECKING:
@@ -23,6 +33,8 @@ def predict(
     scheduler: str | None = None,
     out: Out = None,
     json: Json = False,
+    seed: Seed = 0,
+    confidence: Confidence = None,
 ) -> None:
     """Write CSV with a prediction for each row, in order.
 
@@ -41,15 +53,17 @@ def predict(
     scheduler
         The address of a Dask scheduler, to share the files of a Parquet folder with.
     """
-    from paclearn.model.model import load
     from paclearn.tables.writing import write_csv
     from paclearn.tasks.predict import predicted_batches
 
     check_out(out, model, data)
+    check_csv_out(out)
     unseen: Counter[str] = Counter()
     filled: Counter[str] = Counter()
     notes: dict[str, None] = {}
-    batches = predicted_batches(load(model), data, keep, explain, encoding, scheduler)
+    batches = predicted_batches(
+        saved_model(model, confidence), data, keep, explain, encoding, scheduler
+    )
 
     def frames() -> Iterator["pl.DataFrame"]:
         for batch in batches:

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from paclearn.cli.output import Json, Out, check_out, emit, say
+from paclearn.cli.output import Confidence, Json, Out, Seed, check_out, emit, saved_model, say
 from paclearn.errors import InputError
 
 
@@ -14,6 +14,8 @@ def report(
     encoding: str | None = None,
     out: Out = None,
     json: Json = False,
+    seed: Seed = 0,
+    confidence: Confidence = None,
 ) -> None:
     """Write a saved model as one self-contained HTML page.
 
@@ -28,7 +30,6 @@ def report(
     encoding
         The data's text encoding, if the detected one is wrong.
     """
-    from paclearn.model.model import load
     from paclearn.tables import read
 
     if out is None and not json and sys.stdout.isatty():
@@ -36,7 +37,7 @@ def report(
     if encoding is not None and data is None:
         raise InputError("--encoding is for the data, and none was given. Drop it.")
     check_out(out, model, data)
-    saved, table = load(model), None if data is None else read(data, encoding)
+    saved, table = saved_model(model, confidence), None if data is None else read(data, encoding)
 
     from paclearn.report.pages import Page
 

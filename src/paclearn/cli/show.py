@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from paclearn.cli.output import Json, Out, check_out, emit
+from paclearn.cli.output import Confidence, Json, Out, Seed, check_out, emit, saved_model
 
 
 def show(
@@ -14,6 +14,8 @@ def show(
     language: Annotated[Literal["sql", "python"] | None, Parameter(name="--as")] = None,
     out: Out = None,
     json: Json = False,
+    seed: Seed = 0,
+    confidence: Confidence = None,
 ) -> None:
     """Print a saved model and its certificate, or export it.
 
@@ -24,10 +26,9 @@ def show(
     language
         Print it as one SQL expression, or as a Python function with no dependencies.
     """
-    from paclearn.model.model import load
 
     check_out(out, model)
-    saved = load(model)
+    saved = saved_model(model, confidence)
     if language is None:
         emit(saved, json, out, saved.notes)
     else:

@@ -60,7 +60,10 @@ class Gain(Loss[Any]):
         width = own.range[1] - own.range[0]
         return Quantity(
             loss=f"gain in {own.loss}",
-            words=(f"it beats {quoted(self.name)} by at least ", f" in {own.loss} over {rows}"),
+            words=(
+                f"its lead over {quoted(self.name)} is at least ",
+                f" in {own.loss} over {rows}",
+            ),
             side="lower",
             range=(-width, width),
             form=own.form,

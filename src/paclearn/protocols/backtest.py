@@ -44,6 +44,11 @@ def as_backtest(task: Task[Any], trial: Trial, time: str) -> tuple[Task[Any], Tr
     of the earlier ones. The bound is about that source alone: it is no promise about the future.
     """
     moments = moments_of(trial.held_out, time)
+    if trial.training is not None and moments.min() < moments_of(trial.training, time).max():
+        raise InputError(
+            f"For a backtest, every row of {trial.held_out.name} must be at least as late in "
+            f'"{time}" as those of {trial.training.name}. Split the rows by time, or drop --test.'
+        )
     first, last = trial.held_out.take(np.array([moments.argmin(), moments.argmax()])).texts(time)
     source = (
         f"This is a backtest on {quoted(time)} from {first} to {last}, taking that period's "

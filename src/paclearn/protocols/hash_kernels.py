@@ -24,7 +24,7 @@ def hash_prose(data: Ints, lengths: Ints, hashes: Ints, doubtful: Bools) -> None
     """Hash UTF-8 texts without their outer white space.
 
     A text is ``doubtful`` if a table may spell it otherwise: if it could be a number, a truth value
-    or a guarded formula, or has combining accents.
+    or a guarded formula, or may have combining accents or a no-break space.
     """
     end = 0
     for row in range(len(lengths)):
@@ -37,7 +37,7 @@ def hash_prose(data: Ints, lengths: Ints, hashes: Ints, doubtful: Bools) -> None
         letters = accents = False
         for place in range(uint64(start), uint64(stop)):
             letters |= (data[place] > 57) & (data[place] | 32 != 101)
-            accents |= data[place] == 0xCC
+            accents |= (data[place] == 0xCC) | (data[place] == 0xC2)
         doubtful[row] = stop - start <= 5 or data[start] == 39 or accents or not letters
         total, whole = uint64(0), (stop - start) // 8
         for index in range(whole):

@@ -1,5 +1,6 @@
 """Keeping count of an online learner's mistakes, and saying what follows from them."""
 
+from collections.abc import Iterable
 from math import sqrt
 
 import msgspec
@@ -7,14 +8,14 @@ import numpy as np
 
 from paclearn.arrays import Ints
 from paclearn.certificate import Certificate, Quantity, claim, issue
-from paclearn.errors import InputError
 from paclearn.evidence.online import OnlineMistakes
 from paclearn.model.sketch import Sketch, in_sample
-from paclearn.protocols.guards.copies import check_multiplicities
-from paclearn.wording import counted
+from paclearn.protocols.guards.copies import look_copied
+from paclearn.protocols.guards.identifiers import repeats_too_often
+from paclearn.tables import Table
+from paclearn.wording import counted, quoted
 
 _MOST_SAMPLED = 8192
-_MOST_MULTIPLICITY = 1000
 _SIGMAS = 5
 
 _COVERS = (
@@ -27,11 +28,30 @@ _ASSUMES = (
 )
 
 
+class Repeats(msgspec.Struct, forbid_unknown_fields=True):
+    """The distinct hashes that are `in_sample`, few enough to keep, and how often each came."""
+
+    halvings: int = 0
+    sampled: Ints = msgspec.field(default_factory=lambda: np.empty(0, np.uint64))
+    multiplicities: Ints = msgspec.field(default_factory=lambda: np.empty(0, np.int64))
+
+    def add(self, hashes: Ints) -> None:
+        """Count some more."""
+        hashes = hashes[in_sample(hashes, self.halvings)]
+        sampled, inverse = np.unique(np.append(self.sampled, hashes), return_inverse=True)
+        counts = np.bincount(inverse, np.append(self.multiplicities, np.ones(len(hashes))))
+        while len(sampled) >= _MOST_SAMPLED:
+            self.halvings += 1
+            stays = in_sample(sampled, self.halvings)
+            sampled, counts = sampled[stays], counts[stays]
+        self.sampled, self.multiplicities = sampled, counts.astype(np.int64)
+
+
 class Tally(msgspec.Struct, forbid_unknown_fields=True):
     """What the rows so far came to, in constant space.
 
-    ``changes`` counts the labels that differ from the one before. ``sampled`` holds the distinct
-    hashes of labelled rows that are `in_sample`, with their ``multiplicities``; ``total`` sums all.
+    ``changes`` counts the labels that differ from the one before. ``repeats`` is about the hashes
+    of the labelled rows, which ``total`` sums, and ``identifiers`` about those columns' cells.
     """
 
     rows: int = 0
@@ -41,9 +61,8 @@ class Tally(msgspec.Struct, forbid_unknown_fields=True):
     changes: int = 0
     replayed: bool = False
     total: int = 0
-    halvings: int = 0
-    sampled: Ints = msgspec.field(default_factory=lambda: np.empty(0, np.uint64))
-    multiplicities: Ints = msgspec.field(default_factory=lambda: np.empty(0, np.int64))
+    repeats: Repeats = msgspec.field(default_factory=Repeats)
+    identifiers: dict[str, Repeats] = {}
 
     @property
     def labelled(self) -> int:
@@ -65,23 +84,21 @@ class Tally(msgspec.Struct, forbid_unknown_fields=True):
         self.changes += int(np.count_nonzero(np.diff(labels, prepend=before)))
         self.last_label = int(labels[-1])
         self.total = (self.total + int(hashes.sum())) % 2**64
-        self._sample(hashes[in_sample(hashes, self.halvings)])
+        self.repeats.add(hashes)
 
-    def _sample(self, hashes: Ints) -> None:
-        sampled, inverse = np.unique(np.append(self.sampled, hashes), return_inverse=True)
-        counts = np.bincount(inverse, np.append(self.multiplicities, np.ones(len(hashes))))
-        while len(sampled) >= _MOST_SAMPLED:
-            self.halvings += 1
-            stays = in_sample(sampled, self.halvings)
-            sampled, counts = sampled[stays], counts[stays]
-        self.sampled, self.multiplicities = sampled, counts.astype(np.int64)
+    def add_identifiers(self, labelled: Table, names: Iterable[str]) -> None:
+        """Count the cells of the columns that may show many rows to be one customer's."""
+        for name in filter(labelled.has, names):
+            cells = labelled.cell_codes(name)[~labelled.blanks(name)]
+            self.identifiers.setdefault(name, Repeats()).add(cells)
 
     def sketch(self, columns: tuple[str, ...]) -> Sketch:
         """The sketch by which a later file is seen to overlap the labelled rows."""
-        sketch = Sketch.of(columns, None, self.sampled[self.multiplicities == 1])
-        pairs = int(np.count_nonzero(self.multiplicities == 2))
+        seen = self.repeats
+        sketch = Sketch.of(columns, None, seen.sampled[seen.multiplicities == 1])
+        pairs = int(np.count_nonzero(seen.multiplicities == 2))
         return msgspec.structs.replace(
-            sketch, rows=self.labelled, halvings=self.halvings, pairs=pairs, total=f"{self.total:x}"
+            sketch, rows=self.labelled, halvings=seen.halvings, pairs=pairs, total=f"{self.total:x}"
         )
 
     def doubt(self, genuine_repeats: bool) -> str | None:
@@ -101,10 +118,11 @@ class Tally(msgspec.Struct, forbid_unknown_fields=True):
         mend = "If each is a separate, independent case, add --repeats genuine"
         if self.replayed:
             return f"the same opening rows were fed in twice. {mend}"
-        try:
-            check_multiplicities("", self.multiplicities[self.multiplicities < _MOST_MULTIPLICITY])
-        except InputError:
+        if look_copied(self.repeats.multiplicities):
             return f"the rows repeat like copies, and not like chance. {mend}"
+        for name, seen in self.identifiers.items():
+            if repeats_too_often(name, seen.multiplicities, 2**seen.halvings):
+                return f"{quoted(name)} repeats, so the rows are probably dependent. {mend}"
         return None
 
     def certificate(

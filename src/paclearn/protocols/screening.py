@@ -3,11 +3,21 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from paclearn.arrays import Ints
 from paclearn.model.sketch import Sketch, content_hashes
-from paclearn.protocols.guards.copies import check_copies, copies_note, is_compared, without_copies
+from paclearn.protocols.guards.copies import (
+    check_copies,
+    check_multiplicities,
+    copies_note,
+    is_coarse,
+    is_compared,
+    multiplicities,
+    without_copies,
+)
 from paclearn.protocols.guards.drift import check_drift
-from paclearn.protocols.guards.identifiers import check_identifiers
+from paclearn.protocols.guards.identifiers import GROUP_OR, check_identifiers
 from paclearn.protocols.guards.leaks import leak_remarks
 from paclearn.protocols.guards.overlap import check_overlap
 from paclearn.protocols.task import Task
@@ -78,15 +88,24 @@ def independent_rows(
 ) -> tuple[Task[Any], Table, Ints]:
     """Leave out declared copies, and stop at undeclared ones or at a repeating identifier."""
     columns = _content(task, table) if columns is None else columns
-    hashes = content_hashes(table, columns, task.unit.column)
-    if task.unit.column is not None or request.repeats == "genuine":
-        return task, table, hashes
     if request.repeats == "copies":
-        kept, hashes = without_copies(table, hashes)
+        kept = without_copies(table, columns, task.unit)
         task, table = replace(task, notes=(*task.notes, copies_note(table, kept))), kept
-    else:
+    hashes = content_hashes(table, columns, task.unit.column)
+    if task.unit.column is not None:
+        if request.repeats is None:
+            check_multiplicities(table.name, multiplicities(hashes))
+        return task, table, hashes
+    numbered = any(table.has(name) and name not in columns for name in task.columns)
+    # Records that differ only in their numbers need not repeat as independent draws do: a file
+    # may well have five for each day.
+    if request.repeats is None and not (numbered and is_coarse(table, columns, hashes)):
         check_copies(table, columns, hashes, _classes(task, table))
-    check_identifiers(table, _unsettled(task, table, request))
+    # A whole record that is drawn again brings its identifier with it.
+    records = table
+    if request.repeats == "genuine":
+        records = table.take(np.sort(np.unique(hashes, return_index=True)[1]))
+    check_identifiers(records, _unsettled(task, table, request), GROUP_OR % "--use {name}")
     return task, table, hashes
 
 

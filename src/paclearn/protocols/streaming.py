@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from paclearn.arrays import Ints
+from paclearn.features.roles import named_like_identifier
 from paclearn.learners.online import OnlineLearner
 from paclearn.protocols.online import Tally
 from paclearn.protocols.recognising import Batch
@@ -70,6 +71,12 @@ class Run:
                 check_unchanged(self._read, self._earlier)
                 self._others = [one for one in self._others if one is not self._earlier]
                 self._earlier = None
+        watched = [
+            column.name
+            for column in self.learner.columns
+            if column.role == "identifier"
+            or (column.role == "ignored" and named_like_identifier(column.name))
+        ]
         pieces = self.learner.pieces(table)
         while len(hashes):
             with self._lock:
@@ -78,6 +85,8 @@ class Run:
                 answers, labels = self.learner.run(piece, labels)
                 for rows, due in _stretches(labels, self.tally.labelled, every):
                     self.tally.add(answers[rows], labels[rows], hashes[rows])
+                    if watched:
+                        self.tally.add_identifiers(piece.take(rows[labels[rows] >= 0]), watched)
                     deliver(Step(piece.take(rows), answers[rows], due))
                 self._advance(self._read, marks[: len(piece)])
                 hashes, marks = hashes[len(piece) :], marks[len(piece) :]

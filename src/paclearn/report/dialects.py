@@ -1,10 +1,13 @@
 """How SQL and Python spell the few operations that a points table needs."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from paclearn.tables import Label
+from paclearn.tables.numerals import MISSING
 from paclearn.wording import number
+
+_TRUTHS = (("f", "t"), ("no", "yes"), ("n", "y"))
 
 
 class Dialect:
@@ -62,6 +65,10 @@ class Sql(Dialect):
     comment = "--"
     both = "AND"
 
+    def __init__(self, levels: Mapping[str, Sequence[str]]) -> None:
+        """Take each column's known categories."""
+        self.levels = levels
+
     def literal(self, value: float) -> str:
         # Without an exponent, DuckDB would compute in decimals and SQLite in whole numbers.
         text = number(value)
@@ -81,6 +88,17 @@ class Sql(Dialect):
         return f"CASE WHEN {text} GLOB '[0-9][0-9][0-9][0-9]-*' THEN {part} END"
 
     def among(self, column: str, values: Sequence[str]) -> str:
+        # A database may have read a column of t and f, or of yes and no, as truth values.
+        known = {level.lower() for level in self.levels.get(column, ())} - MISSING
+        truths = next((pair for pair in _TRUTHS if known <= set(pair)), ())
+        values = [
+            *values,
+            *(
+                ("false", "true")[truths.index(one.lower())]
+                for one in values
+                if one.lower() in truths
+            ),
+        ]
         spellings = dict.fromkeys(spelling for value in values for spelling in _spellings(value))
         return f"COALESCE({self._text(column)}, '') IN ({', '.join(map(self.label, spellings))})"
 
@@ -107,7 +125,7 @@ def _spellings(value: str) -> list[str]:
         return [value, value.title(), value.upper(), str(int(value == "true"))]
     if value.isascii() and value.removeprefix("-").isdigit() and value == str(int(value)):
         return [value, f"{value}.0"]
-    return [value, unicodedata.normalize("NFD", value)]
+    return [value, unicodedata.normalize("NFD", value), value.replace(" ", "\xa0")]
 
 
 class Python(Dialect):

@@ -5,6 +5,7 @@ from textwrap import indent
 from typing import Any, Literal
 
 from paclearn.errors import InputError
+from paclearn.features.base import Category
 from paclearn.hypotheses.intervals import Intervals
 from paclearn.hypotheses.points import Points
 from paclearn.model.model import Model
@@ -36,7 +37,7 @@ def number(name):
     return nan if text(name).lower() in blanks else float(text(name))
 
 def category(name):
-    value = unicodedata.normalize("NFC", text(name))
+    value = unicodedata.normalize("NFC", text(name)).replace(chr(0xA0), " ")
     if re.fullmatch(r"-?(0|[1-9][0-9]*)\\.[0-9]*0", value):
         return value.rstrip("0").rstrip(".")
     return value.lower() if value.lower() in ("true", "false") else value
@@ -77,14 +78,15 @@ def export(model: Model, language: Literal["sql", "python"]) -> Export:
             "Use paclearn predict for it."
         )
     if language == "sql":
-        return Export(language, _sql(hypothesis))
+        return Export(language, _sql(hypothesis, model))
     if language != "python":
         raise InputError(f'A model cannot be exported as "{language}". Choose sql or python.')
     return Export(language, _python(hypothesis, model))
 
 
-def _sql(hypothesis: Points | Intervals) -> str:
-    sql = Sql()
+def _sql(hypothesis: Points | Intervals, model: Model) -> str:
+    features = model.encoder.features
+    sql = Sql({one.column: one.levels for one in features if isinstance(one, Category)})
     sums = hypothesis.sums if isinstance(hypothesis, Points) else (hypothesis.centre,)
     if len(sums) > _MOST_SQL_CLASSES or any(len(one.terms) > _MOST_SQL_TERMS for one in sums):
         raise InputError(

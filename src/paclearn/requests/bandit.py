@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Annotated
+from typing import Annotated, Literal
 
 from paclearn.requests.base import Count, DataRequest, Names, Rate, Request, Rule, Whole
 
@@ -29,6 +29,8 @@ class Logs(DataRequest):
         The cap on one over the propensity; set from the first half of the log by default.
     tried
         How many runs with other settings you are choosing among, this one included.
+    repeats
+        Says that rows which look copied, sorted or of one user are independent visits.
     """
 
     action: str | None = None
@@ -39,6 +41,7 @@ class Logs(DataRequest):
     max_terms: Whole = 10
     max_weight: Annotated[float, Rule("a number, 1 or more", Real, lambda x: x >= 1)] | None = None
     tried: Count = 1
+    repeats: Literal["genuine"] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -43,6 +43,8 @@ P = ParamSpec("P")
 R = TypeVar("R", bound="Request")
 T = TypeVar("T")
 
+_FILES = frozenset({"test", "titles", "topics", "model", "state"})
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -95,7 +97,7 @@ class Request:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            if (value := getattr(self, field.name)) is not None:
+            if (value := getattr(self, field.name)) is not None or field.default is not None:
                 _check(field.name, value, field.type)
         if self.confidence < 0.5:
             raise InputError(
@@ -115,10 +117,12 @@ class Request:
             value = getattr(self, field.name)
             if field.name in {"data", "seed", "scheduler"} or value is None:
                 continue
-            if isinstance(value, os.PathLike) or (field.name == "test" and isinstance(value, str)):
+            if isinstance(value, os.PathLike) or (field.name in _FILES and isinstance(value, str)):
                 value = PurePath(value).name
             elif field.type == Names:
                 value = list(names(value)) or None
+            elif field.name == "range":
+                value = list(value)
             elif not isinstance(value, str | Real):
                 continue
             if value != field.default:
@@ -185,6 +189,11 @@ class BatchRequest(SampleRequest):
     test: Data | None = None
     time: str | None = None
     scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scheduler is not None and (self.test is not None or self.time is not None):
+            raise InputError("With --test or --time there is one fit to share. Drop --scheduler.")
 
 
 def _check(name: str, value: object, annotation: Any) -> None:

@@ -128,6 +128,8 @@ class Certify(Requirements, DataRequest):
         if not self.limits_a_rate:
             raise InputError("--score needs a promise to keep: --max-fpr, --max-fnr or --max-fdr.")
         self.refuse("compares fixed predictions, and --score has yet to be cut", "against")
+        if self.group is not None:
+            self.refuse("cannot search for a cut with --group", "sequential")
         if self.max_fdr:
             self.refuse("cannot search for a cut with --max-fdr", "sequential")
 

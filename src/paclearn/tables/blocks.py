@@ -89,7 +89,8 @@ def _ends_empty(data: bytes, layout: Layout) -> bool:
 def _skipped(record: Record, layout: Layout) -> str | None:
     """The remark for a row that is not data: empty if it needs none, and None for data."""
     if not record.text.strip(" \t\x1a"):
-        return ""
+        # With one column, it may as well be a row whose only cell is empty.
+        return "Skipped a blank line" if len(layout.names) == 1 else ""
     if len(layout.names) == 1:
         return None
     if not any(map(str.strip, record.fields)):
@@ -129,9 +130,8 @@ def _total_start(data: bytes, layout: Layout) -> int:
     if _TOTAL.search(text) and not text.count('"') % 2:
         fields = next(records(text, layout.separator, last=True)).fields
         filled = [cell.strip() for cell in fields if not is_missing(cell)]
-        totals = len(filled) > 1 and all(map(looks_numeric, filled[1:]))
-        if totals and _TOTAL.fullmatch(filled[0]):
-            column = next(iter(layout.sample.values()))
-            if filled[0] not in column[:-1]:
-                return start
+        words = [cell for cell in filled if not looks_numeric(cell)]
+        usual = {cell for column in layout.sample.values() for cell in column[:-1]}
+        if len(words) == 1 and _TOTAL.fullmatch(words[0]) and words[0] not in usual:
+            return start
     return len(data)

@@ -40,7 +40,7 @@ class Parsed(NamedTuple):
 def category_key(text: str) -> str:
     """Return what stays the same across savings: 1.0 is ``1``, TRUE is ``true``, accents join."""
     if not text.isascii():
-        return unicodedata.normalize("NFC", text)
+        return unicodedata.normalize("NFC", text).replace("\xa0", " ")
     if "." in text and _DECIMAL.fullmatch(text):
         return text.rstrip("0").rstrip(".")
     return text.lower() if len(text) < 6 and text.lower() in _TRUTHS else text
@@ -218,7 +218,7 @@ class Column:
 
 def _hash_categories(texts: pl.Series) -> Ints:
     """Hash so that cells with the same `category_key` agree."""
-    texts = texts.str.normalize("NFC")
+    texts = texts.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     truths = texts.str.contains("^(?i-u:true|false)$")
     if truths.any():
         texts = texts.str.to_lowercase().zip_with(truths.fill_null(False), texts)

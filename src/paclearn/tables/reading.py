@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -121,6 +122,11 @@ def _from_stream(name: str, file: Any, encoding: str | None, whole: bool) -> Ite
 
 
 def _from_source(source: Source, whole: bool) -> Iterator[Table]:
+    for table in _by_content(source, whole):
+        yield replace(table, notes=(*table.notes, *source.notes)) if source.notes else table
+
+
+def _by_content(source: Source, whole: bool) -> Iterator[Table]:
     name, magic = source.name, source.first_bytes()
     if re.match(rb"PAR1[\x00-\x1f]", magic):
         yield from formats.read_parquet(name, source.stored(), whole=whole)

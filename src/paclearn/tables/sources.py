@@ -8,7 +8,7 @@ import lzma
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ class Source:
     name: str
     content: Path | bytes | io.BufferedReader
     encoding: str | None = None
+    notes: set[str] = field(default_factory=set)
 
     @property
     def is_pipe(self) -> bool:
@@ -109,6 +110,8 @@ class Source:
         encoding = chardet.detect(lines, include_encodings=_ENCODINGS)["encoding"]
         if encoding is None:
             raise self._not_text()
+        if not encoding.lower().startswith("utf"):
+            self.notes.add(f"Read {self.name} as {encoding}; if words look wrong, give --encoding.")
         return encoding
 
     def _decoded(self, decoder: codecs.IncrementalDecoder, chunk: bytes, last: bool) -> bytes:

@@ -9,12 +9,15 @@ from paclearn.errors import InputError
 from paclearn.learners.policy import Outcomes, PolicyRules
 from paclearn.losses.reward import WeightedReward
 from paclearn.model.model import Model
+from paclearn.model.sketch import content_hashes
 from paclearn.model.unit import Unit
 from paclearn.progress import track
 from paclearn.protocols.backtest import moments_of
 from paclearn.protocols.bandit import Bandit
 from paclearn.protocols.batch import assemble
 from paclearn.protocols.goals import BoundLoss
+from paclearn.protocols.guards.copies import look_copied, multiplicities
+from paclearn.protocols.guards.identifiers import check_identifiers
 from paclearn.protocols.logged import bet_in_order
 from paclearn.protocols.task import Task
 from paclearn.requests.bandit import Logs
@@ -67,6 +70,8 @@ def bandit(request: Logs) -> Model:
     if blanks := int(np.isnan(table.numbers(reward)).sum()):
         notes += (f"{quoted(reward)} is blank in {counted(blanks, 'row')}, which count as 0.",)
     _check_order(table.take(order), reward)
+    if request.repeats is None:
+        _check_visits(table, action, context if time is None else ())
     early, late = map(table.take, np.split(order, [len(order) // 2]))
 
     loss = WeightedReward(action, propensity, reward, float(request.max_weight or _MAX_WEIGHT))
@@ -136,6 +141,22 @@ def _check_order(table: Table, reward: str) -> None:
             f"{table.name} is sorted by {quoted(reward)}, which would make the certificate false. "
             "Give the rows in the order in which they happened, or name that column with --time."
         )
+
+
+def _check_visits(table: Table, action: str, unsorted: Sequence[str]) -> None:
+    """Stop at signs that the rows are not independent visits in the order that they came."""
+    mend = "Add --repeats genuine if the rows are independent visits, in their true order."
+    if look_copied(multiplicities(content_hashes(table, table.names))):
+        raise InputError(f"The rows of {table.name} look copied. Remove the copies. {mend}")
+    check_identifiers(table, table.without([action]).names, f"Keep one row for each. {mend}")
+    for name in unsorted:
+        codes = table.cell_codes(name)
+        counts, runs = multiplicities(codes), np.count_nonzero(np.diff(codes)) + 1
+        if runs == len(counts) and len(table) - counts.max() >= 20 * (runs - 1) > 0:
+            raise InputError(
+                f"{table.name} is sorted by {quoted(name)}, which would make the certificate "
+                f"false. Name the column that orders it with --time. {mend}"
+            )
 
 
 def replay(player: Bandit, table: Table, context: Sequence[str] = ()) -> int:

@@ -1,9 +1,11 @@
 """The task of predicting a class."""
 
+import os
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import polars as pl
 
 from paclearn.errors import InputError
 from paclearn.features.encoder import Encoder
@@ -37,7 +39,17 @@ _NOT_WITH_ALL_ROWS = {
 def classifier_model(request: Learn, table: Table, target: str, notes: tuple[str, ...]) -> Model:
     """Learn and certify a classifier."""
     labelled, unlabelled = labelled_rows(table, target)
-    labels, goal = classifier_goal(request, labelled, target, class_labels(labelled, target))
+    labels = class_labels(labelled, target)
+    from_file = isinstance(request.data, str | os.PathLike) and isinstance(
+        request.target, str | None
+    )
+    if (
+        not from_file
+        and not labelled.cells(target).dtype.is_numeric()
+        and labelled.cells(target).dtype != pl.Boolean
+    ):
+        labels = replace(labels, names=tuple(map(str, labels.names)))  # "1" is not 1 in Python.
+    labels, goal = classifier_goal(request, labelled, target, labels)
     columns = input_columns(table, request, target)
     texts = [quoted(name) for name in columns if is_free_text(labelled, name)]
     if texts and request.learner != "auto":
@@ -132,7 +144,11 @@ def class_labels(table: Table, target: str) -> Labels:
 
 
 def majority_remark(labels: Labels) -> str:
-    """State the error of always giving the commonest answer."""
+    """State the error of always giving the commonest answer, or the cost of the cheapest."""
+    if labels.costs is not None:
+        at_stake = labels.counts * np.array(labels.costs) / len(labels)
+        cheapest = labels.names[int(at_stake.argmax())]
+        return f'Always answering "{cheapest}" costs {at_stake.min():.3g} a row on this table.'
     commonest = int(np.argmax(labels.counts))
     error = percent(1 - labels.counts[commonest] / len(labels))
     return f'Always answering "{labels.names[commonest]}" is wrong on {error} of this table.'

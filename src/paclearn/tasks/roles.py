@@ -18,8 +18,8 @@ def read_rows(request: DataRequest) -> Table:
 
 def with_target(table: Table, target: Target | None) -> tuple[Table, str]:
     """Name the target column: the one given, the last one, or an array added as a column."""
-    if isinstance(target, str):
-        return table, table.find(target)
+    if isinstance(target, str | int):  # A frame's columns may be named by numbers.
+        return table, table.find(str(target))
     if target is None:
         note = f"The target is {quoted(table.names[-1])}, the last column; --target names another."
         return replace(table, notes=(*table.notes, note)), table.names[-1]

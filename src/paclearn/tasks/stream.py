@@ -14,7 +14,6 @@ import polars as pl
 
 from paclearn.certificate import Certificate
 from paclearn.errors import InputError
-from paclearn.features.roles import named_like_identifier
 from paclearn.learners.online import OnlineLearner
 from paclearn.learners.online.columns import MOST_LEVELS, Column, Role
 from paclearn.learners.online.printing import printable
@@ -23,6 +22,7 @@ from paclearn.model.model import Model
 from paclearn.model.provenance import Provenance
 from paclearn.model.training import Training
 from paclearn.model.unit import Unit
+from paclearn.protocols.guards.identifiers import identifier_columns
 from paclearn.protocols.online import Tally
 from paclearn.protocols.recognising import hashed
 from paclearn.protocols.resuming import State, autosaving
@@ -41,9 +41,10 @@ _MOST_COLUMNS = 10_000
 _MOST_NOTES = 20
 _DECLARED: dict[str, Role] = {"ignore": "ignored", "text": "text", "category": "category"}
 _UNDERSTOOD = {
+    "category": "Read as categories",
     "text": "Read as free text",
     "date": "Left out, as dates",
-    "identifier": "Left out, as named like an identifier (--use keeps one)",
+    "identifier": "Left out, as an identifier (--use keeps one)",
     "unknown": "Blank in every labelled row so far",
 }
 
@@ -194,9 +195,10 @@ def _start(request: Stream, table: Table) -> tuple[Run, tuple[str, ...]]:
         inputs = sorted(table.without([target]).names, key=str.casefold)
         if len(inputs) > _MOST_COLUMNS:
             raise InputError(f"stream takes up to {_MOST_COLUMNS:,} columns. Keep fewer.")
+        counters = [name for name in inputs if name.casefold() in {"index", "idx", "row"}]
+        identifiers = {*identifier_columns(table, inputs), *counters} if inputs[1:] else set()
         columns = [
-            Column(name, "identifier" if inputs[1:] and named_like_identifier(name) else "unknown")
-            for name in inputs
+            Column(name, "identifier" if name in identifiers else "unknown") for name in inputs
         ]
         learner, tally, bookmarks = OnlineLearner(target, columns, request.seed), Tally(), []
         notes, compared = table.notes, ()

@@ -1,7 +1,7 @@
 """The best single condition, found exactly: a threshold or an interval on one feature."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -66,7 +66,9 @@ def _best_single(learner: str, inputs: Inputs, y: Labels) -> Fit:
             if price <= margin < totals.min():
                 clean.append((feature, condition, answer))
     if not clean:
-        return one_rule_fit(learner, y, best)
+        fit = one_rule_fit(learner, y, best)
+        note = f"No {learner} fits every training row; this one is wrong on the fewest."
+        return replace(fit, notes=(note,)) if fewest > margin else fit
     spaces = [_space(*found, inputs, y, two_sided) for found in clean]
     versions = tuple(space for space in spaces if space is not None)
     feature, condition, answer = clean[0]

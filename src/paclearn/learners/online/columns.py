@@ -21,7 +21,7 @@ MOST_LEVELS = 500
 SLOTS_EACH = MOST_LEVELS + 2
 """A column's slots: its number, its blank, and its categories."""
 
-_SETTLED = 100  # After this many numbers, a word among them is a slip.
+_SETTLED = 3  # After this many numbers, a word among them is a slip.
 _SENTENCE = r"(?:\S*\p{L}\S*\s+){3}|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}]{7}"
 
 
@@ -66,7 +66,7 @@ class Column(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
             self.role, self.levels = "text", {}
         elif self.role == "category":
             self.declared = True
-        elif self.role == "unknown" and looks_numeric(cell[0]):
+        elif self.role == "unknown" and looks_numeric(cell[0]) and not looks_dated(cell[0]):
             self.role = "number"
         else:
             self.role = "date" if self.role == "unknown" and looks_dated(cell[0]) else "category"

@@ -1,13 +1,15 @@
 """Telling copied rows from rows that repeat by chance."""
 
 from collections.abc import Callable, Sequence
-from math import sqrt
+from math import log2, sqrt
 
 import numpy as np
 
 from paclearn.arrays import Ints
 from paclearn.errors import InputError
 from paclearn.features.roles import is_identifier
+from paclearn.model.sketch import content_hashes
+from paclearn.model.unit import Unit
 from paclearn.tables import Labels, Table
 from paclearn.wording import counted, percent
 
@@ -15,6 +17,9 @@ from paclearn.wording import counted, percent
 _NEGLIGIBLE = 0.02
 _FEWEST_TWINS = 12
 _MOST_CLASSES = 20
+_FEWEST_DISTINCT = 8
+_SURPRISE_BITS = 11
+_MOST_MULTIPLICITY = 1000
 
 
 def is_compared(table: Table, name: str) -> bool:
@@ -22,10 +27,34 @@ def is_compared(table: Table, name: str) -> bool:
     return not is_identifier(table, name) or len(np.unique(table.cell_codes(name))) < len(table)
 
 
-def without_copies(table: Table, hashes: Ints) -> tuple[Table, Ints]:
-    """Keep the first of equal rows, and its hash, for a user who has declared copies."""
-    firsts = np.sort(np.unique(hashes, return_index=True)[1])
-    return table.take(firsts), hashes[firsts]
+def is_coarse(table: Table, columns: Sequence[str], hashes: Ints) -> bool:
+    """Whether these columns have so few values that separate cases often agree in all of them."""
+    distinct = table.take(np.unique(hashes, return_index=True)[1])
+    if len(distinct) < 2:
+        return True
+    return _chance_pairs([distinct.cell_codes(name) for name in columns]) > len(distinct) / 100
+
+
+def without_copies(table: Table, columns: Sequence[str], unit: Unit) -> Table:
+    """Count each record once, for a user who has declared copies.
+
+    In a coarse table, equal rows may also be separate cases, which must stay. There, only the
+    copying of the whole table can be undone.
+    """
+    hashes = content_hashes(table, columns, unit.column)
+    order = np.argsort(hashes, kind="stable")
+    _, starts, counts = np.unique(hashes[order], return_index=True, return_counts=True)
+    keep = np.ones_like(counts)
+    if counts.max() > 1 and is_coarse(table, columns, content_hashes(table, columns)):
+        if (factor := np.gcd.reduce(counts)) == 1:
+            raise InputError(
+                f"The columns of {table.name} have so few values that equal rows also occur by "
+                "chance, so its copies cannot be told from separate cases. Remove the copies at "
+                "their source, or add a column that names each record and give it as --group."
+            )
+        keep = counts // factor
+    kept = order[np.arange(len(order)) < np.repeat(starts + keep, counts)]
+    return table.take(np.flatnonzero(np.isin(unit.codes(table), kept)))
 
 
 def copies_note(table: Table, kept: Table) -> str:
@@ -36,9 +65,9 @@ def copies_note(table: Table, kept: Table) -> str:
 
 def check_copies(table: Table, columns: Sequence[str], hashes: Ints, labels: Labels | None) -> None:
     """Stop if the repeats, overall or in one class, are unlike those of independent draws."""
-    if _twins(counts := _multiplicities(hashes)) < _FEWEST_TWINS:
+    check_multiplicities(table.name, counts := multiplicities(hashes))
+    if _twins(counts) < _FEWEST_TWINS:
         return
-    check_multiplicities(table.name, counts)
     parts = {"": np.arange(len(table))}
     if labels is not None and len(labels.names) <= _MOST_CLASSES:
         words = [f' labelled "{name}"' for name in labels.names]
@@ -51,29 +80,38 @@ def check_copies(table: Table, columns: Sequence[str], hashes: Ints, labels: Lab
 
 
 def check_multiplicities(name: str, counts: Ints, which: str = "") -> None:
-    """Stop if the numbers of times that the distinct rows occur cannot come from chance.
+    """Stop if the distinct rows, which occur ``counts`` times, `look_copied`."""
+    if sign := look_copied(counts):
+        raise _stop(name, which, counts, sign)
+
+
+def look_copied(counts: Ints) -> str | None:
+    """Say why the numbers of times that the distinct rows occur cannot come from chance, if so.
 
     Under independent draws each count is about Poisson. The numbers f of rows that occur k - 1, k
     and k + 1 times then satisfy f(k)^2 <= f(k - 1) f(k + 1) (k + 1) / k, by Cauchy-Schwarz.
     """
+    factor = int(np.gcd.reduce(counts)) or 1
+    # By chance, each further count is a multiple of the factor one time in that many.
+    if len(counts) >= _FEWEST_DISTINCT and (len(counts) - 1) * log2(factor) >= _SURPRISE_BITS:
+        return f"every row occurs {factor} times, or a multiple of that"
     if not _matter(counts):
-        return
-    if (factor := np.gcd.reduce(counts)) > 1:
-        raise _stop(name, which, counts, f"every row occurs {factor} times, or a multiple of that")
-    seen = [*np.bincount(counts).tolist(), 0]
+        return None
+    seen = [*np.bincount(counts[counts < _MOST_MULTIPLICITY]).tolist(), 0]
     for k in range(2, len(seen) - 1):
         fewest = max(sqrt(seen[k]) - 1.25, 0) ** 2
         before, after = ((sqrt(seen[k + step] + 1) + 0.75) ** 2 for step in (-1, 1))
         common = seen[k] * (k - 1) >= _NEGLIGIBLE * counts.sum()
         if common and seen[k] >= _FEWEST_TWINS and fewest**2 > before * after * (k + 1) / k:
-            raise _stop(name, which, counts, f"too many occur exactly {k} times to be chance")
+            return f"too many occur exactly {k} times to be chance"
+    return None
 
 
 def check_classes(name: str, hashes: Ints, classes: Ints, which: Callable[[int], str]) -> None:
     """Stop if one class repeats as oversampling would, while a more varied one hardly repeats."""
     if len(codes := np.unique(classes)) > _MOST_CLASSES:
         return
-    counts = {int(code): _multiplicities(hashes[classes == code]) for code in codes}
+    counts = {int(code): multiplicities(hashes[classes == code]) for code in codes}
     for code, own in counts.items():
         check_multiplicities(name, own, which(code))
         outnumbered = any(
@@ -91,11 +129,7 @@ def _lack_near_misses(distinct: Table, columns: Sequence[str], twins: int) -> bo
     n = len(distinct)
     codes = [distinct.cell_codes(name) for name in columns]
     # In coarse tables, such as one-hot ones, twins can be commoner than near misses.
-    chance_pairs = n * (n - 1) / 2
-    for column in codes:
-        counts = _multiplicities(column).astype(float)
-        chance_pairs *= (counts * (counts - 1)).sum() / (n * (n - 1))
-    if twins <= 10 * chance_pairs:
+    if twins <= 10 * _chance_pairs(codes):
         return False
     weighted = [column * np.uint64(2 * place + 1) for place, column in enumerate(codes)]
     total = np.sum(weighted, axis=0)
@@ -106,7 +140,18 @@ def _lack_near_misses(distinct: Table, columns: Sequence[str], twins: int) -> bo
     return bool(twins - near.sum() > _NEGLIGIBLE * n + 2 * sqrt(twins))
 
 
-def _multiplicities(hashes: Ints) -> Ints:
+def _chance_pairs(codes: Sequence[Ints]) -> float:
+    """The pairs of equal rows to expect if each column were shuffled by itself."""
+    n = len(codes[0])
+    pairs = n * (n - 1) / 2
+    for column in codes:
+        counts = multiplicities(column).astype(float)
+        pairs *= (counts * (counts - 1)).sum() / (n * (n - 1))
+    return pairs
+
+
+def multiplicities(hashes: Ints) -> Ints:
+    """How many times each distinct value occurs."""
     return np.unique(hashes, return_counts=True)[1]
 
 

@@ -22,6 +22,7 @@ _STANDARD_ERRORS = 3.0
 _NEGLIGIBLE = 0.05
 # New rows do not come with ever later birthdays.
 _BIRTH = re.compile(r"birth|born|\bdob\b|出生", re.IGNORECASE)
+_DATED = re.compile(r"(^|[\W_])(date|datetime|timestamp)($|[\W_])|_at$|日期", re.IGNORECASE)
 
 
 def check_drift(task: Task[Any], table: Table, columns: Iterable[str], seed: int) -> None:
@@ -31,10 +32,10 @@ def check_drift(task: Task[Any], table: Table, columns: Iterable[str], seed: int
     Without drift, all three have the same mean loss.
     """
     for name in columns:
-        if table.kind(name) != "date" or _BIRTH.search(name):
+        if not _is_time(table, name, by_name=not task.identifiers):
             continue
         rng = np.random.default_rng([seed, 2])
-        days = table.days(name)
+        days = table.values(name)
         dated = np.sort(rng.permutation(np.flatnonzero(~np.isnan(days)))[:_MOST_ROWS])
         if len(dated) >= _FEWEST_ROWS and _worsens(task, table.take(dated), days[dated], rng):
             raise InputError(
@@ -43,6 +44,13 @@ def check_drift(task: Task[Any], table: Table, columns: Iterable[str], seed: int
                 f"Add --time {quoted(name)} for a backtest, or --use {quoted(name)} if new rows "
                 "will come from all of these dates alike."
             )
+
+
+def _is_time(table: Table, name: str, by_name: bool) -> bool:
+    """Whether a column holds dates, or is named so and holds numbers such as 20240131."""
+    if table.kind(name) == "category" or _BIRTH.search(name):
+        return False
+    return table.kind(name) == "date" or (by_name and _DATED.search(name) is not None)
 
 
 def _worsens(task: Task[Any], table: Table, days: Floats, rng: np.random.Generator) -> bool:

@@ -7,8 +7,14 @@ import numpy as np
 
 from paclearn.arrays import Ints
 from paclearn.model.sketch import Sketch, content_hashes, in_sample
-from paclearn.protocols.guards.copies import check_classes, check_multiplicities, is_compared
-from paclearn.protocols.guards.identifiers import check_repeats, identifier_columns
+from paclearn.protocols.guards.copies import (
+    check_classes,
+    check_multiplicities,
+    is_coarse,
+    is_compared,
+    multiplicities,
+)
+from paclearn.protocols.guards.identifiers import GROUP_OR, check_repeats, identifier_columns
 from paclearn.protocols.guards.overlap import check_sketch
 from paclearn.tables import Table
 
@@ -83,7 +89,11 @@ class Watch:
         columns = [name for name in table.names if is_compared(first, name)]
         if len(table) > _MOST_HASHES:  # Parsing every column of a large file would be slow.
             columns = columns[:_MOST_COLUMNS]
-        if len(np.unique(content_hashes(first, columns))) >= _FEWEST_DISTINCT:
+        opening = content_hashes(first, columns)
+        numbered = not all(is_compared(first, name) for name in table.names[:_MOST_COLUMNS])
+        if len(np.unique(opening)) >= _FEWEST_DISTINCT and not (
+            numbered and is_coarse(first, columns, opening)
+        ):
             classes = table.cell_codes(target) if target else np.zeros(len(table), dtype=np.uint64)
             glimpses["copies", ""] = Glimpse.of(content_hashes(table, columns), classes)
         return cls(glimpses, sketch)
@@ -96,11 +106,13 @@ class Watch:
     def check(self, name: str) -> None:
         """Stop if the rows overlap the model's own, look copied, or share an identifier."""
         for (check, column), seen in sorted(self.glimpses.items()):
-            counts = np.unique(seen.hashes, return_counts=True)[1]
+            counts = multiplicities(seen.hashes)
             if check == "copies":
                 check_multiplicities(name, counts)
                 check_classes(name, seen.hashes, seen.tags, lambda tag: " of one class")
             elif check == "identifier":
-                check_repeats(name, column, counts, 2**seen.halvings)
+                check_repeats(
+                    name, column, counts, 2**seen.halvings, GROUP_OR % "--repeats genuine"
+                )
             elif self.sketch is not None:
                 check_sketch(name, self.sketch, seen.hashes, seen.halvings, seen.rows, seen.total)

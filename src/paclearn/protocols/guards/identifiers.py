@@ -7,25 +7,35 @@ import numpy as np
 
 from paclearn.arrays import Ints
 from paclearn.errors import InputError
+from paclearn.features.roles import is_free_text, named_like_identifier
+from paclearn.protocols.guards.copies import multiplicities
 from paclearn.tables import Table
 from paclearn.wording import quoted
 
-_ENTITY = re.compile(
+_PERSON = re.compile(
     r"(customer|cust|client|patient|user|subject|participant|person|member|account|household"
-    r"|employee|applicant|borrower|respondent)[ _.-]?(id|no|nr|num|number|code|key|ref|name)?"
-    r"|(客户|用户|患者)(编号|号|id)?",
+    r"|employee|applicant|borrower|respondent|student|driver|speaker|player)"
+    r"[ _.-]?(id|no|nr|nbr|num|number|code|key|ref|name|#)?|(客户|用户|患者|学生)(编号|号|id)?"
+    r"|(full[ _]?)?name|phone|mobile|e-?mail|姓名",
     re.IGNORECASE,
 )
-_NAMED_ID = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|guid))$|[a-z]I[Dd]$|(编号|学号|工号)$")
+# New rows mostly share these with old ones, unless there are very many.
+_CATALOGUE = re.compile(
+    r"item|product|store|shop|branch|category|type|status|region|country|state|city|channel"
+    r"|company|employer|公司|campaign|plan|department|dept|sku",
+    re.IGNORECASE,
+)
 _CODED_CELL = r"^([A-Za-z]{1,8}[-_]?\d{3,}|[0-9a-fA-F]{8}[0-9a-fA-F-]{8,}|\S+@\S+\.\S+)$"
 _NEGLIGIBLE = 0.02
 
+GROUP_OR = "Add --group {name} to certify for a new one of them, or %s if the rows are independent."
 
-def check_identifiers(table: Table, columns: Iterable[str]) -> None:
+
+def check_identifiers(table: Table, columns: Iterable[str], mend: str) -> None:
     """Stop if a column that names people or things repeats, so that its rows may be alike."""
     for name in identifier_columns(table, columns):
-        cells = table.cell_codes(name)[~table.blanks(name)]
-        check_repeats(table.name, name, np.unique(cells, return_counts=True)[1])
+        counts = multiplicities(table.cell_codes(name)[~table.blanks(name)])
+        check_repeats(table.name, name, counts, 1, mend)
 
 
 def identifier_columns(table: Table, columns: Iterable[str]) -> list[str]:
@@ -34,22 +44,28 @@ def identifier_columns(table: Table, columns: Iterable[str]) -> list[str]:
     return [
         name
         for name in columns
-        if _ENTITY.fullmatch(name) or _NAMED_ID.search(name) or _coded(first, name)
+        if named_like_identifier(name)
+        or (_PERSON.fullmatch(name) and not is_free_text(first, name))
+        or name.casefold() in {"company", "employer", "公司"}
+        or _coded(first, name)
     ]
 
 
-def check_repeats(data: str, name: str, counts: Ints, scale: int = 1) -> None:
-    """Stop if an identifier repeats; ``counts`` covers one in ``scale`` of its values."""
+def repeats_too_often(name: str, counts: Ints, scale: int) -> bool:
+    """Whether an identifier repeats; ``counts`` covers one in ``scale`` of its values."""
     values, rows = len(counts) * scale, int(counts.sum()) * scale
-    # With fewer values than this, it is a category that new rows will share, such as a shop.
-    fewest = 5 if _ENTITY.fullmatch(name) else 50
-    if values >= fewest and rows - values > max(_NEGLIGIBLE * rows, 2):
+    fewest = 5 if _PERSON.fullmatch(name) else 50 if _CATALOGUE.search(name) else 10
+    return values >= fewest and rows - values > max(_NEGLIGIBLE * rows, 2)
+
+
+def check_repeats(data: str, name: str, counts: Ints, scale: int, mend: str) -> None:
+    """Stop if an identifier `repeats_too_often`. In ``mend``, {name} stands for the column."""
+    if repeats_too_often(name, counts, scale):
         about = "about " if scale > 1 else ""
         raise InputError(
-            f'"{name}" looks like an identifier, and it repeats: {about}{values:,} '
-            f"values in {rows:,} rows of {data}. Rows that share one are rarely independent, "
-            f"which would make the certificate false. Add --group {quoted(name)} to certify "
-            "for a new one of them, or --repeats genuine if the rows are independent."
+            f'"{name}" looks like an identifier, and it repeats: {about}{len(counts) * scale:,} '
+            f"values in {counts.sum() * scale:,} rows of {data}. Rows that share one are rarely "
+            f"independent, which would make the certificate false. {mend.format(name=quoted(name))}"
         )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from paclearn.errors import InputError
-from paclearn.model.sketch import Sketch, content_hashes
+from paclearn.model.sketch import Sketch
 from paclearn.model.unit import Unit
 from paclearn.protocols.guards.copies import copies_note, is_compared, without_copies
 from paclearn.protocols.guards.fresh import Watch
@@ -66,7 +66,7 @@ class Reader:
         if self.request.repeats == "copies":
             table = read(data, self.request.encoding)
             compared = [name for name in table.names if is_compared(table, name)]
-            unique, _ = without_copies(table, content_hashes(table, compared))
+            unique = without_copies(table, compared, self._unit(table))
             data = replace(unique, notes=(*table.notes, copies_note(table, unique)))
         batches = map_batches(self, data, self.request.encoding, self.request.scheduler)
         reading = next(batches)
@@ -80,7 +80,7 @@ class Reader:
     def __call__(self, batch: Table) -> Reading:
         """Count one batch. Every row that is certified on passes through here."""
         request, table = self.request, self._with_target(batch)
-        unit = self.unit if request.group is None else Unit.of(table, request.group)
+        unit = self._unit(table)
         shared = {
             key: table.cells(name)
             for key, name in ((_BY, request.by), (_UNIT, unit.column))
@@ -97,6 +97,9 @@ class Reader:
             watch = Watch.of(batch, self.truth, self.sketches, grouped=grouped, settled=settled)
         return Reading(batch.name, len(batch), unit, tuple(counts), batch.notes, watch)
 
+    def _unit(self, table: Table) -> Unit:
+        return self.unit if self.request.group is None else Unit.of(table, self.request.group)
+
     def _with_target(self, table: Table) -> Table:
         """Check the columns' roles, name the truth, and leave out the rows that lack it."""
         given = [*self.request.columns, *filter(None, [self.request.against, self.truth])]
@@ -107,6 +110,11 @@ class Reader:
                     f"{quoted(name)} is named twice. The target, each candidate and the incumbent "
                     "must be different columns."
                 )
+        if (against := self.request.against) and (blank := table.blanks(against)).any():
+            raise InputError(
+                f"{table.name}, {table.place(int(blank.argmax()))}: {quoted(against)} is blank, "
+                "which would count in the challenger's favour. Compare on rows that both answered."
+            )
         if self.target is None or self.truth is None:
             return table
         truth = table.columns[table.find(self.truth)]
