@@ -87,7 +87,8 @@ def test_each_way_of_saving_gives_the_clean_table(saved, way):
     table = read(saved((SAME | SKIPPING)[way]))
     assert table.digest() == read(saved(CLEAN, "clean.csv")).digest()
     np.testing.assert_equal(table.numbers("income"), [1200.5, 900, np.nan, 15300.25, 4100, 2750])
-    assert [note[:7] for note in table.notes] == (["Skipped"] if way in SKIPPING else [])
+    noted = ["Skipped"] if way in SKIPPING else ["Read"] if way == "cp1252" else []
+    assert [note.split()[0] for note in table.notes] == noted
 
 
 def test_chinese_in_gbk(saved):

@@ -2,11 +2,14 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,16 +29,24 @@ def vector_kernel(function: F) -> F:
 
 
 def _compile(function: F, fastmath: bool | set[str]) -> F:
-    options = {
-        "nogil": True,
-        "fastmath": fastmath,
-        "error_model": "numpy",
-        "no_cfunc_wrapper": True,
-    }
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # Nowhere is writable, so each process compiles for itself.
-        return cast(F, numba.njit(**options)(function))
+    dispatcher = numba.njit(
+        function, nogil=True, fastmath=fastmath, error_model="numpy", no_cfunc_wrapper=True
+    )
+    with suppress(RuntimeError):  # If nowhere is writable, each process compiles for itself.
+        dispatcher._cache = _QuickCache(function)
+    return cast(F, dispatcher)
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Numba's own cache, except that loading from it does not first set up the whole compiler.
+
+    That takes a quarter of a short command. These names are private, so Numba's version is pinned.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache
