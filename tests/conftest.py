@@ -3,7 +3,12 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 
+# Hypothesis mixes in constants from whatever modules are loaded, so that its examples would change
+# with the order of the tests.
+providers._get_local_constants = Constants
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -129,7 +129,10 @@ def read_arff(name: str, text: bytes) -> Table:
     head = re.sub(declared + r"integer\b.*", r"\1real", head)
     head = re.sub(declared + r"date\b.*", r"\1string", head).replace("\t", " ")
     with library_errors(name, "ARFF"):
-        found = arff.loads(head + mark + rows.removesuffix("\n@data"))
+        try:
+            found = arff.loads(head + mark + rows.removesuffix("\n@data"))
+        except arff.ArffException as error:  # Its own message fails on a line that holds a %.
+            raise ValueError(f"line {error.line} does not fit the format or the header") from None
     names, notes = column_names([attribute for attribute, _ in found["attributes"]])
     columns = {key: [row[index] for row in found["data"]] for index, key in enumerate(names)}
     for key, (_, kind) in zip(names, found["attributes"], strict=True):
