@@ -7,7 +7,7 @@ prefix joined with its last character, so lookups are exact. A key of zero is an
 import numpy as np
 from numba import uint64
 
-from paclearn.arrays import Ints
+from paclearn.arrays import Floats, Ints
 from paclearn.compiling import kernel
 
 SPACE = 32
@@ -123,3 +123,13 @@ def match(
                     count += 1
         ends[row + 1] = count
     return count
+
+
+@kernel
+def add_points(found: Ints, ends: Ints, points: Floats, totals: Floats) -> None:
+    """Write the sum of the points of each text's fragments."""
+    for row in range(len(totals)):
+        total = 0.0
+        for cell in range(ends[row], ends[row + 1]):
+            total += points[found[cell]]
+        totals[row] = total

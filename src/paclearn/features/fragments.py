@@ -20,7 +20,7 @@ FEWEST_TEXTS = 3
 
 _LONGEST = 4
 _LONGEST_WORD = 16
-_MOST_TEXT = 20_000_000  # Letters to choose a vocabulary from; more would hardly change it.
+_MOST_TEXT = 4_000_000  # Letters to choose a vocabulary from; more would hardly change it.
 
 
 class Folded(NamedTuple):
@@ -44,9 +44,11 @@ class Matches(NamedTuple):
 
     def totals(self, points: Floats) -> Floats:
         """Add up, for each text, the points of its fragments."""
-        running = np.zeros(len(self.found) + 1)
-        np.cumsum(points[self.found], out=running[1:])
-        return np.diff(running[self.ends])
+        from paclearn.features import fragment_kernels as kernels
+
+        totals = np.zeros(len(self.ends) - 1)
+        kernels.add_points(self.found, self.ends, np.array(points, np.float64), totals)
+        return totals
 
     def to_scipy(self) -> Any:
         """The same as a ``scipy.sparse.csr_array``."""

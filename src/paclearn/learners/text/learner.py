@@ -19,6 +19,7 @@ from paclearn.tables import Labels
 _FIRMNESS = (0.1, 0.25, 0.6, 1.5, 4.0)
 _FOLDS = 3
 _ENOUGH_CHECKED = 3000
+_MOST_VALIDATED = 24_000
 _MOST_WEIGHTS = 2_000_000
 _COLUMN_SCALE = 0.5  # Beside a whole text, whose row has a length of about one.
 _RANKED = 1500
@@ -95,9 +96,10 @@ def _cross_validate(
     """Raise the firmness until a smoothed count of held-out mistakes stops falling."""
     if len(y) < 10 * _FOLDS:
         return _FIRMNESS[-2], None
-    folds = rng.permutation(len(y)) % _FOLDS
+    rows = rng.permutation(len(y))
+    folds = np.where(rows < _MOST_VALIDATED, rows % _FOLDS, -1)
     used = range(min(_FOLDS, -(-_ENOUGH_CHECKED * _FOLDS // len(y))))
-    machines = [Machine(design, y, np.flatnonzero(folds != fold)) for fold in used]
+    machines = [Machine(design, y, np.flatnonzero((folds >= 0) & (folds != fold))) for fold in used]
     checked = [np.flatnonzero(folds == fold) for fold in used]
     prices = y.weights[np.concatenate(checked)]
     best = (np.inf, _FIRMNESS[0], 0)
