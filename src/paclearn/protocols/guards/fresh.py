@@ -85,17 +85,8 @@ class Watch:
         for name in identifier_columns(table, table.without(filter(table.has, settled)).names):
             filled = np.flatnonzero(~table.blanks(name))
             glimpses["identifier", name] = Glimpse.of(table.cell_codes(name)[filled])
-        first = table.take(np.arange(min(len(table), _FIRST_ROWS)))
-        columns = [name for name in table.names if is_compared(first, name)]
-        if len(table) > _MOST_HASHES:  # Parsing every column of a large file would be slow.
-            columns = columns[:_MOST_COLUMNS]
-        opening = content_hashes(first, columns)
-        numbered = not all(is_compared(first, name) for name in table.names[:_MOST_COLUMNS])
-        if len(np.unique(opening)) >= _FEWEST_DISTINCT and not (
-            numbered and is_coarse(first, columns, opening)
-        ):
-            classes = table.cell_codes(target) if target else np.zeros(len(table), dtype=np.uint64)
-            glimpses["copies", ""] = Glimpse.of(content_hashes(table, columns), classes)
+        if (rows := _comparable_rows(table, target)) is not None:
+            glimpses["copies", ""] = rows
         return cls(glimpses, sketch)
 
     def __add__(self, other: "Watch") -> "Watch":
@@ -116,3 +107,23 @@ class Watch:
                 )
             elif self.sketch is not None:
                 check_sketch(name, self.sketch, seen.hashes, seen.halvings, seen.rows, seen.total)
+
+
+def _comparable_rows(table: Table, target: str | None) -> Glimpse | None:
+    """Glimpse the rows with their classes, unless they are too much alike for copies to show."""
+    first = table.take(np.arange(min(len(table), _FIRST_ROWS)))
+    large = table.start > 0 or len(table) > _MOST_HASHES
+    # Parsing every column of a large file would be slow.
+    considered = table.names[: _MOST_COLUMNS if large else None]
+    columns = [name for name in considered if is_compared(first, name)]
+    opening = content_hashes(first, columns)
+    if len(np.unique(opening)) < _FEWEST_DISTINCT:
+        return None
+    if len(columns) < len(considered) and is_coarse(first, columns, opening):
+        return None
+    varied = (one for one in columns if 2 * len(np.unique(first.cell_codes(one))) > len(first))
+    if large and (key := next(varied, None)) is not None:
+        # Twins agree in every column, so a sample by one column keeps them together.
+        table = table.take(np.flatnonzero(table.cell_codes(key) < 2**61))
+    classes = table.cell_codes(target) if target else np.zeros(len(table), dtype=np.uint64)
+    return Glimpse.of(content_hashes(table, columns), classes)
