@@ -48,6 +48,13 @@ def test_unlabelled_rows_lower_the_true_error():
     assert together < 0.8 * alone
 
 
+def test_unlabelled_rows_that_it_learnt_from_cannot_certify_it_later():
+    models = (paclearn.learn(blobs(400, 30, seed), test=blobs(200, 200, 99)) for seed in range(5))
+    seed, model = next(pair for pair in enumerate(models) if helped(pair[1].notes))
+    with pytest.raises(paclearn.InputError, match="fresh rows"):
+        paclearn.certify(blobs(400, 400, seed)[30:], model=model)
+
+
 def test_they_are_not_used_where_neighbours_mislead():
     frame = blobs(400, 400, 0, gap=0).with_columns(y=(pl.col("v0") > 0).cast(int))
     frame = frame.with_columns(frame["y"].scatter(np.arange(60, 400), None))

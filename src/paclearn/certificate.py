@@ -73,7 +73,7 @@ def claim(
 ) -> Claim:
     """Work out what the evidence shows. Every bound that paclearn states is made here."""
     bound = None
-    if evidence.n:
+    if evidence.units:
         best, worst = quantity.best_and_worst
         bound = best + evidence.bound(delta) * (worst - best)
         bound = math.sqrt(bound) if quantity.form == "root" else bound
@@ -82,7 +82,7 @@ def claim(
         bound=bound,
         method=evidence.method,
         evidence=evidence,
-        units=evidence.n,
+        units=evidence.units,
         delta=delta,
         limit=limit,
     )

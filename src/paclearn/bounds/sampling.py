@@ -36,7 +36,7 @@ class Wager(NamedTuple):
     @property
     def tolls(self) -> Floats:
         """The log of the factor for every row of each stratum."""
-        return np.log1p(-self.stake * self.lines)
+        return np.asarray(np.log1p(-self.stake * self.lines))
 
     def outcome(self, stratum: int, wrong: bool) -> float:
         """The log of the further factor for a labelled row."""

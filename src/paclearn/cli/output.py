@@ -2,11 +2,12 @@
 
 import inspect
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from json import dumps
 from pathlib import Path
+from threading import Timer
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Protocol, TypeAlias
 
 from cyclopts import Parameter
@@ -147,19 +148,27 @@ def deliver(model: "Model", out: Path | None, json: bool) -> int:
 
 
 def progress_bar(steps: Iterable[Any], doing: str, total: int | None) -> Iterator[Any]:
-    """Show a bar on the terminal, once the work has proved slow."""
-    start, done, steps = time.monotonic(), 0, iter(steps)
-    for done, step in enumerate(steps, 1):  # noqa: B007
-        yield step
-        if time.monotonic() - start > 1:
-            break
-    else:
-        return
-    from rich.console import Console
-    from rich.progress import Progress
+    """Show a bar on the terminal, once the work has taken a second."""
+    done, stack = 0, ExitStack()
+    shown: list[Callable[..., None]] = []
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(doing, total=total, completed=done)
+    def show() -> None:
+        from rich.console import Console
+        from rich.progress import Progress
+
+        bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+        shown.append(partial(bar.update, bar.add_task(doing, total=total, completed=done)))
+        stack.enter_context(bar)
+
+    timer = Timer(1, show)
+    timer.start()
+    try:
         for step in steps:
             yield step
-            bar.advance(task)
+            done += 1
+            for update in shown:
+                update(completed=done)
+    finally:
+        timer.cancel()
+        timer.join()
+        stack.close()

@@ -22,7 +22,7 @@ class ArmTotals(Stored, Evidence, frozen=True, tag="arm-totals"):
     squares: tuple[float, ...]
 
     @property
-    def n(self) -> int:
+    def units(self) -> int:
         return sum(self.rewarded)
 
     @property

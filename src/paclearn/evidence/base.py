@@ -9,7 +9,7 @@ class Evidence(Family):
     __slots__ = ()
 
     @property
-    def n(self) -> int:
+    def units(self) -> int:
         """The number of independent units."""
         raise NotImplementedError
 

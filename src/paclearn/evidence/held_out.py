@@ -13,10 +13,6 @@ class Mistakes(Stored, Evidence, frozen=True, tag="mistakes"):
     units: int
 
     @property
-    def n(self) -> int:
-        return self.units
-
-    @property
     def method(self) -> str:
         return "exact binomial"
 
@@ -30,7 +26,7 @@ class Bets(Stored, Evidence, frozen=True, tag="bets"):
     rounds: tuple[Round, ...]
 
     @property
-    def n(self) -> int:
+    def units(self) -> int:
         return round(sum(sum(bet.counts) for bet in self.rounds))
 
     @property

@@ -23,10 +23,6 @@ class OnlineMistakes(Stored, Evidence, frozen=True, tag="online mistakes"):
     doubted: bool = False
 
     @property
-    def n(self) -> int:
-        return self.units
-
-    @property
     def method(self) -> str:
         return "sequential, over the sequence of hypotheses"
 

@@ -21,10 +21,6 @@ class Disagreements(Stored, Evidence, frozen=True, tag="disagreements"):
     units: int
 
     @property
-    def n(self) -> int:
-        return self.units
-
-    @property
     def method(self) -> str:
         return "exact binomial on disagreements"
 

@@ -16,8 +16,8 @@ class Passed(Stored, Evidence, frozen=True, tag="passed"):
     limit: float
 
     @property
-    def n(self) -> int:
-        return self.test.n
+    def units(self) -> int:
+        return self.test.units
 
     @property
     def method(self) -> str:

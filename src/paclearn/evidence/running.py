@@ -12,10 +12,6 @@ class RunningMistakes(Stored, Evidence, frozen=True, tag="running mistakes"):
     units: int
 
     @property
-    def n(self) -> int:
-        return self.units
-
-    @property
     def method(self) -> str:
         return "sequential"
 
@@ -29,10 +25,6 @@ class RunningLosses(Stored, Evidence, frozen=True, tag="running losses"):
     total: float
     squares: float
     units: int
-
-    @property
-    def n(self) -> int:
-        return self.units
 
     @property
     def method(self) -> str:

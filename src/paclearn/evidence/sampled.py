@@ -15,10 +15,6 @@ class SampledMistakes(Stored, Evidence, frozen=True, tag="sampled mistakes"):
     rows: tuple[int, ...]
 
     @property
-    def n(self) -> int:
-        return self.units
-
-    @property
     def method(self) -> str:
         return "sequential, importance-weighted"
 

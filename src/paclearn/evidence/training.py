@@ -21,10 +21,6 @@ class Described(Stored, Evidence, frozen=True, tag="described"):
     kept: int = 0
 
     @property
-    def n(self) -> int:
-        return self.units
-
-    @property
     def method(self) -> str:
         return "compression" if self.kept else "Occam"
 

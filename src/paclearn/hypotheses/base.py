@@ -81,7 +81,7 @@ class Classifier(Scorer):
         """How far each row's score is from changing its prediction; the least is most doubted."""
         scores = self.scores(table)
         if scores.ndim == 1:
-            return np.abs(scores - self.border)
+            return np.asarray(np.abs(scores - self.border))
         top = np.partition(scores, -2, axis=1)
         return top[:, -1] - top[:, -2]
 

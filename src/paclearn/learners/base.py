@@ -25,6 +25,7 @@ class Fit:
     updates: int | None = None
     curve: tuple[CurvePoint, ...] = ()
     notes: tuple[str, ...] = ()
+    used_unlabelled: bool = False
 
 
 class Learner(Protocol[Y_contra]):

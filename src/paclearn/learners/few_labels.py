@@ -65,7 +65,7 @@ class FewLabelsLearner:
                 fit = study.fit_helped(guess, MOST_ROWS, np.ones(n, dtype=bool))
                 return _noted(
                     # The learner's own curve is about guessed labels, so it is dropped.
-                    replace(fit, cv_mistakes=int(helped.sum()), curve=()),
+                    replace(fit, cv_mistakes=int(helped.sum()), curve=(), used_unlabelled=True),
                     f"Learnt from {counted(len(rows) - n, 'unlabelled row')} too, with labels "
                     f"guessed from their neighbours: cross-validation mistakes fell from "
                     f"{alone.sum():,} to {helped.sum():,} of {n:,}.",

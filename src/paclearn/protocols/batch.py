@@ -114,6 +114,9 @@ def assemble(
             f"None of the held-out {plural(task.unit.noun)} shows the {claims[0].loss}. "
             "Give more rows."
         )
+    sketched, (rows, hashes) = task, seen or (entry.training, None)
+    if entry.fit.used_unlabelled:  # Those rows are no longer fresh, whatever labels they get.
+        sketched, rows, hashes = replace(task, target=None), table, None
     encoder = entry.encoder.narrowed(hypothesis.columns)
     mistakes = None
     if isinstance(hypothesis, Classifier) and task.target is not None:
@@ -145,6 +148,6 @@ def assemble(
             seed=int(request.seed),
             options=to_plain(request.changed_options()),
             version=__version__,
-            sketches=sketches(task, request, hypothesis.columns, *(seen or (entry.training, None))),
+            sketches=sketches(sketched, request, hypothesis.columns, rows, hashes),
         ),
     )

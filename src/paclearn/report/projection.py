@@ -112,14 +112,14 @@ def _grown(evidence: Any, factor: int, delta: float) -> Evidence:
 def _of_cut(certificate: Certificate) -> Projection:
     evidence, delta = certificate.evidence, certificate.delta
     assert isinstance(evidence, Mistakes)
-    shares = {1: evidence.mistakes / evidence.n}
+    shares = {1: evidence.mistakes / evidence.units}
     for factor in _FACTORS:
-        n = factor * evidence.n
+        n = factor * evidence.units
         shares[factor] = allowed_mistakes(n, evidence.bound(delta), delta) / n
     return Projection(
         f"The cut was placed to give this bound, so more {plural(certificate.unit)} would chiefly "
         "let it be less cautious, or let you ask for a stricter limit. This projection shows the "
         "share of them that could lie beyond the cut, for the same bound.",
         "Allowed beyond the cut",
-        tuple(Step(by, by * evidence.n, share, percent(share)) for by, share in shares.items()),
+        tuple(Step(by, by * evidence.units, share, percent(share)) for by, share in shares.items()),
     )

@@ -13,6 +13,7 @@ import polars as pl
 
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
+from paclearn.progress import track
 from paclearn.tables.blocks import Block, blocks
 from paclearn.tables.column import Column
 from paclearn.tables.habits import COMMA, POINT, Habits
@@ -82,7 +83,7 @@ class Delimited:
         numbers = {name: _Growing() for name in self._numeric}
         kept = [name for name in self._layout.names if name not in numbers]
         texts, lines, remarks = [], [], []
-        for block, frame in self._frames():
+        for block, frame in track(self._frames(), "Reading"):
             lines.append(block.lines)
             remarks.append(block.remarks)
             for name in list(numbers):
