@@ -222,10 +222,15 @@ def digits():
         train, test = np.split(np.random.default_rng(seed).permutation(len(y)), [len(y) * 4 // 5])
         wrong = np.count_nonzero(logistic().fit(X[train], y[train]).predict(X[test]) != y[test])
         theirs.append(binomial_bound(int(wrong), len(test), 0.05))
-        model = paclearn.learn(DATA / "optdigits.csv", learner="linear", seed=seed)
-        ours.append(model.certificate.bound)
-    means = [100 * float(np.mean(bounds)) for bounds in (ours, theirs)]
-    print_table(["Mean certificate, %", "linear", "logistic, 80/20"], [["optdigits", *means]])
+        models = (
+            paclearn.learn(DATA / "optdigits.csv", learner=one, seed=seed)
+            for one in ("auto", "linear")
+        )
+        ours.append([model.certificate.bound for model in models])
+    means = [*(100 * np.mean(ours, axis=0)), 100 * np.mean(theirs)]
+    print_table(
+        ["Mean certificate, %", "auto", "linear", "logistic, 80/20"], [["optdigits", *means]]
+    )
 
 
 PARTS = {

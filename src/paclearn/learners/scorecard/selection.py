@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -87,6 +87,8 @@ class _Contest:
         weights = self.goals[0].weights.copy()
         weights[left_out] = 0
         goals = (goal._replace(weights=weights) for goal in self.goals)
+        # Among many classes each has few rows, so a useful term gains less.
+        style = replace(style, least_gain=style.least_gain * min(3 / len(self.goals), 1))
         return [grow(self.columns, goal, style, self.each) for goal in goals]
 
     def scores(self, paths: list[list[Step]], rows: slice) -> Floats:
