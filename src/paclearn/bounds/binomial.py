@@ -3,8 +3,6 @@
 import math
 from bisect import bisect_right
 
-from scipy.special import betainccinv
-
 from paclearn.errors import InputError
 
 # Covers the error of SciPy's inversion, so that a bound is never a hair too low.
@@ -21,6 +19,8 @@ def binomial_bound(mistakes: int, n: int, delta: float) -> float:
     >>> round(binomial_bound(0, 59, 0.05), 4)
     0.0495
     """
+    from scipy.special import betainccinv  # Slow to import, and some commands only bet.
+
     if n < 1:
         raise InputError("There are no rows to certify on.")
     if not (0 <= mistakes <= n and mistakes == int(mistakes) and 0 < delta < 1):

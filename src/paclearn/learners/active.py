@@ -2,23 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
-from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import LogisticRegression
+import polars as pl
 
 from paclearn.arrays import Floats, Ints
 from paclearn.features.encoder import Inputs
 from paclearn.hypotheses.base import Classifier
 from paclearn.learners.base import Fit
+from paclearn.learners.linear.descent import minimise
 from paclearn.learners.linear.design import design_matrix, linear_terms
 from paclearn.tables import Labels
 
 _LANDMARKS = 100
 _CURVE_SCALE = 3.0
 _FIRMNESS = 0.5
+_CONSTANT = 5.0  # A large constant column spares its weight most of the penalty.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +39,16 @@ class Tutor:
             hypothesis = self._text_fit(rows, y, None).hypothesis
             assert isinstance(hypothesis, Classifier)
             return hypothesis.doubts(self.pool.table)
-        chances = np.sort(self._smooth(rows, y).predict_proba(self._view), axis=1).clip(1e-12)
-        leads = np.log(chances[:, -1] / chances[:, -2])
+        top = np.sort(self._scores(rows, y), axis=1)
+        leads = top[:, -1] - top[:, -2]
         # Divide by each lead's standard error, so that rows unlike any labelled one are doubted.
-        weighted = self._view[rows] * np.sqrt(chances[rows, -1:] * (1 - chances[rows, -1:]))
-        _, sizes, directions = np.linalg.svd(weighted, full_matrices=False)
-        settled = (self._view @ directions.T) ** 2 @ (sizes**2 / (sizes**2 + 1 / _FIRMNESS))
-        return np.asarray(leads / np.sqrt(((self._view**2).sum(axis=1) - settled).clip(1e-12)))
+        weighted = self._view[rows] * (0.5 / np.cosh(leads[rows, None].clip(0, 50) / 2))
+        if len(rows) > weighted.shape[1]:
+            weighted = np.linalg.qr(weighted, mode="r")
+        squares, mixes = np.linalg.eigh(weighted @ weighted.T)
+        settled = (self._view @ (weighted.T @ mixes)) ** 2 @ (1 / (squares + 1 / _FIRMNESS))
+        lengths = np.einsum("ij,ij->i", self._view, self._view)
+        return np.asarray(leads / np.sqrt((lengths - settled).clip(1e-12)))
 
     def fit(self, rows: Ints, y: Labels) -> Fit:
         """Learn the final model from the labels of these rows of the pool."""
@@ -54,9 +56,7 @@ class Tutor:
 
         if self.pool.encoder.texts:
             return self._text_fit(rows, y, self.max_terms)
-        taught = np.full(len(self.pool), y.codes[0], dtype=np.int32)
-        if np.count_nonzero(y.counts) > 1:
-            taught[:] = self._smooth(rows, y).predict(self._view)
+        taught = self._scores(rows, y).argmax(axis=1).astype(np.int32)
         taught[rows] = y.codes
         rng = np.random.default_rng(self.seed)
         # Its curve and its cross-validation are against the smooth model, not the truth.
@@ -69,22 +69,46 @@ class Tutor:
 
         return TextLearner(max_terms).fit(self.pool.take(rows), y, np.random.default_rng(self.seed))
 
-    def _smooth(self, rows: Ints, y: Labels) -> Any:
-        return LogisticRegression(C=_FIRMNESS, max_iter=1000).fit(self._view[rows], y.codes)
+    def _scores(self, rows: Ints, y: Labels) -> Floats:
+        """Each pool row's score for each class, by ridge logistic regression."""
+        X, wanted = self._view[rows], y.codes[:, None] == np.arange(len(y.names))
+
+        def objective(weights: Floats) -> tuple[float, Floats]:
+            scores = X @ weights
+            scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
+            loss = (weights**2).sum() / _FIRMNESS - scores[wanted].sum()
+            return float(loss), X.T @ (np.exp(scores) - wanted) + 2 * weights / _FIRMNESS
+
+        steps = 1 / ((X**2).sum(axis=0)[:, None] / 4 + 2 / _FIRMNESS)
+        start = np.zeros((X.shape[1], len(y.names)))
+        return self._view @ minimise(objective, start, steps.__mul__, steps=200, tolerance=1e-6)
 
     @cached_property
     def _view(self) -> Floats:
         """Each number as it is and by its rank, each category, and bumps for curved borders."""
         terms = design_matrix(linear_terms(self.pool), self.pool.table)
         numeric = ((terms != 0) & (terms != 1)).any(axis=0)
-        ranks = np.column_stack(
-            [0.7 * _standard(rankdata(terms[:, numeric], axis=0)), terms[:, ~numeric]]
+        numbers = terms[:, numeric]
+        ranks = (
+            pl.DataFrame(numbers, orient="row").select(pl.all().rank()).to_numpy()
+            if numeric.any()
+            else numbers
         )
-        if (spread := ranks.var(axis=0).sum()) == 0:
-            return np.zeros((len(terms), 1))
-        bumps = Nystroem(gamma=1 / spread, n_components=min(_LANDMARKS, len(terms)), random_state=0)
-        sizes = 0.7 * _standard(terms[:, numeric]).clip(-6, 6)
-        return np.column_stack([ranks, sizes, _CURVE_SCALE * bumps.fit_transform(ranks)])
+        plain = np.column_stack([0.7 * _standard(ranks), terms[:, ~numeric]])
+        sizes = 0.7 * _standard(numbers).clip(-6, 6)
+        return np.column_stack(
+            [np.full(len(plain), _CONSTANT), plain, sizes, _CURVE_SCALE * _bumps(plain)]
+        )
+
+
+def _bumps(points: Floats) -> Floats:
+    """Features whose products are near the Gaussian kernel, by Nystroem's method."""
+    chosen = np.random.default_rng(0).permutation(len(points))[:_LANDMARKS]
+    squares = (points**2).sum(axis=1)
+    distances = squares[:, None] + squares[chosen] - 2 * points @ points[chosen].T
+    kernel = np.exp(-distances / (points.var(axis=0).sum() or 1.0))
+    sizes, axes = np.linalg.eigh(kernel[chosen])
+    return np.asarray(kernel @ axes[:, sizes > 1e-8] / np.sqrt(sizes[sizes > 1e-8]))
 
 
 def _standard(columns: Floats) -> Floats:

@@ -4,7 +4,6 @@ import os
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import polars as pl
 
 from paclearn.errors import InputError
@@ -22,11 +21,10 @@ from paclearn.protocols.unlabelled import pool_for
 from paclearn.requests.base import flag
 from paclearn.requests.learn import Learn
 from paclearn.tables import Labels, Table, read
+from paclearn.tasks.classes import class_labels, majority_remark
 from paclearn.tasks.requirements import classifier_goal
 from paclearn.tasks.roles import input_columns, used_columns
-from paclearn.wording import listed, percent, quoted
-
-MAX_CLASSES = 1000
+from paclearn.wording import listed, quoted
 
 _NOT_WITH_ALL_ROWS = {
     "certifies from the training rows, and needs no others": ("test", "time"),
@@ -123,35 +121,6 @@ def _with_unlabelled(
         )
         return replace(task, notes=(*task.notes, note)), request
     return replace(task, learner=FewLabelsLearner(task.learner, pool.extended)), request
-
-
-def class_labels(table: Table, target: str) -> Labels:
-    """Read a target that has at least two classes, and not one for nearly every row."""
-    labels = Labels.of(table, target)
-    classes = len(labels.names)
-    if classes < 2:
-        raise InputError(
-            f'"{target}" has only one class, "{labels.names[0]}". '
-            "Add rows of another class, or name the right column with --target."
-        )
-    if classes > min(MAX_CLASSES, max(len(labels) / 2, 10)):
-        raise InputError(
-            f'"{target}" has {classes:,} different values in {len(labels):,} rows, too many to '
-            f"learn as classes (the limit is {MAX_CLASSES:,}, and half the rows). "
-            "Name the right column with --target."
-        )
-    return labels
-
-
-def majority_remark(labels: Labels) -> str:
-    """State the error of always giving the commonest answer, or the cost of the cheapest."""
-    if labels.costs is not None:
-        at_stake = labels.counts * np.array(labels.costs) / len(labels)
-        cheapest = labels.names[int(at_stake.argmax())]
-        return f'Always answering "{cheapest}" costs {at_stake.min():.3g} a row on this table.'
-    commonest = int(np.argmax(labels.counts))
-    error = percent(1 - labels.counts[commonest] / len(labels))
-    return f'Always answering "{labels.names[commonest]}" is wrong on {error} of this table.'
 
 
 def _labels_like(labels: Labels, target: str, table: Table) -> Labels:

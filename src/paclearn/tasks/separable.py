@@ -22,7 +22,7 @@ from paclearn.protocols.batch import labelled_rows
 from paclearn.requests.base import names, verb
 from paclearn.requests.separable import Separable
 from paclearn.tables import Labels
-from paclearn.tasks.classification import class_labels
+from paclearn.tasks.classes import class_labels
 from paclearn.tasks.roles import read_rows, with_target
 from paclearn.wording import counted, listed, quoted, rounded
 

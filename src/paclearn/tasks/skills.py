@@ -22,7 +22,7 @@ from paclearn.requests.base import names, verb
 from paclearn.requests.skills import Tutor
 from paclearn.tables import Labels, Table, label_key, read
 from paclearn.tables.numerals import are_missing
-from paclearn.tasks.classification import majority_remark
+from paclearn.tasks.classes import majority_remark
 from paclearn.tasks.roles import read_rows
 from paclearn.tasks.usual_names import look_up, refuse_blanks, role_columns, usual_column
 from paclearn.wording import counted, listed, quoted

@@ -26,7 +26,7 @@ from paclearn.requests.base import Data, names, verb
 from paclearn.requests.tagger import Tag
 from paclearn.tables import Labels, Table, read
 from paclearn.tables.tagged import read_tagged, read_text
-from paclearn.tasks.classification import class_labels
+from paclearn.tasks.classes import class_labels
 from paclearn.tasks.usual_names import refuse_blanks, role_columns, usual_column
 from paclearn.wording import counted, quoted
 
