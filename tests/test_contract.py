@@ -100,7 +100,7 @@ def test_bad_input_is_refused_in_one_message(command, content, tmp_path, monkeyp
 
 @pytest.mark.parametrize("path", GOLDEN, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_golden_file_opens_and_predicts_as_it_did(path):
-    rows = pl.read_csv(path.with_suffix(".csv"), infer_schema_length=None)
+    rows = pl.read_csv(path.with_suffix(".rows.csv"), infer_schema_length=None)
     predictions, expected = paclearn.load(path).predict(rows.drop("expected")), rows["expected"]
     if expected.dtype.is_float():
         np.testing.assert_allclose(predictions, expected, rtol=1e-5)

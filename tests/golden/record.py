@@ -17,4 +17,4 @@ if __name__ == "__main__":
             model, rows = make()
             model.save(path)
             expected = pl.Series(model.predict(rows := rows.head(30)).tolist())
-            rows.with_columns(expected=expected).write_csv(path.with_suffix(".csv"))
+            rows.with_columns(expected=expected).write_csv(path.with_suffix(".rows.csv"))
