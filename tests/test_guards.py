@@ -315,6 +315,19 @@ def test_a_backtest_needs_later_rows():
         paclearn.learn(rows[400:], test=rows[:400], time="opened", **QUICK)
 
 
+def test_the_default_learner_cannot_hide_drift_behind_the_date():
+    for seed in range(8):
+        with pytest.raises(InputError, match="drift"):
+            paclearn.learn(dated(2000, seed, turn=1.6), seed=seed)
+
+
+def test_a_date_that_settles_the_label_is_a_feature():
+    frame = dated(1000, 0, turn=0)
+    for rule in (pl.col("opened") >= date(2021, 3, 1), pl.col("opened").dt.weekday() > 5):
+        model = paclearn.learn(frame.with_columns(y=rule))
+        assert (model.hypothesis.columns, model.certificate.bound < 0.02) == (("opened",), True)
+
+
 def test_dates_without_drift_go_through():
     bounds = [paclearn.learn(dated(600, seed, 0), **QUICK).certificate.bound for seed in range(20)]
     assert 0.1 < np.mean(bounds) < 0.2

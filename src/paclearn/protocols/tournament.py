@@ -46,7 +46,7 @@ def field_size(n: int, cv_mistakes: int | None) -> int:
     return min(most, 2 if cv_mistakes <= 2 else 4 if cv_mistakes <= 8 else 8)
 
 
-def split_units(table: Table, units: Ints, order: Ints, share: float) -> tuple[Table, Table]:
+def _split_units(table: Table, units: Ints, order: Ints, share: float) -> tuple[Table, Table]:
     """Part the rows of the first units in ``order`` from the rest, keeping the file's order."""
     trains = np.zeros(len(order), dtype=bool)
     trains[order[: _training_units(len(order), share)]] = True
@@ -65,7 +65,7 @@ def _run_entry(
     order = np.random.default_rng([seed, 0, place // 2]).permutation(n)
     if place % 2:
         order = order[::-1]
-    training, held_out = split_units(table, units, order, task.training_share)
+    training, held_out = _split_units(table, units, order, task.training_share)
 
     rng = np.random.default_rng([seed, 1, place])
     encoder, fit = task.train(training, rng)
