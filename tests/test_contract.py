@@ -3,7 +3,7 @@
 import importlib
 import io
 import json
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -83,6 +83,16 @@ def test_fresh_rows_certify_it_again(name):
     low, high = again.range
     assert low <= again.bound <= high
     assert 0 < again.units <= len(rows)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_tried_divides_delta(name, monkeypatch):
+    once = made(name)[0]
+    if (command := once.provenance.command) == "stream":
+        pytest.skip("a stream has no --tried")
+    monkeypatch.setattr(paclearn, command, partial(getattr(paclearn, command), tried=50))
+    often = CASES[name]()[0].certificate
+    assert sum(claim.delta for claim in often.all_claims) <= 0.05 / 50 * (1 + 1e-9)
 
 
 @pytest.mark.parametrize("command", DATA_COMMANDS)

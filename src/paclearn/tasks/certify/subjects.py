@@ -219,11 +219,6 @@ class Means:
         gain = Gain(self.loss, request.against, theirs, self.hypothesis)
         return [Demand(gain, 0.0), *([] if limit is None else [Demand(self.loss, limit)])]
 
-    def _columns(self) -> list[str]:
-        """The columns whose blanks count as the worst value."""
-        given = (self.name, self.request.against) if isinstance(self.loss, ColumnMean) else ()
-        return [name for name in given if name is not None]
-
     def cells(self, table: Table) -> tuple[Cells, Cells]:
         cells = {}
         for place, demand in enumerate(self._demands()):
@@ -237,8 +232,8 @@ class Means:
                     f"value leaves the {quantity.loss} undefined. Correct the row."
                 )
             cells[f"{LEVEL}{place}"] = pl.Series(np.ceil(scaled * LEVELS - 1e-6) + 0.0)
-        for place, name in enumerate(self._columns()):
-            cells[f"{MISSING}{place}"] = pl.Series(np.isnan(table.numbers(name)))
+        if isinstance(self.loss, ColumnMean):
+            cells[MISSING] = pl.Series(np.isnan(table.numbers(self.name)))
         return {}, cells
 
     def case(self, table: Table, counts: Ints) -> Case:
@@ -246,11 +241,10 @@ class Means:
             demand._replace(loss=_Levelled(demand.loss, kept(f"{LEVEL}{place}")))
             for place, demand in enumerate(self._demands())
         )
-        notes = [
-            f"{quoted(name)} is blank in {counted(blank, 'row')}: counted as the worst value."
-            for place, name in enumerate(self._columns())
-            if (blank := counts[table.numbers(kept(f"{MISSING}{place}")) == 1].sum())
-        ]
+        notes = []
+        if table.has(kept(MISSING)) and (blank := counts[table.numbers(kept(MISSING)) == 1].sum()):
+            rows = counted(blank, "row")
+            notes.append(f"{quoted(self.name)} is blank in {rows}: counted as the worst value.")
         goal = BoundAll(demands, self.request.by, (demands[0].loss,))
         return Case(self.hypothesis, goal, tuple(notes))
 
