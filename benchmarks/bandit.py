@@ -13,7 +13,7 @@ import polars as pl
 from harness import DATA, print_table
 from mabwiser.mab import MAB, LearningPolicy
 
-from paclearn.protocols.bandit import Bandit
+from paclearn.verbs.bandit.player import Bandit
 
 ROUNDS = 10_000
 RUNS = 20

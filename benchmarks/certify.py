@@ -18,8 +18,8 @@ from harness import DATA, best_time, print_table
 from scipy.special import ndtr
 
 import paclearn
-from paclearn.bounds.planning import at_most, clean_rows
-from paclearn.bounds.sequential import sequential_bound
+from paclearn.proof.planning import at_most, clean_rows
+from paclearn.proof.sequential import sequential_bound
 
 SPLITS = 20
 RUNS = 400

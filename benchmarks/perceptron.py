@@ -19,12 +19,12 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import paclearn
-from paclearn.bounds.binomial import binomial_bound
 from paclearn.estimators import Perceptron, Pocket
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.learners.linear.design import design_matrix, linear_terms
 from paclearn.learners.linear.perceptron import answers_of, scores_of
 from paclearn.learners.linear.rules import fewest_mistakes
+from paclearn.proof.binomial import binomial_bound
 from paclearn.tables import Labels, read
 
 HIGHS_SECONDS = 3

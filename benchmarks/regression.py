@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import paclearn
-from paclearn.bounds.binomial import allowed_mistakes
+from paclearn.proof.binomial import allowed_mistakes
 from paclearn.tables import read
 
 SEEDS = 5

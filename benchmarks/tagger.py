@@ -13,9 +13,9 @@ import pycrfsuite
 from harness import DATA, best_time, print_table
 
 import paclearn
-from paclearn.features.clues import clues
-from paclearn.hypotheses.tagger import sentence_borders
 from paclearn.tables.tagged import read_tagged
+from paclearn.verbs.tagger.clues import clues
+from paclearn.verbs.tagger.tagger import sentence_borders
 
 TRAIN, TEST = (
     read_tagged(DATA / "ud-english-ewt" / f"en_ewt-ud-{part}.conllu") for part in ("dev", "test")

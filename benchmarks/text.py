@@ -16,7 +16,7 @@ import polars as pl
 from harness import DATA, best_time, print_table
 
 import paclearn
-from paclearn.bounds.binomial import binomial_bound
+from paclearn.proof.binomial import binomial_bound
 
 MESSAGES = 500_000
 VW = "--quiet --loss_function logistic"

@@ -10,15 +10,15 @@ from scipy.special import comb, logsumexp
 from scipy.stats import binom, hypergeom
 
 import paclearn
-from paclearn.bounds.uniform import GHOSTS_PER_ROW, growth_bound, halfspace_bits, occam_bound
-from paclearn.evidence.training import Described, Shaped
 from paclearn.features.base import Number
 from paclearn.features.transforms import Bit, Product
-from paclearn.hypotheses.concept import Concept, Rule
-from paclearn.hypotheses.conditions import Among, Between, Blank
-from paclearn.protocols import description
-from paclearn.protocols.description import Message, descriptions
+from paclearn.points.concept import Concept, ConceptRule
+from paclearn.points.conditions import Among, Between, Blank
+from paclearn.proof.evidence import Described, Shaped
+from paclearn.proof.uniform import GHOSTS_PER_ROW, growth_bound, halfspace_bits, occam_bound
 from paclearn.tables import Table
+from paclearn.verbs.learn import description
+from paclearn.verbs.learn.description import Message, descriptions
 
 TABLE = Table.from_columns({"x": [0.31415, 2.71828, 1.41421], "c": ["a", "b", "c"]})
 
@@ -92,7 +92,7 @@ def test_the_odds_of_all_messages_add_up_to_at_most_one():
 
 def test_whatever_came_from_the_rows_is_paid_for():
     def given(condition):
-        concept = Concept.of("rules", (0, 1), [Rule((condition,), 1)], 0)
+        concept = Concept.of("rules", (0, 1), [ConceptRule((condition,), 1)], 0)
         return next(descriptions(concept, TABLE, 0, seed=0))
 
     assert given(Between(Number("x"), 2.71828)).kept == 1

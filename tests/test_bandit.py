@@ -12,8 +12,8 @@ from cases.structure import ADS, CLICK_RATES, click_log
 
 import paclearn
 from paclearn.cli import main
-from paclearn.evidence.arms import ArmTotals
-from paclearn.protocols.bandit import Bandit
+from paclearn.proof.evidence import ArmTotals
+from paclearn.verbs.bandit.player import Bandit
 
 GOLDEN = Path(__file__).parent / "golden" / "bandit-v1.json"
 

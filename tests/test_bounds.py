@@ -7,10 +7,10 @@ import pytest
 from scipy.stats import binom
 
 from paclearn import InputError
-from paclearn.bounds.betting import Round, betting_bound, play, settle
-from paclearn.bounds.binomial import allowed_mistakes, binomial_bound, union_bound
-from paclearn.bounds.hoeffding import hoeffding_gap, hoeffding_rows
-from paclearn.protocols.goals import calibrated_cut
+from paclearn.holdout.goals import calibrated_cut
+from paclearn.proof.betting import Round, betting_bound, play, settle
+from paclearn.proof.binomial import allowed_mistakes, binomial_bound, union_bound
+from paclearn.proof.hoeffding import hoeffding_gap, hoeffding_rows
 from paclearn.wording import percent, rounded
 
 

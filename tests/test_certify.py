@@ -8,10 +8,10 @@ import pytest
 from cases.spine import applicants
 
 import paclearn
-from paclearn.bounds.binomial import binomial_bound
 from paclearn.cli import main
+from paclearn.proof.binomial import binomial_bound
 from paclearn.tables import formats
-from paclearn.tasks.certify import counting
+from paclearn.verbs.certify import counting
 
 
 def graded(mistakes, n):

@@ -9,9 +9,9 @@ from cases.spine import applicants
 from distributed import LocalCluster
 
 import paclearn
-from paclearn.protocols import batch
-from paclearn.protocols.tournament import tournament
-from paclearn.tasks.predict import predicted_batches
+from paclearn.holdout.tournament import tournament
+from paclearn.pipeline import batch
+from paclearn.pipeline.predict import predicted_batches
 
 
 @pytest.fixture(scope="module")

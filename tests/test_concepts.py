@@ -9,8 +9,6 @@ import pytest
 import paclearn
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.features.transforms import Bit, Image, Product
-from paclearn.hypotheses.concept import Concept, Rule
-from paclearn.hypotheses.conditions import Between
 from paclearn.learners.auto import AutoLearner
 from paclearn.learners.concepts import (
     ConjunctionLearner,
@@ -19,6 +17,8 @@ from paclearn.learners.concepts import (
     ThresholdLearner,
 )
 from paclearn.learners.hidden_bits import telling_bits
+from paclearn.points.concept import Concept, ConceptRule
+from paclearn.points.conditions import Between
 from paclearn.tables import Labels, Table, read
 
 XOR = {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": [0, 1, 1, 0]}
@@ -169,7 +169,7 @@ def test_halving_points_follow_the_first_rule_that_holds(classes):
     rng = np.random.default_rng(classes)
     inputs = inputs_of({"x": rng.random(300)})
     spans = [Between(inputs.encoder.features[0], low, low + 0.05) for low in rng.random(50)]
-    rules = [Rule((span,), int(rng.integers(classes))) for span in spans]
+    rules = [ConceptRule((span,), int(rng.integers(classes))) for span in spans]
     concept = Concept.of("rules", tuple(range(classes)), rules, 1)
     expected = np.select([span.holds(inputs.table) for span in spans], [r.answer for r in rules], 1)
     assert np.array_equal(concept.decide(inputs.table), expected)

@@ -1,8 +1,11 @@
 """What every kind of model must do. The kinds are found in tests/cases, and none may be missing."""
 
 import importlib
+import inspect
 import io
 import json
+import pkgutil
+from collections import Counter
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,8 +15,10 @@ import pytest
 
 import paclearn
 from paclearn.cli import COMMANDS, main
-from paclearn.hypotheses.base import Hypothesis
-from paclearn.stored import members, to_plain
+from paclearn.features.base import Feature
+from paclearn.model.hypothesis import Hypothesis
+from paclearn.stored import HOMES, Stored, to_plain
+from paclearn.verbs.learn import description
 
 HERE = Path(__file__).parent
 CASES = {
@@ -36,6 +41,33 @@ def same(outputs, others):
     assert outputs.keys() == others.keys()
     for name in outputs:
         np.testing.assert_array_equal(outputs[name], others[name])
+
+
+def classes():
+    """Every class that the package defines."""
+    for found in pkgutil.walk_packages(paclearn.__path__, "paclearn."):
+        if not found.name.endswith("__main__"):
+            defined = inspect.getmembers(importlib.import_module(found.name), inspect.isclass)
+            yield from (kind for _, kind in defined if kind.__module__ == found.name)
+
+
+def members(family):
+    return [kind for kind in classes() if issubclass(kind, family) and issubclass(kind, Stored)]
+
+
+def test_loading_knows_the_home_of_every_stored_kind():
+    listed = {(f"paclearn.{module}", tag) for module, tags in HOMES.items() for tag in tags}
+    kinds = set(members(Stored)) - {Stored}
+    assert listed == {(kind.__module__, kind.__struct_config__.tag) for kind in kinds}
+
+
+def test_the_description_code_has_room_for_every_kind_of_feature():
+    assert len(members(Feature)) <= description._KINDS_OF_FEATURE
+
+
+def test_no_class_name_is_used_twice():
+    names = Counter(kind.__name__ for kind in set(classes()))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_every_kind_has_a_case_and_a_golden_file():

@@ -8,7 +8,7 @@ from paclearn.features.base import Category, Number
 from paclearn.features.dates import Date, Month, Weekday
 from paclearn.features.encoder import MAX_LEVELS, Encoder
 from paclearn.features.roles import named_like_identifier
-from paclearn.hypotheses.conditions import Between
+from paclearn.points.conditions import Between
 from paclearn.stored import from_plain, to_plain
 from paclearn.tables import Table, read
 

@@ -8,9 +8,9 @@ import pytest
 
 import paclearn
 from paclearn import InputError
+from paclearn.guards.copies import check_copies
+from paclearn.guards.overlap import check_overlap, check_sketch
 from paclearn.model.sketch import Sketch, content_hashes
-from paclearn.protocols.guards.copies import check_copies
-from paclearn.protocols.guards.overlap import check_overlap, check_sketch
 from paclearn.tables import Labels, read
 
 QUICK = {"learner": "threshold"}

@@ -13,13 +13,13 @@ import pytest
 
 import paclearn
 from paclearn import InputError
-from paclearn.bounds.sampling import best_wager
 from paclearn.features.base import Number
-from paclearn.hypotheses.points import Points
-from paclearn.hypotheses.terms import Amount, Sum
-from paclearn.protocols.active_test import ActiveTest
-from paclearn.protocols.asking import Answer
+from paclearn.points.points import Points
+from paclearn.points.terms import Amount, Sum
+from paclearn.proof.sampling import best_wager
 from paclearn.tables import read
+from paclearn.verbs.label.active_test import ActiveTest
+from paclearn.verbs.label.asking import Answer
 
 SIGN = Points("linear", ("no", "yes"), (Sum(0, (Amount(Number("x")),), (1,)),))
 GRID = np.linspace(-1, 1, 2001)

@@ -11,8 +11,8 @@ import pytest
 from scipy.stats import binom
 
 import paclearn
-from paclearn.requests.learn import LearnerName
 from paclearn.tables import Table
+from paclearn.verbs.learn.options import LearnerName
 
 DELTA = 0.3
 RUNS = 6

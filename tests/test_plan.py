@@ -8,10 +8,10 @@ import pytest
 from scipy.stats import binom
 
 import paclearn
-from paclearn.bounds.binomial import allowed_mistakes, binomial_bound
-from paclearn.bounds.planning import powered_rows
-from paclearn.bounds.sequential import sequential_bound, sequential_mean_bound
 from paclearn.cli import main
+from paclearn.proof.binomial import allowed_mistakes, binomial_bound
+from paclearn.proof.planning import powered_rows
+from paclearn.proof.sequential import sequential_bound, sequential_mean_bound
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from cases.structure import rating_population
 
 import paclearn
 from paclearn.cli import main
-from paclearn.learners import factor_kernels as kernels
+from paclearn.verbs.ratings import kernels
 
 POPULATION = rating_population()
 SOME = POPULATION.sample(1800, shuffle=True, seed=0)

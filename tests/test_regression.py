@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import paclearn
-from paclearn.hypotheses.intervals import Intervals
-from paclearn.hypotheses.terms import Sum
-from paclearn.losses.regions import Coverage
+from paclearn.pipeline.region_losses import Coverage
+from paclearn.points.intervals import Intervals
+from paclearn.points.terms import Sum
 from paclearn.tables import read
 
 

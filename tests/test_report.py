@@ -18,20 +18,17 @@ import polars as pl
 import pytest
 
 import paclearn
-from paclearn.bounds.betting import betting_bound, play
-from paclearn.bounds.binomial import binomial_bound
-from paclearn.certificate import Quantity, claim, issue
 from paclearn.cli import main
-from paclearn.evidence.held_out import Bets, Mistakes
-from paclearn.evidence.online import OnlineMistakes
-from paclearn.evidence.passed import Passed
-from paclearn.evidence.sampled import SampledMistakes
+from paclearn.proof.betting import betting_bound, play
+from paclearn.proof.binomial import binomial_bound
+from paclearn.proof.certificate import Quantity, claim, issue
+from paclearn.proof.evidence import Bets, Mistakes, OnlineMistakes, Passed, SampledMistakes
 from paclearn.report import page
-from paclearn.report.figures import label
 from paclearn.report.pages import Page
 from paclearn.report.projection import project
 from paclearn.report.reproduction import command
-from paclearn.requests.certify import Certify
+from paclearn.report.style import label
+from paclearn.verbs.certify.options import CertifyOptions
 
 CASES = {
     name: make
@@ -156,7 +153,7 @@ def test_a_certification_shows_its_verdict_and_rivals():
             assert [
                 line for line in [*said, result.rule or ""] if line not in words(document)
             ] == []
-    request = Certify("x", target="y", prediction="b")
+    request = CertifyOptions("x", target="y", prediction="b")
     assert "--target y --prediction b" in page(certifications()[2], request=request)
 
 

@@ -11,16 +11,16 @@ from scipy.special import ndtr
 from scipy.stats import binom
 
 import paclearn
-from paclearn.evidence.paired import Disagreements
 from paclearn.features.base import Number
-from paclearn.hypotheses.points import Points
-from paclearn.hypotheses.terms import Amount, Sum
+from paclearn.holdout.cuts import cut_share
+from paclearn.holdout.sample import Trial
 from paclearn.model.unit import Unit
-from paclearn.protocols.cuts import cut_share
-from paclearn.protocols.trial import Trial
-from paclearn.requests.requirements import Requirements
+from paclearn.options import RequirementOptions
+from paclearn.pipeline.requirements import classifier_goal
+from paclearn.points.points import Points
+from paclearn.points.terms import Amount, Sum
+from paclearn.proof.evidence import Disagreements
 from paclearn.tables import Labels, Table
-from paclearn.tasks.requirements import classifier_goal
 
 DELTA = 0.2
 SHARE, SHIFT = 0.4, 2.0
@@ -156,7 +156,9 @@ def test_a_cut_keeps_its_promise_and_every_claim_with_it(options):
 
 def assess(rng, draw, hypothesis, group=None, **options):
     training, held_out = (Table.from_columns(draw(rng)) for _ in range(2))
-    _, goal = classifier_goal(Requirements(**options), training, "y", Labels.of(training, "y"))
+    _, goal = classifier_goal(
+        RequirementOptions(**options), training, "y", Labels.of(training, "y")
+    )
     return goal.assess(hypothesis, Trial(held_out, Unit.of(held_out, group), rng, training), DELTA)
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from paclearn.errors import InputError
 from paclearn.features.encoder import Encoder, Inputs
-from paclearn.hypotheses.terms import Amount
 from paclearn.learners.scorecard import ScorecardLearner, fit_sum
+from paclearn.points.terms import Amount
 from paclearn.tables import Labels, read
 
 

@@ -37,7 +37,7 @@ def values_of(term, columns):
 
 def fitted(design, y, logistic, ridge=1.0):
     ones = np.ones(N, np.float32)
-    goal = fitting.Goal(y.astype(np.float32), ones, 0 * ones, logistic, ridge)
+    goal = fitting.Objective(y.astype(np.float32), ones, 0 * ones, logistic, ridge)
     beta, fit, inverse = np.zeros(5), np.empty((3, N), np.float32), np.empty((5, 5))
     objective = fitting.refit(np.array(design, np.float32), beta, goal, fit, inverse)
     return objective, beta, fit, inverse

@@ -9,7 +9,7 @@ from cases.structure import answer_population
 
 import paclearn
 from paclearn.cli import main
-from paclearn.learners.response_kernels import expect
+from paclearn.verbs.skills.kernels import expect
 
 ANSWERS, ABILITY, DIFFICULTY = answer_population()
 

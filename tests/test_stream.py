@@ -14,14 +14,14 @@ import pytest
 from cases.text import TOPICS, messages, mixed
 
 import paclearn
-from paclearn.bounds.binomial import binomial_bound
 from paclearn.cli import main
-from paclearn.evidence.online import OnlineMistakes
 from paclearn.model.sketch import content_hashes
-from paclearn.protocols.recognising import hashed
-from paclearn.protocols.resuming import State
+from paclearn.proof.binomial import binomial_bound
+from paclearn.proof.evidence import OnlineMistakes
 from paclearn.stored import digest
 from paclearn.tables import read, sources
+from paclearn.verbs.stream.recognising import hashed
+from paclearn.verbs.stream.resuming import State
 
 GOLDEN = Path(__file__).parent / "golden" / "stream-v1.json"
 

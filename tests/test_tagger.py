@@ -10,8 +10,8 @@ from cases.structure import CASES, documents
 
 import paclearn
 from paclearn.cli import main
-from paclearn.hypotheses.viterbi_kernels import decode, perceptron_pass
 from paclearn.tables.tagged import read_tagged, split_words
+from paclearn.verbs.tagger.kernels import decode, perceptron_pass
 
 CONLLU = """# newdoc id = letter
 # text = I can't

@@ -9,14 +9,15 @@ import pytest
 import paclearn
 from paclearn.features.base import Number
 from paclearn.features.encoder import Encoder
-from paclearn.hypotheses.points import Points
-from paclearn.hypotheses.terms import Amount, Sum
-from paclearn.learners.base import Fit
-from paclearn.losses.error import Error
-from paclearn.protocols import tournament as tournament_module
-from paclearn.protocols.goals import BoundLoss
-from paclearn.protocols.task import Task
-from paclearn.protocols.tournament import field_size, tournament
+from paclearn.holdout import tournament as tournament_module
+from paclearn.holdout.goals import BoundLoss
+from paclearn.holdout.task import Task
+from paclearn.holdout.tournament import field_size, tournament
+from paclearn.model.error import Error
+from paclearn.model.learner import Fit
+from paclearn.pipeline.workers import on_threads
+from paclearn.points.points import Points
+from paclearn.points.terms import Amount, Sum
 from paclearn.tables import Labels, read
 
 RUNS = 120
@@ -97,7 +98,7 @@ def test_the_competing_entries_spend_delta_and_no_more(cv_mistakes):
             return super().assess(hypothesis, trial, delta)
 
     task = replace(TASK, goal=Counting(Error("y")), learner=CopyColumn(cv_mistakes))
-    tournament(task, POPULATION.take(np.arange(200)), 0.05, 0)
+    tournament(task, POPULATION.take(np.arange(200)), 0.05, 0, on_threads)
     assert len(spent) == field_size(200, cv_mistakes)
     assert sum(spent) == pytest.approx(0.05)
 
@@ -118,7 +119,8 @@ def test_an_entry_beyond_its_own_field_does_not_compete(monkeypatch):
 def test_threads_change_nothing():
     rows = POPULATION.take(np.arange(300))
     assert (
-        tournament(TASK, rows, 0.05, 3).finding == tournament(TASK, rows, 0.05, 3, in_turn).finding
+        tournament(TASK, rows, 0.05, 3, on_threads).finding
+        == tournament(TASK, rows, 0.05, 3, in_turn).finding
     )
 
 

@@ -10,34 +10,35 @@ from paclearn.errors import InputError as InputError
 from paclearn.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from paclearn.certificate import Certificate as Certificate
     from paclearn.model.model import Model as Model
     from paclearn.model.model import load as load
-    from paclearn.protocols.bandit import Bandit as Bandit
-    from paclearn.tasks.anomalies import anomalies as anomalies
-    from paclearn.tasks.bandit import bandit as bandit
-    from paclearn.tasks.certify import certify as certify
-    from paclearn.tasks.clusters import clusters as clusters
-    from paclearn.tasks.density import density as density
-    from paclearn.tasks.label import label as label
-    from paclearn.tasks.learn import learn as learn
-    from paclearn.tasks.plan import plan as plan
-    from paclearn.tasks.ratings import ratings as ratings
-    from paclearn.tasks.separable import separable as separable
-    from paclearn.tasks.skills import skills as skills
-    from paclearn.tasks.stream import stream as stream
-    from paclearn.tasks.tagger import tagger as tagger
+    from paclearn.proof.certificate import Certificate as Certificate
+    from paclearn.verbs.bandit.player import Bandit as Bandit
+    from paclearn.verbs.bandit.task import bandit as bandit
+    from paclearn.verbs.certify.task import certify as certify
+    from paclearn.verbs.label.task import label as label
+    from paclearn.verbs.learn.task import learn as learn
+    from paclearn.verbs.plan.task import plan as plan
+    from paclearn.verbs.ratings.task import ratings as ratings
+    from paclearn.verbs.regions.anomalies import anomalies as anomalies
+    from paclearn.verbs.regions.clusters import clusters as clusters
+    from paclearn.verbs.regions.density import density as density
+    from paclearn.verbs.separable.task import separable as separable
+    from paclearn.verbs.skills.task import skills as skills
+    from paclearn.verbs.stream.task import stream as stream
+    from paclearn.verbs.tagger.task import tagger as tagger
 
 _VERBS = (
     *("learn", "certify", "plan", "separable", "stream", "label"),
-    *("anomalies", "clusters", "density", "tagger", "ratings", "skills", "bandit"),
+    *("tagger", "ratings", "skills", "bandit"),
 )
 _HOMES = {
-    "Certificate": "certificate",
-    "Bandit": "protocols.bandit",
+    "Certificate": "proof.certificate",
+    "Bandit": "verbs.bandit.player",
     "Model": "model.model",
     "load": "model.model",
-    **{name: f"tasks.{name}" for name in _VERBS},
+    **{name: f"verbs.{name}.task" for name in _VERBS},
+    **{name: f"verbs.regions.{name}" for name in ("anomalies", "clusters", "density")},
 }
 
 

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import importlib
-import pkgutil
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, TypeVar, get_origin
@@ -12,6 +11,51 @@ import msgspec
 import numpy as np
 
 T = TypeVar("T")
+
+HOMES = {
+    "features.base": ("number", "category"),
+    "features.dates": ("date", "month", "weekday"),
+    "features.encoder": ("encoder",),
+    "features.scaling": ("scaling",),
+    "features.transforms": ("bit", "product", "image"),
+    "features.word_space": ("word-space",),
+    "model.error": ("error",),
+    "model.history": ("history",),
+    "model.rates": ("class error", "false discoveries", "cost", "within"),
+    "pipeline.region_losses": ("flagged", "false-alarm", "outside", "near", "coverage"),
+    "points.concept": ("concept",),
+    "points.conditions": ("between", "among", "blank"),
+    "points.intervals": ("intervals",),
+    "points.points": ("points",),
+    "points.terms": ("amount", "conjunction", "sum"),
+    "points.text": ("lexicon", "text-filter"),
+    "proof.evidence": (
+        "mistakes",
+        "bets",
+        "disagreements",
+        "passed",
+        "running mistakes",
+        "running losses",
+        "online mistakes",
+        "sampled mistakes",
+        "arm-totals",
+        "described",
+        "shaped",
+    ),
+    "verbs.bandit.policy": ("policy",),
+    "verbs.bandit.reward": ("weighted-reward",),
+    "verbs.ratings.factors": ("factors-side", "factors"),
+    "verbs.ratings.loss": ("rating-error",),
+    "verbs.regions.dense_region": ("density",),
+    "verbs.regions.detector": ("anomalies",),
+    "verbs.regions.groups": ("groups",),
+    "verbs.regions.mixture": ("mixture",),
+    "verbs.skills.loss": ("answer-error",),
+    "verbs.skills.skills": ("traits", "skills"),
+    "verbs.tagger.loss": ("word-error",),
+    "verbs.tagger.tagger": ("tagger",),
+}
+"""The tags that each module defines. Files hold tags and never paths, so modules may move."""
 
 
 class Stored(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):
@@ -25,20 +69,11 @@ class Stored(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_field
 class Family:
     """An interface, such as a hypothesis or a loss, whose members are ``Stored`` values.
 
-    A field annotated with the interface decodes to whichever member its tag names. Members are
-    looked for in every module of the interface's package, so those modules must import quickly.
+    A field annotated with the interface decodes to whichever member its tag names. `HOMES` says
+    which module defines each tag, so loading a file imports only the kinds that it holds.
     """
 
     __slots__ = ()
-
-
-def members(family: type[T]) -> list[type[T]]:
-    """Return every stored kind that implements an interface."""
-    name = family.__module__.rpartition(".")[0]
-    for module in pkgutil.iter_modules(importlib.import_module(name).__path__):
-        if not module.name.endswith("kernels"):
-            importlib.import_module(f"{name}.{module.name}")
-    return [kind for kind in dict.fromkeys(_descendants(family)) if issubclass(kind, Stored)]
 
 
 def _descendants(kind: type[T]) -> Iterator[type[T]]:
@@ -48,9 +83,13 @@ def _descendants(kind: type[T]) -> Iterator[type[T]]:
 
 
 @cache
-def _by_tag(family: type) -> dict[object, type]:
-    kinds: list[Any] = members(family)
-    return {kind.__struct_config__.tag: kind for kind in kinds}
+def _member(family: type, tag: str) -> type | None:
+    for module, tags in HOMES.items():
+        if tag in tags:
+            importlib.import_module(f"paclearn.{module}")
+    kinds: Iterator[Any] = _descendants(family)
+    stored = (kind for kind in kinds if issubclass(kind, Stored))
+    return next((kind for kind in stored if kind.__struct_config__.tag == tag), None)
 
 
 def _encode_numpy(value: object) -> object:
@@ -71,7 +110,7 @@ def _decode_field(kind: Any, value: Any) -> object:
             raise ValueError("expected an array of numbers")
         data = base64.b64decode(value["data"], validate=True)
         return np.frombuffer(data, value["dtype"]).reshape(value["shape"])
-    if (member := _by_tag(kind).get(value.get("type"))) is None:
+    if (member := _member(kind, str(value.get("type")))) is None:
         raise ValueError(f"unknown kind of {kind.__name__.lower()}: {value.get('type')!r}")
     return from_plain(value, member)
 

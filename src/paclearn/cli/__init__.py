@@ -34,6 +34,7 @@ COMMANDS = {
     "bandit": "Learn which action pays, from rewards or from logs.",
     "lab": "Run an experiment from learning theory.",
 }
+_SHORT = {"learn", "plan", "separable", "anomalies", "clusters", "density"}
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -47,7 +48,8 @@ def main(arguments: Sequence[str]) -> int:
         result_action="return_value",
     )
     for place, (name, summary) in enumerate(COMMANDS.items()):
-        app.command(f"paclearn.cli.{name}:{name}", name=name, help=summary, sort_key=place)
+        module = "short" if name in _SHORT else name
+        app.command(f"paclearn.cli.{module}:{name}", name=name, help=summary, sort_key=place)
     try:
         status = app(list(arguments), exit_on_error=False, print_error=False)
         sys.stdout.flush()

@@ -1,13 +1,20 @@
 """What ``anomalies``, ``clusters`` and ``density`` share: writing out the rows they were given."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated, TypeAlias, TypeVar
 
 from cyclopts import Parameter
 
 from paclearn.cli.output import check_csv_out, check_out, deliver, destination, say
 from paclearn.errors import InputError
-from paclearn.requests.base import BatchRequest, unpacked
+from paclearn.options import BatchOptions
+
+if TYPE_CHECKING:
+    from paclearn.model.model import Model
+
+R = TypeVar("R", bound=BatchOptions)
 
 Annotate: TypeAlias = Annotated[
     Path | None, Parameter(help="Write the data to this CSV file, with each row's result added.")
@@ -15,15 +22,14 @@ Annotate: TypeAlias = Annotated[
 
 
 def run_and_annotate(
-    name: str, request: BatchRequest, annotate: Path | None, out: Path | None, json: bool
+    run: Callable[[R], "Model"], request: R, annotate: Path | None, out: Path | None, json: bool
 ) -> int:
     """Run a verb and deliver its model; ``annotate`` gets the rows with the model's outputs."""
     import polars as pl
 
-    import paclearn
+    from paclearn.pipeline.predict import predicted_batches
+    from paclearn.pipeline.roles import read_rows
     from paclearn.tables.writing import write_csv
-    from paclearn.tasks.predict import predicted_batches
-    from paclearn.tasks.roles import read_rows
 
     check_out(out, request.data, request.test)
     check_out(annotate, request.data, request.test, option="--annotate")
@@ -31,7 +37,7 @@ def run_and_annotate(
     if annotate and out and annotate.resolve() == out.resolve():
         raise InputError("--annotate and --out name the same file. Choose another name for one.")
     table = read_rows(request)  # Standard input can be read only once.
-    model = getattr(paclearn, name)(**{**unpacked(request), "data": table})
+    model = run(replace(request, data=table))
     status = deliver(model, out, json)
     if annotate is not None:
         columns = {column: table.cells(column) for column in table.names}

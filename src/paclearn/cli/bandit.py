@@ -12,12 +12,12 @@ from cyclopts import App, Parameter
 from paclearn.cli.output import Json, ModelOut, check_out, command, emit, run_model_verb, say
 from paclearn.cli.queries import emit_rows
 from paclearn.errors import InputError
-from paclearn.requests.bandit import Logs, Loop
-from paclearn.requests.base import flag, unpacked
+from paclearn.options import flag
+from paclearn.verbs.bandit.options import BanditOptions, PolicyOptions
 from paclearn.wording import harmless, listed
 
 if TYPE_CHECKING:
-    from paclearn.protocols.bandit import Bandit
+    from paclearn.verbs.bandit.player import Bandit
 
 State: TypeAlias = Annotated[
     Path | None, Parameter(help="Keep the bandit in this file, and resume it if it exists.")
@@ -32,16 +32,18 @@ bandit = App(name="bandit")
 
 
 @bandit.default
-@command(Logs)
-def learn(request: Logs, *, out: ModelOut = None, json: Json = False) -> int:
+@command(PolicyOptions)
+def learn(request: PolicyOptions, *, out: ModelOut = None, json: Json = False) -> int:
     """Learn a policy from a log of actions, propensities and rewards."""
-    return run_model_verb("bandit", request, out, json)
+    from paclearn.verbs.bandit.task import bandit
+
+    return run_model_verb(bandit.run, request, out, json)
 
 
 @bandit.command
-@command(Loop)
+@command(BanditOptions)
 def run(
-    request: Loop,
+    request: BanditOptions,
     *,
     arm: tuple[str, ...] = (),
     context: bool = False,
@@ -112,32 +114,32 @@ def replay(
         The file's text encoding, if the detected one is wrong.
     """
     from paclearn.tables import read
-    from paclearn.tasks.bandit import replay as play
+    from paclearn.verbs.bandit.task import replay as play
 
     for out in (state, log):
         check_out(out, data)
     table = read(data, encoding)
     if not arm and not (state and state.exists()):
         arm = table.without(context).names
-    player = _player(Loop(epsilon=epsilon, confidence=confidence, seed=seed), arm, state)
+    player = _player(BanditOptions(epsilon=epsilon, confidence=confidence, seed=seed), arm, state)
     with _kept(player, state, log):
         played = play(player, table, context)
     emit(player, json, notes=[f"Played {played:,} of the {len(table):,} rows of {table.name}."])
     return _status(player)
 
 
-def _player(request: Loop, arms: tuple[str, ...], state: Path | None) -> "Bandit":
-    from paclearn.protocols.bandit import Bandit
+def _player(request: BanditOptions, arms: tuple[str, ...], state: Path | None) -> "Bandit":
+    from paclearn.verbs.bandit.player import Bandit
 
     if state is None or not state.exists():
         if not arms:
             raise InputError("Name the arms, as in --arm red --arm blue.")
-        return Bandit(arms, **unpacked(request))
+        return Bandit(arms, **vars(request))
     player = Bandit.load(state)
-    saved, defaults = unpacked(player.settings), unpacked(Loop())
+    saved, defaults = vars(player.settings), vars(BanditOptions())
     changed = [
         flag(name)
-        for name, value in unpacked(request).items()
+        for name, value in vars(request).items()
         if value not in (defaults[name], saved[name])
     ] + ["--arm"] * (bool(arms) and {*arms} != {*player.arms})
     if changed:

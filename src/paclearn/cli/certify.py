@@ -1,20 +1,19 @@
 """The ``certify`` command."""
 
 from paclearn.cli.output import Json, Out, check_out, command, destination, emit, say
-from paclearn.requests.base import unpacked
-from paclearn.requests.certify import Certify
+from paclearn.verbs.certify.options import CertifyOptions
 
 
-@command(Certify)
-def certify(request: Certify, *, out: Out = None, json: Json = False) -> int:
+@command(CertifyOptions)
+def certify(request: CertifyOptions, *, out: Out = None, json: Json = False) -> int:
     """Certify any model's predictions or scores, or a saved model on fresh rows.
 
     The exit status is 1 unless every requirement passes. An --out that ends in .html gets a page.
     """
-    import paclearn
+    from paclearn.verbs.certify.task import certify
 
     check_out(out, request.data, request.model)
-    result = paclearn.certify(**unpacked(request))
+    result = certify.run(request)
     if out is not None and out.suffix.lower() == ".html":
         from paclearn.report import page
 

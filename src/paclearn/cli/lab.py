@@ -6,19 +6,18 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from paclearn.cli.output import Json, check_out, command, emit
-from paclearn.requests.base import unpacked
-from paclearn.requests.lab import Lab
+from paclearn.lab.options import LabOptions
 
 FigureOut = Annotated[Path | None, Parameter(help="Draw a .png, .svg, .pdf or animated .gif.")]
 
 
-@command(Lab)
-def lab(request: Lab, *, out: FigureOut = None, json: Json = False) -> int:
+@command(LabOptions)
+def lab(request: LabOptions, *, out: FigureOut = None, json: Json = False) -> int:
     """Run an experiment from learning theory, and print theory beside measurement."""
     from paclearn.lab import run
 
     check_out(out, request.data)
-    result = run(**unpacked(request))
+    result = run.run(request)
     if out is not None:
         result.save(out)
     emit(result, json)

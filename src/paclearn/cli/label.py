@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 
 from paclearn.cli.output import Json, ModelOut, check_out, command, deliver, run_model_verb, say
 from paclearn.errors import InputError
-from paclearn.requests.label import Labelling
+from paclearn.verbs.label.options import LabelOptions
 from paclearn.wording import quoted
 
 if TYPE_CHECKING:
-    from paclearn.protocols.asking import Answer, Command
-    from paclearn.tasks.label import Session
+    from paclearn.verbs.label.asking import Answer, Command
+    from paclearn.verbs.label.task import Session
 
 _LONGEST_CELL = 1500
 
 
-@command(Labelling)
-def label(request: Labelling, *, out: ModelOut = None, json: Json = False) -> int:
+@command(LabelOptions)
+def label(request: LabelOptions, *, out: ModelOut = None, json: Json = False) -> int:
     """Ask for the labels that matter, to learn a model or to certify one."""
     if request.answers is None:
         if request.data == "-":
@@ -30,9 +30,11 @@ def label(request: Labelling, *, out: ModelOut = None, json: Json = False) -> in
     if out is not None and request.state is not None and out.resolve() == request.state.resolve():
         raise InputError(f"--out {out} would replace the answers. Choose another name.")
     if request.answers is not None:
-        return run_model_verb("label", request, out, json)
+        from paclearn.verbs.label.task import label
 
-    from paclearn.tasks.label import Session
+        return run_model_verb(label.run, request, out, json)
+
+    from paclearn.verbs.label.task import Session
 
     check_out(out, request.data)
     session = Session.of(request)
@@ -41,8 +43,8 @@ def label(request: Labelling, *, out: ModelOut = None, json: Json = False) -> in
 
 
 def _ask(session: "Session", row: int, answers: Sequence["Answer"]) -> "str | Command | None":
-    from paclearn.protocols.asking import Command
     from paclearn.tables import label_key
+    from paclearn.verbs.label.asking import Command
 
     commands = {"/s": None, "/u": Command.UNDO, "/q": Command.QUIT}
     commands |= {"/skip": None, "/undo": Command.UNDO, "/quit": Command.QUIT}

@@ -8,17 +8,19 @@ from functools import partial
 from json import dumps
 from pathlib import Path
 from threading import Timer
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Protocol, TypeAlias, TypeVar
 
 from cyclopts import Parameter
 
 from paclearn.errors import InputError
 from paclearn.files import replacing
-from paclearn.requests.base import Request, documented, unpacked
+from paclearn.options import DataOptions, Options, documented
 from paclearn.wording import harmless
 
 if TYPE_CHECKING:
     from paclearn.model.model import Model
+
+R = TypeVar("R", bound=DataOptions)
 
 Json: TypeAlias = Annotated[
     bool, Parameter(help="Print one JSON object and nothing else.", show_default=False)
@@ -30,14 +32,14 @@ Confidence: TypeAlias = Annotated[float | None, Parameter(show=False)]
 ModelOut: TypeAlias = Annotated[Path | None, Parameter(help="Save the model in this file.")]
 
 
-class Result(Protocol):
+class Printable(Protocol):
     """Anything that a verb returns: ``str`` is for people and `summary` for programs."""
 
     def summary(self) -> dict[str, Any]:
         """The result as plain data."""
 
 
-def command(request: type[Request]) -> Callable[[Callable[..., int]], Callable[..., int]]:
+def command(request: type[Options]) -> Callable[[Callable[..., int]], Callable[..., int]]:
     """Make a request's fields the arguments of a command, before its own keyword-only ones."""
 
     def decorate(run: Callable[..., int]) -> Callable[..., int]:
@@ -76,7 +78,7 @@ def destination(out: Path | None) -> Iterator[BinaryIO]:
 
 
 def emit(
-    result: Result,
+    result: Printable,
     json: bool,
     out: Path | None = None,
     notes: Iterable[str] = (),
@@ -128,13 +130,10 @@ def saved_model(path: Path, confidence: float | None) -> "Model":
     return model
 
 
-def run_model_verb(name: str, request: Request, out: Path | None, json: bool) -> int:
-    """Run the verb of this name, save and print its model, and give the exit status."""
-    import paclearn
-
-    options = unpacked(request)
-    check_out(out, options.get("data"), options.get("test"))
-    return deliver(getattr(paclearn, name)(**options), out, json)
+def run_model_verb(run: Callable[[R], "Model"], request: R, out: Path | None, json: bool) -> int:
+    """Run a verb, save and print its model, and give the exit status."""
+    check_out(out, request.data, getattr(request, "test", None))
+    return deliver(run(request), out, json)
 
 
 def deliver(model: "Model", out: Path | None, json: bool) -> int:

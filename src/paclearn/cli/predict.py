@@ -53,8 +53,8 @@ def predict(
     scheduler
         The address of a Dask scheduler, to share the files of a Parquet folder with.
     """
+    from paclearn.pipeline.predict import predicted_batches
     from paclearn.tables.writing import write_csv
-    from paclearn.tasks.predict import predicted_batches
 
     check_out(out, model, data)
     check_csv_out(out)

@@ -6,18 +6,20 @@ from cyclopts import App
 
 from paclearn.cli.output import Json, ModelOut, Out, check_out, command, run_model_verb, say
 from paclearn.cli.queries import emit_rows, saved_hypothesis
-from paclearn.requests.ratings import Ratings
+from paclearn.verbs.ratings.options import RatingsOptions
 from paclearn.wording import quoted
 
 ratings = App(name="ratings")
 
 
 @ratings.default
-@command(Ratings)
-def learn(request: Ratings, *, out: ModelOut = None, json: Json = False) -> int:
+@command(RatingsOptions)
+def learn(request: RatingsOptions, *, out: ModelOut = None, json: Json = False) -> int:
     """Learn to predict ratings from a table of users, items and ratings."""
     check_out(out, request.titles)
-    return run_model_verb("ratings", request, out, json)
+    from paclearn.verbs.ratings.task import ratings
+
+    return run_model_verb(ratings.run, request, out, json)
 
 
 @ratings.command
@@ -34,7 +36,7 @@ def top(model: Path, user: str, *, count: int = 10, out: Out = None, json: Json 
         How many items to list.
     """
     from paclearn.features.identifiers import place_of
-    from paclearn.hypotheses.factors import Factors
+    from paclearn.verbs.ratings.factors import Factors
 
     check_out(out, model)
     saved = saved_hypothesis(model, Factors, "ratings")

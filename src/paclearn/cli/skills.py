@@ -8,21 +8,23 @@ from cyclopts import App
 from paclearn.cli.output import Json, ModelOut, Out, check_out, command, run_model_verb, say
 from paclearn.cli.queries import emit_rows, saved_hypothesis
 from paclearn.errors import InputError
-from paclearn.requests.skills import Tutor
+from paclearn.verbs.skills.options import SkillsOptions
 from paclearn.wording import quoted
 
 if TYPE_CHECKING:
-    from paclearn.hypotheses.skills import Skills
+    from paclearn.verbs.skills.skills import Skills
 
 skills = App(name="skills")
 
 
 @skills.default
-@command(Tutor)
-def learn(request: Tutor, *, out: ModelOut = None, json: Json = False) -> int:
+@command(SkillsOptions)
+def learn(request: SkillsOptions, *, out: ModelOut = None, json: Json = False) -> int:
     """Estimate abilities and difficulties from a table of right and wrong answers."""
     check_out(out, request.topics)
-    return run_model_verb("skills", request, out, json)
+    from paclearn.verbs.skills.task import skills
+
+    return run_model_verb(skills.run, request, out, json)
 
 
 @skills.command
@@ -78,7 +80,7 @@ def next_questions(
 
 
 def _saved(model: Path, out: Path | None) -> "Skills":
-    from paclearn.hypotheses.skills import Skills
+    from paclearn.verbs.skills.skills import Skills
 
     check_out(out, model)
     return saved_hypothesis(model, Skills, "skills")

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 from paclearn.cli.output import Json, ModelOut, check_out, command, emit, say
 from paclearn.errors import InputError
-from paclearn.requests.stream import Stream
+from paclearn.verbs.stream.options import StreamOptions
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-@command(Stream)
-def stream(request: Stream, *, out: ModelOut = None, json: Json = False) -> int:
+@command(StreamOptions)
+def stream(request: StreamOptions, *, out: ModelOut = None, json: Json = False) -> int:
     """Predict, then learn, row by row."""
     from paclearn.tables.writing import write_csv
-    from paclearn.tasks.stream import is_pipe, streamed
+    from paclearn.verbs.stream.task import is_pipe, streamed
 
     if request.predictions and json:
         raise InputError("--predictions and --json both need standard output. Drop one.")

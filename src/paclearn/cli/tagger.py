@@ -6,16 +6,18 @@ from cyclopts import App
 
 from paclearn.cli.output import Json, ModelOut, Out, check_out, command, run_model_verb
 from paclearn.cli.queries import emit_rows, saved_hypothesis
-from paclearn.requests.tagger import Tag
+from paclearn.verbs.tagger.options import TaggerOptions
 
 tagger = App(name="tagger")
 
 
 @tagger.default
-@command(Tag)
-def learn(request: Tag, *, out: ModelOut = None, json: Json = False) -> int:
+@command(TaggerOptions)
+def learn(request: TaggerOptions, *, out: ModelOut = None, json: Json = False) -> int:
     """Learn to tag words from CoNLL-U, a word and tag on each line, or a table of words."""
-    return run_model_verb("tagger", request, out, json)
+    from paclearn.verbs.tagger.task import tagger
+
+    return run_model_verb(tagger.run, request, out, json)
 
 
 @tagger.command
@@ -41,8 +43,8 @@ def tag(
     encoding
         The file's text encoding, if the detected one is wrong.
     """
-    from paclearn.hypotheses.tagger import Tagger
     from paclearn.tables.tagged import read_text
+    from paclearn.verbs.tagger.tagger import Tagger
 
     check_out(out, model, text)
     saved = saved_hypothesis(model, Tagger, "tagger")

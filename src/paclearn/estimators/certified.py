@@ -20,17 +20,17 @@ from paclearn.arrays import Array, Floats, Ints
 from paclearn.errors import InputError
 from paclearn.estimators.checks import Seed, classes_and_codes, seed_of
 from paclearn.features.encoder import Encoder, Inputs
-from paclearn.hypotheses.base import Classifier
-from paclearn.learners.base import Fit
-from paclearn.losses.error import Error
+from paclearn.holdout.goals import BoundLoss
+from paclearn.holdout.task import Task, no_targets
+from paclearn.holdout.tournament import tournament
+from paclearn.model.error import Error
+from paclearn.model.hypothesis import Classifier
+from paclearn.model.learner import Fit
 from paclearn.model.unit import Unit
-from paclearn.protocols.batch import certified_model
-from paclearn.protocols.goals import BoundLoss
-from paclearn.protocols.task import Task, no_targets
-from paclearn.protocols.tournament import tournament
-from paclearn.requests.base import BatchRequest
+from paclearn.options import BatchOptions
+from paclearn.pipeline.batch import certified_model
+from paclearn.pipeline.roles import with_target
 from paclearn.tables import Table, read
-from paclearn.tasks.roles import with_target
 
 
 def _offers(method: str) -> Callable[[Any], bool]:
@@ -104,7 +104,7 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  
             if len(groups) != len(codes):
                 raise InputError(f"groups needs one value for each of the {len(codes):,} rows.")
             table, group = with_target(table, pl.Series("group_id", np.asarray(groups).tolist()))
-        request = BatchRequest(
+        request = BatchOptions(
             table,
             confidence=self.confidence,
             seed=seed_of(self.random_state),
@@ -121,6 +121,7 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  
             goal=BoundLoss(Error(target)),
             encode=lambda _: Encoder(),
             unit=Unit("group", group) if group else Unit(),
+            checks_leaks=True,
         )
         model = certified_model("fit", task, table, request, partial(tournament, mapper=_in_turn))
         assert isinstance(model.hypothesis, _Fitted)

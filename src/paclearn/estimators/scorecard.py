@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from paclearn.arrays import Array, Floats
 from paclearn.estimators.checks import Seed, check_count, classes_and_codes, seed_of
 from paclearn.features.encoder import Encoder, Inputs
-from paclearn.hypotheses.base import Classifier
 from paclearn.learners.linear.design import unused_texts
 from paclearn.learners.scorecard import ScorecardLearner
+from paclearn.model.hypothesis import Classifier
 from paclearn.tables import Labels, Table, read
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import bdtr, bdtrc
 
 from paclearn.arrays import Floats, Ints
-from paclearn.bounds.binomial import allowed_mistakes
 from paclearn.lab.result import Comparison, Result
+from paclearn.proof.binomial import allowed_mistakes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

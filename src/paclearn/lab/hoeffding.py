@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import bdtr, bdtrc
 
-from paclearn.bounds.hoeffding import hoeffding_tail
 from paclearn.lab.result import Comparison, Result
+from paclearn.proof.hoeffding import hoeffding_tail
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from paclearn.arrays import Bools, Ints
-from paclearn.bounds.uniform import occam_bound
 from paclearn.lab.result import Comparison, Result
+from paclearn.proof.uniform import occam_bound
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

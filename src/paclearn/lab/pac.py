@@ -10,8 +10,8 @@ from paclearn.arrays import Bools, Floats
 from paclearn.lab.result import Comparison, Result
 from paclearn.lab.samples import as_table, fitted, learner_named
 from paclearn.progress import track
-from paclearn.requests.learn import LearnerName
-from paclearn.tasks.plan import plan
+from paclearn.verbs.learn.options import LearnerName
+from paclearn.verbs.plan.task import plan
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

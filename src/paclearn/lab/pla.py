@@ -11,9 +11,9 @@ from paclearn.lab.result import Comparison, Result
 from paclearn.learners.linear.perceptron import answers_of, run_pla, scores_of
 from paclearn.learners.linear.pocket import run_pocket
 from paclearn.learners.linear.separation import Plane, separate
-from paclearn.requests.base import Data, Names, names
+from paclearn.options import Data, Names, names
+from paclearn.pipeline.roles import with_target
 from paclearn.tables import Labels, read
-from paclearn.tasks.roles import with_target
 
 _MOST_UPDATES = 5000
 _POCKET_UPDATES = 100

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from paclearn.arrays import Floats
 from paclearn.learners.linear.perceptron import Walk, answers_of, scores_of, trace
 from paclearn.learners.linear.separation import Plane
-from paclearn.report.figures import BLUE, GREY, INK, ORANGE, label
+from paclearn.report.style import BLUE, GREY, INK, ORANGE, label
 
 _MOST_FRAMES = 30
 _MOST_POINTS = 2000

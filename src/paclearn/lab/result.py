@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from textwrap import fill
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from paclearn.stored import to_plain
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -44,12 +42,14 @@ class Result:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Draw the figure into a .png, .svg, .pdf or .gif file."""
-        from paclearn.report.figures import save
+        from paclearn.report.style import save
 
         save(self.draw, self.size, path)
 
     def summary(self) -> dict[str, Any]:
         """The tables as plain data, as ``--json`` prints them."""
+        from paclearn.stored import to_plain  # Help imports this module, and must stay light.
+
         return {"tables": [to_plain(table._asdict()) for table in self.tables]}
 
     def __repr__(self) -> str:

@@ -5,16 +5,16 @@ import numpy as np
 from paclearn.arrays import Array
 from paclearn.features.base import Number
 from paclearn.features.encoder import Encoder, Inputs
-from paclearn.hypotheses.base import Classifier
-from paclearn.learners.base import Learner
-from paclearn.learners.choosing import named_learner
-from paclearn.requests.learn import Learn, LearnerName
+from paclearn.model.hypothesis import Classifier
+from paclearn.model.learner import Learner
 from paclearn.tables import Labels, Table
+from paclearn.verbs.learn.choosing import named_learner
+from paclearn.verbs.learn.options import LearnerName, LearnOptions
 
 
 def learner_named(name: LearnerName) -> Learner[Labels]:
     """The learner that ``--learner`` gives."""
-    return named_learner(Learn("", learner=name))
+    return named_learner(LearnOptions("", learner=name))
 
 
 def as_table(X: Array) -> Table:

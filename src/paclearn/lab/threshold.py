@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from paclearn.arrays import Floats
-from paclearn.bounds.planning import clean_rows
 from paclearn.errors import InputError
 from paclearn.lab.result import Comparison, Result
 from paclearn.lab.samples import as_table, fitted, learner_named
+from paclearn.proof.planning import clean_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,8 +8,6 @@ import numpy as np
 
 from paclearn.features.base import Feature
 from paclearn.features.encoder import Inputs
-from paclearn.hypotheses.concept import MOST_RULES, Concept
-from paclearn.learners.base import Fit, Learner
 from paclearn.learners.concepts import (
     ConjunctionLearner,
     IntervalLearner,
@@ -17,6 +15,8 @@ from paclearn.learners.concepts import (
     ThresholdLearner,
 )
 from paclearn.learners.hidden_bits import telling_bits
+from paclearn.model.learner import Fit, Learner
+from paclearn.points.concept import MOST_RULES, Concept
 from paclearn.tables import Labels
 
 FEW_ROWS = 40

@@ -9,9 +9,9 @@ import numpy as np
 
 from paclearn.arrays import Bools, Floats, Ints
 from paclearn.features.encoder import Inputs
-from paclearn.hypotheses.base import Classifier
-from paclearn.learners.base import Fit, Learner
 from paclearn.learners.neighbours import Graph, likeliest, proportioned
+from paclearn.model.hypothesis import Classifier
+from paclearn.model.learner import Fit, Learner
 from paclearn.tables import Labels, Table
 from paclearn.wording import counted
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from paclearn.arrays import Floats
 from paclearn.features.encoder import Inputs
-from paclearn.hypotheses.intervals import Intervals
-from paclearn.hypotheses.terms import Sum
-from paclearn.learners.base import Fit
 from paclearn.learners.scorecard.learner import fit_sum
+from paclearn.model.learner import Fit
+from paclearn.points.intervals import Intervals
+from paclearn.points.terms import Sum
 
 _DOUBT_TERMS = 5
 _LEAST_DOUBT = 0.25

@@ -8,22 +8,22 @@ import msgspec
 import numpy as np
 
 from paclearn.arrays import Array
-from paclearn.certificate import Certificate
 from paclearn.errors import InputError
 from paclearn.features.base import Category
 from paclearn.features.encoder import Encoder
-from paclearn.hypotheses.base import Hypothesis
-from paclearn.losses.base import Loss
 from paclearn.model.file import read_document, write_document
+from paclearn.model.hypothesis import Hypothesis
+from paclearn.model.loss import Loss
 from paclearn.model.provenance import Provenance
 from paclearn.model.training import Training
 from paclearn.model.unit import Unit
+from paclearn.proof.certificate import Certificate
 from paclearn.stored import to_plain
 from paclearn.tables import Table, read
 from paclearn.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
-    from paclearn.requests.base import Data
+    from paclearn.options import Data
 
 FORMAT = "paclearn-model"
 VERSION = 1

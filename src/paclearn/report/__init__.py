@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from paclearn.certificate import Certificate
     from paclearn.model.model import Model
-    from paclearn.requests.base import Data
-    from paclearn.requests.certify import Certify
-    from paclearn.tasks.certify.result import Certification
+    from paclearn.options import Data
+    from paclearn.proof.certificate import Certificate
+    from paclearn.verbs.certify.options import CertifyOptions
+    from paclearn.verbs.certify.result import Certification
 
 __all__ = ["fragment", "page"]
 
@@ -16,7 +16,7 @@ def page(
     subject: "Model | Certification",
     data: "Data | None" = None,
     *,
-    request: "Certify | None" = None,
+    request: "CertifyOptions | None" = None,
 ) -> str:
     """Write one self-contained HTML page.
 

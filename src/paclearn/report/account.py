@@ -3,20 +3,22 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from paclearn.certificate import Certificate, Claim
-from paclearn.evidence.held_out import Mistakes
-from paclearn.evidence.online import OnlineMistakes
-from paclearn.evidence.paired import Disagreements
-from paclearn.evidence.passed import Passed
-from paclearn.evidence.running import RunningMistakes
-from paclearn.evidence.sampled import SampledMistakes
-from paclearn.evidence.training import Described
-from paclearn.hypotheses.region import Region
 from paclearn.model.model import Model
+from paclearn.model.region import Region
+from paclearn.proof.certificate import Certificate, Claim
+from paclearn.proof.evidence import (
+    Described,
+    Disagreements,
+    Mistakes,
+    OnlineMistakes,
+    Passed,
+    RunningMistakes,
+    SampledMistakes,
+)
 from paclearn.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
-    from paclearn.tasks.certify.result import Certification
+    from paclearn.verbs.certify.result import Certification
 
 _BASELINES = ("Always ", "Intervals are ", "The logging policy's own rate ")
 """How the remarks start that compare a model with doing without one."""

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from paclearn.errors import InputError
 from paclearn.features.base import Category
-from paclearn.hypotheses.intervals import Intervals
-from paclearn.hypotheses.points import Points
 from paclearn.model.model import Model
+from paclearn.points.intervals import Intervals
+from paclearn.points.points import Points
 from paclearn.report.dialects import Python, Sql
 from paclearn.report.expressions import total
 from paclearn.tables.numerals import MISSING

@@ -4,8 +4,8 @@ from paclearn.errors import InputError
 from paclearn.features.base import Category, Feature, Number
 from paclearn.features.dates import Date, Month, Weekday
 from paclearn.features.transforms import Bit, Image, Product
-from paclearn.hypotheses.conditions import Among, Between, Blank, Condition
-from paclearn.hypotheses.terms import Amount, Conjunction, Sum, Term
+from paclearn.points.conditions import Among, Between, Blank, Condition
+from paclearn.points.terms import Amount, Conjunction, Sum, Term
 from paclearn.report.dialects import Dialect
 from paclearn.wording import harmless
 

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 from paclearn.errors import InputError
 from paclearn.model.model import Model
 from paclearn.report.account import Account, account_of
-from paclearn.report.illustrations import illustrations, sample
-from paclearn.report.pictures import candidate_pictures, model_pictures
+from paclearn.report.model_charts import candidate_pictures, model_pictures
 from paclearn.report.plots import Picture
 from paclearn.report.projection import Projection, project
 from paclearn.report.rendering import render
 from paclearn.report.reproduction import Recipe, certify_recipe, model_recipe
-from paclearn.requests.certify import Certify
+from paclearn.report.row_charts import illustrations, sample
 from paclearn.tables import read
+from paclearn.verbs.certify.options import CertifyOptions
 from paclearn.wording import counted
 
 if TYPE_CHECKING:
-    from paclearn.requests.base import Data
-    from paclearn.tasks.certify.result import Certification
+    from paclearn.options import Data
+    from paclearn.verbs.certify.result import Certification
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Page:
         cls,
         subject: "Model | Certification",
         data: "Data | None" = None,
-        request: Certify | None = None,
+        request: CertifyOptions | None = None,
     ) -> "Page":
         """Gather a page; see `paclearn.report.page`."""
         account, certificate = account_of(subject), subject.certificate

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from paclearn.arrays import Array, Floats, Ints
-from paclearn.report.figures import BLUE, GREY, INK, ORANGE, PALETTE, as_svg, label
+from paclearn.report.style import BLUE, GREY, INK, ORANGE, PALETTE, as_svg, label
 
 MOST_BARS = 10
 

@@ -4,16 +4,20 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from paclearn.bounds.betting import Round
-from paclearn.bounds.binomial import allowed_mistakes
-from paclearn.certificate import Certificate, claim
-from paclearn.evidence.base import Evidence
-from paclearn.evidence.held_out import Bets, Mistakes
-from paclearn.evidence.online import OnlineMistakes
-from paclearn.evidence.paired import Disagreements
-from paclearn.evidence.passed import Passed
-from paclearn.evidence.running import RunningLosses, RunningMistakes
-from paclearn.evidence.training import Described
+from paclearn.proof.betting import Round
+from paclearn.proof.binomial import allowed_mistakes
+from paclearn.proof.certificate import Certificate, claim
+from paclearn.proof.evidence import (
+    Bets,
+    Described,
+    Disagreements,
+    Evidence,
+    Mistakes,
+    OnlineMistakes,
+    Passed,
+    RunningLosses,
+    RunningMistakes,
+)
 from paclearn.wording import percent, plural
 
 _FACTORS = (2, 4, 10)
@@ -27,7 +31,7 @@ _FRESH = (
 )
 
 
-class Step(NamedTuple):
+class Forecast(NamedTuple):
     """A sample of ``units``, ``factor`` times the present one, and what it would give."""
 
     factor: int
@@ -41,7 +45,7 @@ class Projection(NamedTuple):
 
     words: str
     heading: str = "Bound"
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Forecast, ...] = ()
 
 
 def project(certificate: Certificate, *, calibrated: bool) -> Projection:
@@ -82,12 +86,12 @@ def project(certificate: Certificate, *, calibrated: bool) -> Projection:
                 "This bound depends on which rows are asked about next, so it is not projected. "
                 "It holds whenever you stop, so you may go on until it is tight enough."
             )
-    steps = [Step(1, certificate.units, certificate.bound, certificate.show(certificate.bound))]
+    steps = [Forecast(1, certificate.units, certificate.bound, certificate.show(certificate.bound))]
     for factor in _FACTORS:
         evidence = _grown(certificate.evidence, factor, certificate.delta)
         bound = claim(certificate, evidence, certificate.delta).bound
         assert bound is not None
-        steps.append(Step(factor, factor * certificate.units, bound, certificate.show(bound)))
+        steps.append(Forecast(factor, factor * certificate.units, bound, certificate.show(bound)))
     return Projection(words, f"Bound on the {certificate.loss}", tuple(steps))
 
 
@@ -121,5 +125,7 @@ def _of_cut(certificate: Certificate) -> Projection:
         "let it be less cautious, or let you ask for a stricter limit. This projection shows the "
         "share of them that could lie beyond the cut, for the same bound.",
         "Allowed beyond the cut",
-        tuple(Step(by, by * evidence.units, share, percent(share)) for by, share in shares.items()),
+        tuple(
+            Forecast(by, by * evidence.units, share, percent(share)) for by, share in shares.items()
+        ),
     )

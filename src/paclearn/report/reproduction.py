@@ -4,10 +4,10 @@ import shlex
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from paclearn.evidence.sampled import SampledMistakes
 from paclearn.model.model import Model
-from paclearn.requests.base import flag
-from paclearn.requests.certify import Certify
+from paclearn.options import flag
+from paclearn.proof.evidence import SampledMistakes
+from paclearn.verbs.certify.options import CertifyOptions
 from paclearn.wording import harmless
 
 _UNNAMED = {"the data": "data.csv", "standard input": "-"}
@@ -43,7 +43,7 @@ def model_recipe(model: Model) -> Recipe:
     return Recipe(command(made.command, made.data, made.options, made.seed), tuple(advice), facts)
 
 
-def certify_recipe(data: str, digest: str, request: Certify | None) -> Recipe:
+def certify_recipe(data: str, digest: str, request: CertifyOptions | None) -> Recipe:
     """Say how a certification was made, as far as that is known."""
     facts = {"Certificate digest": digest}
     if request is None:

@@ -14,7 +14,7 @@ import polars as pl
 from paclearn.errors import InputError
 from paclearn.tables import limits
 from paclearn.tables.column import Column
-from paclearn.tables.layout import column_names
+from paclearn.tables.csv.layout import column_names
 from paclearn.tables.memory import from_records, from_sparse
 from paclearn.tables.sources import check_row_size, library_errors
 from paclearn.tables.table import Table

@@ -9,7 +9,7 @@ import polars as pl
 
 from paclearn.errors import InputError
 from paclearn.tables.column import Column
-from paclearn.tables.layout import column_names, numbered
+from paclearn.tables.csv.layout import column_names, numbered
 from paclearn.tables.limits import MAX_SPARSE_CELLS, check_width
 from paclearn.tables.table import Table
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from paclearn.errors import InputError, suggestion
 from paclearn.tables import formats
-from paclearn.tables.delimited import Delimited
+from paclearn.tables.csv.delimited import Delimited
 from paclearn.tables.examples import example
 from paclearn.tables.memory import from_object
 from paclearn.tables.sources import Source

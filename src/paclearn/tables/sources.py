@@ -68,7 +68,7 @@ class Source:
         """Yield UTF-8 with LF line ends, cut anywhere, and whether each piece is the last."""
         decoder = _decoder(self.encoding) if self.encoding else None
         first, after_return = True, False
-        for chunk, last in self._unpacked():
+        for chunk, last in self._vars():
             if decoder is None and not chunk.isascii():  # Until then, the encodings all agree.
                 decoder = _decoder(self._detected(chunk))
             if decoder is not None:
@@ -83,7 +83,7 @@ class Source:
                 chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             yield chunk, last
 
-    def _unpacked(self) -> Iterator[tuple[bytes, bool]]:
+    def _vars(self) -> Iterator[tuple[bytes, bool]]:
         with self._opened() as stored, ExitStack() as stack:
             file, start = stored, stored.peek(8)
             for magic, unpacker in _UNPACKERS.items():

@@ -11,7 +11,7 @@ import polars as pl
 
 from paclearn.errors import InputError
 from paclearn.tables import limits
-from paclearn.tables.delimited import Delimited
+from paclearn.tables.csv.delimited import Delimited
 from paclearn.tables.sources import Source, library_errors
 from paclearn.tables.table import Table
 from paclearn.wording import counted, listed, quoted

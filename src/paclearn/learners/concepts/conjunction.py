@@ -5,11 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from paclearn.features.encoder import Inputs
-from paclearn.hypotheses.concept import Rule, VersionSpace
-from paclearn.hypotheses.conditions import Between
-from paclearn.hypotheses.terms import Conjunction
-from paclearn.learners.base import Fit
-from paclearn.learners.concepts.questions import Questions
+from paclearn.learners.concepts.questions import CandidateConditions
 from paclearn.learners.concepts.versions import (
     narrowest,
     one_rule_fit,
@@ -18,6 +14,10 @@ from paclearn.learners.concepts.versions import (
     sides,
     version_space,
 )
+from paclearn.model.learner import Fit
+from paclearn.points.concept import ConceptRule, VersionSpace
+from paclearn.points.conditions import Between
+from paclearn.points.terms import Conjunction
 from paclearn.tables import Labels
 
 CLEAN_CONDITIONS = 30
@@ -46,12 +46,15 @@ class ConjunctionLearner:
         if clean := [rule for space in versions if (rule := _shortened(space, inputs, y, most))]:
             shortest = min(clean, key=lambda rule: len(rule.conditions))
             return one_rule_fit("conjunction", y, shortest, versions)
-        questions, most = Questions.about(inputs, y, rng), self.max_terms or NOISY_CONDITIONS
+        questions, most = (
+            CandidateConditions.about(inputs, y, rng),
+            self.max_terms or NOISY_CONDITIONS,
+        )
         totals = questions.weigh(questions.rows)
         found = []
         for answer in (1, 0):
             gain, chosen = questions.search(questions.rows, answer, np.subtract, most, _EFFORT)
-            found.append((totals[answer] - gain, Rule(questions.worded(chosen), answer)))
+            found.append((totals[answer] - gain, ConceptRule(questions.worded(chosen), answer)))
         _, best = min(found, key=lambda one: (one[0], len(one[1].conditions)))
         return one_rule_fit("conjunction", y, best)
 
@@ -66,9 +69,11 @@ def _space(inputs: Inputs, y: Labels, answer: int) -> VersionSpace | None:
     return version_space(box, answer, rows_of(inputs.table, y.codes != answer))
 
 
-def _shortened(space: VersionSpace, inputs: Inputs, y: Labels, most: int) -> Rule | None:
+def _shortened(space: VersionSpace, inputs: Inputs, y: Labels, most: int) -> ConceptRule | None:
     """Keep the fewest of the narrowest conditions that shut out the other class, if few enough."""
-    questions = Questions.of(((one, one.holds(inputs.table)) for one in space.inside.conditions), y)
+    questions = CandidateConditions.of(
+        ((one, one.holds(inputs.table)) for one in space.inside.conditions), y
+    )
     loss, chosen = questions.search(
         questions.rows, space.answer, lambda _, wrong: -wrong, most, _EFFORT
     )
@@ -80,4 +85,4 @@ def _shortened(space: VersionSpace, inputs: Inputs, y: Labels, most: int) -> Rul
         for side in sides(condition) if isinstance(condition, Between) else ():
             if not Conjunction((*kept[:place], side, *kept[place + 1 :])).values(others).any():
                 kept[place] = side
-    return Rule(tuple(kept), space.answer)
+    return ConceptRule(tuple(kept), space.answer)

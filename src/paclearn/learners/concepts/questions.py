@@ -10,7 +10,7 @@ import numpy as np
 from paclearn.arrays import Array, Bools, Floats
 from paclearn.features.base import Category, Feature
 from paclearn.features.encoder import Inputs
-from paclearn.hypotheses.conditions import Among, Between, Blank, Condition
+from paclearn.points.conditions import Among, Between, Blank, Condition
 from paclearn.tables import Labels, Table
 
 Worth: TypeAlias = Callable[[Floats, Floats], Floats]
@@ -23,7 +23,7 @@ _OVERHEAD = 80  # What scoring a candidate costs besides its words, in words.
 
 
 @dataclass(frozen=True, eq=False)
-class Questions:
+class CandidateConditions:
     """Conditions, and for each the rows that meet it, as bits. Each class has its own words."""
 
     conditions: Sequence[Condition]
@@ -33,7 +33,7 @@ class Questions:
     prices: Floats
 
     @classmethod
-    def of(cls, asked: Iterable[tuple[Condition, Bools]], y: Labels) -> "Questions":
+    def of(cls, asked: Iterable[tuple[Condition, Bools]], y: Labels) -> "CandidateConditions":
         """Pack each condition's answers on the rows."""
         words = y.counts // 64 + 1
         starts = words.cumsum() - words
@@ -53,7 +53,7 @@ class Questions:
         return cls([*answers], masks, packed(True), starts, prices)
 
     @classmethod
-    def about(cls, inputs: Inputs, y: Labels, rng: np.random.Generator) -> "Questions":
+    def about(cls, inputs: Inputs, y: Labels, rng: np.random.Generator) -> "CandidateConditions":
         """Ask about every category and blank, and about the cuts at which the class changes."""
         if len(y) > SEARCH_ROWS:
             rows = rng.choice(len(y), SEARCH_ROWS, replace=False)

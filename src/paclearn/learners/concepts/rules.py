@@ -11,9 +11,9 @@ import numpy as np
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.features.encoder import Inputs
-from paclearn.hypotheses.concept import MOST_RULES, Concept, Rule
-from paclearn.learners.base import Fit
-from paclearn.learners.concepts.questions import Questions
+from paclearn.learners.concepts.questions import CandidateConditions
+from paclearn.model.learner import Fit
+from paclearn.points.concept import MOST_RULES, Concept, ConceptRule
 from paclearn.tables import Labels
 
 DEFAULT_RULES = 30
@@ -52,15 +52,15 @@ class RulesLearner:
 
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
         """Learn a list for two classes or more."""
-        questions = Questions.about(inputs, y, rng)
+        questions = CandidateConditions.about(inputs, y, rng)
         most = self.max_terms or DEFAULT_RULES
         grown = (_grow(questions, caution, most) for caution in _CAUTIONS)
         _, chosen, (*answers, otherwise) = min(_pruned(questions, draft) for draft in grown)
-        rules = list(map(Rule, map(questions.worded, chosen), answers))
+        rules = list(map(ConceptRule, map(questions.worded, chosen), answers))
         return Fit(Concept.of("rules", y.names, rules, otherwise))
 
 
-def _grow(questions: Questions, caution: float, most: int) -> _Draft:
+def _grow(questions: CandidateConditions, caution: float, most: int) -> _Draft:
     """Return the best beginning of one list. ``caution`` is how strongly it favours broad rules."""
     rows, draft = questions.rows, _judged(questions, ())
     best = draft
@@ -82,7 +82,7 @@ def _grow(questions: Questions, caution: float, most: int) -> _Draft:
     return best
 
 
-def _pruned(questions: Questions, draft: _Draft) -> _Draft:
+def _pruned(questions: CandidateConditions, draft: _Draft) -> _Draft:
     """From the last rule to the first, drop each rule or condition that does not pay its way."""
     for place in reversed(range(len(draft.chosen))):
         before, (rule, *after) = draft.chosen[:place], draft.chosen[place:]
@@ -92,7 +92,7 @@ def _pruned(questions: Questions, draft: _Draft) -> _Draft:
     return draft
 
 
-def _judged(questions: Questions, chosen: tuple[tuple[int, ...], ...]) -> _Draft:
+def _judged(questions: CandidateConditions, chosen: tuple[tuple[int, ...], ...]) -> _Draft:
     met = [questions.meeting(rule, questions.rows) for rule in (*chosen, ())]
     weights = np.diff(questions.weigh(np.bitwise_or.accumulate(met)), axis=0, prepend=0)
     n = int(np.bitwise_count(questions.rows).sum())

@@ -8,9 +8,6 @@ import numpy as np
 from paclearn.arrays import Floats
 from paclearn.features.base import Category, Feature
 from paclearn.features.encoder import Inputs
-from paclearn.hypotheses.concept import Rule, VersionSpace
-from paclearn.hypotheses.conditions import Among, Between, Blank, Condition
-from paclearn.learners.base import Fit
 from paclearn.learners.concepts.questions import cut_between
 from paclearn.learners.concepts.versions import (
     narrowest,
@@ -20,6 +17,9 @@ from paclearn.learners.concepts.versions import (
     sides,
     version_space,
 )
+from paclearn.model.learner import Fit
+from paclearn.points.concept import ConceptRule, VersionSpace
+from paclearn.points.conditions import Among, Between, Blank, Condition
 from paclearn.tables import Labels
 
 _DIGITS = 5  # Enough to show the textbook's midpoint.
@@ -56,13 +56,13 @@ def _best_single(learner: str, inputs: Inputs, y: Labels) -> Fit:
     totals = np.bincount(y.codes, y.weights, minlength=2)
     signed = np.where(y.codes == 1, y.weights, -y.weights)
     margin = 1e-12 * totals.sum()
-    best, fewest = Rule((), int(totals.argmax())), totals.min()
+    best, fewest = ConceptRule((), int(totals.argmax())), totals.min()
     clean: list[tuple[Feature, Condition, int]] = []
     for feature in inputs.encoder.features:
         for gain, condition, answer in _candidates(feature, inputs, signed, two_sided):
             price = totals[answer] - gain
             if price < fewest - margin:
-                best, fewest = Rule((condition,), answer), price
+                best, fewest = ConceptRule((condition,), answer), price
             if price <= margin < totals.min():
                 clean.append((feature, condition, answer))
     if not clean:
@@ -73,7 +73,7 @@ def _best_single(learner: str, inputs: Inputs, y: Labels) -> Fit:
     versions = tuple(space for space in spaces if space is not None)
     feature, condition, answer = clean[0]
     if isinstance(condition, Between):
-        best = Rule((_tightened(condition, answer, inputs, y, two_sided),), answer)
+        best = ConceptRule((_tightened(condition, answer, inputs, y, two_sided),), answer)
     return one_rule_fit(learner, y, best, versions)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from paclearn.arrays import Bools, Floats
 from paclearn.errors import InputError
 from paclearn.features.base import Category, Feature
-from paclearn.hypotheses.concept import Concept, Rule, VersionSpace
-from paclearn.hypotheses.conditions import Among, Between, Blank, Condition
-from paclearn.hypotheses.terms import Conjunction
-from paclearn.learners.base import Fit
+from paclearn.model.learner import Fit
+from paclearn.points.concept import Concept, ConceptRule, VersionSpace
+from paclearn.points.conditions import Among, Between, Blank, Condition
+from paclearn.points.terms import Conjunction
 from paclearn.tables import Labels, Table
 
 MOST_NEAR_MISSES = 100
@@ -27,7 +27,7 @@ def require_two_classes(learner: str, y: Labels) -> None:
 
 
 def one_rule_fit(
-    learner: str, y: Labels, rule: Rule, versions: tuple[VersionSpace, ...] = ()
+    learner: str, y: Labels, rule: ConceptRule, versions: tuple[VersionSpace, ...] = ()
 ) -> Fit:
     """Give the rule's answer where it holds, and the other class elsewhere."""
     if not rule.conditions:

@@ -9,8 +9,8 @@ import numpy as np
 from paclearn.arrays import Floats
 from paclearn.features.base import Category
 from paclearn.features.encoder import Inputs
-from paclearn.hypotheses.conditions import Among, Blank
-from paclearn.hypotheses.terms import Amount, Conjunction, Sum, Term
+from paclearn.points.conditions import Among, Blank
+from paclearn.points.terms import Amount, Conjunction, Sum, Term
 from paclearn.tables import Table
 from paclearn.wording import listed, quoted
 

@@ -7,9 +7,6 @@ import numpy as np
 
 from paclearn.arrays import Floats
 from paclearn.features.encoder import Inputs
-from paclearn.hypotheses.points import Points
-from paclearn.hypotheses.terms import Term
-from paclearn.learners.base import Fit
 from paclearn.learners.linear.design import (
     design_matrix,
     lean_matrix,
@@ -29,6 +26,9 @@ from paclearn.learners.linear.perceptron import (
 from paclearn.learners.linear.pocket import POCKET_UPDATES, run_pocket
 from paclearn.learners.linear.rules import best_rule
 from paclearn.learners.linear.separation import explain_cap
+from paclearn.model.learner import Fit
+from paclearn.points.points import Points
+from paclearn.points.terms import Term
 from paclearn.tables import Labels
 
 

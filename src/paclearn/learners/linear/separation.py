@@ -86,7 +86,7 @@ def separate(
             return plane
         # The margin is that of the columns as they are. Where rounding defeats the search, any
         # shift and scale will do: first to suit the table, then the rows that it stuck on.
-        found, stuck = _Search(problem, np.zeros(X.shape[1]), np.ones(X.shape[1])).run(
+        found, stuck = _PlaneSearch(problem, np.zeros(X.shape[1]), np.ones(X.shape[1])).run(
             as_given=True
         )
         spaced = np.arange(0, len(codes), len(codes) * (X.shape[1] + 100) // 500_000 + 1)
@@ -94,7 +94,7 @@ def separate(
             if found is not None or len(stuck) > most_rows:
                 return found
             rows = stuck if attempt and len(stuck) else np.union1d(stuck, spaced)
-            found, stuck = _Search(problem, *_frame(dense_rows(X, rows))).run()
+            found, stuck = _PlaneSearch(problem, *_frame(dense_rows(X, rows))).run()
             if found is None and attempt == 0:
                 found = _witness_despite_rounding(problem, np.union1d(stuck, rows))
     return found
@@ -122,7 +122,7 @@ def _witness_despite_rounding(problem: "_Problem", rows: Ints) -> Witness | None
         return None
     cells = np.column_stack([cells, exact.residues(cells, (flat / scale).T)])
     widened = replace(problem, X=cells, codes=problem.codes[rows], added=len(flat))
-    found, _ = _Search(widened, *_frame(cells)).run()
+    found, _ = _PlaneSearch(widened, *_frame(cells)).run()
     if not isinstance(found, Witness):
         return None
     return replace(found, rows=tuple(rows[list(found.rows)].tolist()))
@@ -221,7 +221,7 @@ class _Problem:
         return None
 
 
-class _Search:
+class _PlaneSearch:
     """The widest plane for a working set of rows, which takes in those that the plane fails."""
 
     def __init__(self, problem: _Problem, centre: Floats, scale: Floats) -> None:

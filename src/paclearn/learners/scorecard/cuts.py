@@ -5,17 +5,17 @@ from msgspec.structs import replace
 
 from paclearn.arrays import Bools, Floats, Ints
 from paclearn.features.base import Category
-from paclearn.hypotheses.conditions import Among, Between, Blank, Condition
-from paclearn.hypotheses.terms import Amount, Conjunction, Term
 from paclearn.learners.scorecard.columns import Columns
-from paclearn.learners.scorecard.fit_kernels import Goal
+from paclearn.learners.scorecard.fit_kernels import Objective
 from paclearn.learners.scorecard.path import Step
 from paclearn.learners.scorecard.proposal_kernels import AMOUNT, UNUSED
+from paclearn.points.conditions import Among, Between, Blank, Condition
+from paclearn.points.terms import Amount, Conjunction, Term
 
 _BITS = np.arange(63)
 
 
-def printable(step: Step, columns: Columns, goal: Goal) -> list[Term]:
+def printable(step: Step, columns: Columns, goal: Objective) -> list[Term]:
     """The terms of a sum. Each cut moves off its bin's edge, to where it fits the rows best."""
     placer = _Placer(columns, goal, step)
     return [
@@ -65,7 +65,7 @@ def _amount(columns: Columns, column: int, first: int, last: int) -> Amount:
 class _Placer:
     """Places the cuts of one sum, one after another, keeping its scores up to date."""
 
-    def __init__(self, columns: Columns, goal: Goal, step: Step) -> None:
+    def __init__(self, columns: Columns, goal: Objective, step: Step) -> None:
         self.columns, self.goal, self.scores = columns, goal, step.scores.astype(np.float64)
         # Cuts whose deviance is within this of the best are as good.
         self.tolerance = min(1.0, 2 * step.objective / len(goal.y))

@@ -19,7 +19,7 @@ AMOUNT_SCALE = 2.5
 """How much more than a condition an amount varies in a design; so the ridge shrinks it less."""
 
 
-class Goal(NamedTuple):
+class Objective(NamedTuple):
     """What to fit. Rows of weight 0 are scored but teach nothing."""
 
     y: Floats
@@ -38,7 +38,7 @@ def _dot(left: Floats, right: Floats) -> float:
 
 
 @vector_kernel
-def _evaluate(design: Floats, beta: Floats, goal: Goal, fit: Floats) -> float:
+def _evaluate(design: Floats, beta: Floats, goal: Objective, fit: Floats) -> float:
     """Write each row's score, residual and curvature, and return the objective."""
     objective, zero, one = 0.0, np.float32(0), np.float32(1)
     for row in range(len(goal.y)):
@@ -93,7 +93,7 @@ def _invert_hessian(design: Floats, curvatures: Floats, ridge: float, inverse: F
 
 
 @vector_kernel
-def refit(design: Floats, beta: Floats, goal: Goal, fit: Floats, inverse: Floats) -> float:
+def refit(design: Floats, beta: Floats, goal: Objective, fit: Floats, inverse: Floats) -> float:
     """Improve ``beta`` by damped Newton steps, and return the objective.
 
     ``fit`` gets each row's score, residual and curvature; ``inverse`` the inverse Hessian.

@@ -8,15 +8,15 @@ import numpy as np
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.features.encoder import Inputs
-from paclearn.hypotheses.points import Points
-from paclearn.hypotheses.terms import Sum
-from paclearn.learners.base import Fit
 from paclearn.learners.scorecard.columns import Columns
 from paclearn.learners.scorecard.cuts import printable
-from paclearn.learners.scorecard.fit_kernels import Goal
+from paclearn.learners.scorecard.fit_kernels import Objective
 from paclearn.learners.scorecard.rounding import Draft, whole_points
-from paclearn.learners.scorecard.selection import COVERS, SHARP, STEADY, Choice, Judge, choose
+from paclearn.learners.scorecard.selection import COVERS, SHARP, STEADY, Judge, Selection, choose
+from paclearn.model.learner import Fit
 from paclearn.model.training import CurvePoint
+from paclearn.points.points import Points
+from paclearn.points.terms import Sum
 from paclearn.tables import Labels, Table
 
 DEFAULT_TERMS = 30
@@ -106,26 +106,28 @@ def fit_sum(
     return Sum(start, total.terms, tuple(points)), curve
 
 
-def _goal(y: Floats, weights: Floats, *, logistic: bool) -> Goal:
+def _goal(y: Floats, weights: Floats, *, logistic: bool) -> Objective:
     y, weights = y.astype(np.float32), weights.astype(np.float32)
-    return Goal(y, weights, np.zeros_like(y), logistic, STEADY.ridge)
+    return Objective(y, weights, np.zeros_like(y), logistic, STEADY.ridge)
 
 
 def _search(
-    inputs: Inputs, goals: list[Goal], judge: Judge, max_terms: int | None
-) -> tuple[Columns, Choice]:
+    inputs: Inputs, goals: list[Objective], judge: Judge, max_terms: int | None
+) -> tuple[Columns, Selection]:
     columns, each = Columns.of(inputs), min(max_terms or DEFAULT_TERMS, len(inputs), MOST_TERMS)
     return columns, choose(columns, goals, judge, each, max_terms or each * len(goals))
 
 
-def _drafts(choice: Choice, columns: Columns, goals: list[Goal], table: Table) -> list[Draft]:
+def _drafts(
+    choice: Selection, columns: Columns, goals: list[Objective], table: Table
+) -> list[Draft]:
     return [
         Draft(printable(step, columns, choice.style.aim(goal)), table)
         for step, goal in zip(choice.steps, goals, strict=True)
     ]
 
 
-def _exact_draft(choice: Choice, columns: Columns, goal: Goal, table: Table) -> list[Draft]:
+def _exact_draft(choice: Selection, columns: Columns, goal: Objective, table: Table) -> list[Draft]:
     """The shortest sum that makes no mistakes once its cuts are placed, if there is one."""
     for step in choice.nearly_exact:
         draft = Draft(printable(step, columns, goal), table)
@@ -134,7 +136,7 @@ def _exact_draft(choice: Choice, columns: Columns, goal: Goal, table: Table) -> 
     return []
 
 
-def _fit_classes(drafts: list[Draft], goals: list[Goal]) -> None:
+def _fit_classes(drafts: list[Draft], goals: list[Objective]) -> None:
     """Fit each class against the rest; then, with the others' scores as offsets, all together."""
     scores = np.array([draft.fit(goal) for draft, goal in zip(drafts, goals, strict=True)])
     for which in [*range(len(goals))] * 3 if len(goals) > 1 else []:

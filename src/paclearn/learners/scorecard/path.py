@@ -6,7 +6,7 @@ import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.learners.scorecard.columns import Columns
-from paclearn.learners.scorecard.fit_kernels import Goal, best_proposal, refit
+from paclearn.learners.scorecard.fit_kernels import Objective, best_proposal, refit
 from paclearn.learners.scorecard.proposal_kernels import AMOUNTS, UNUSED, VARIANTS, Pools, propose
 
 OVERSHOOT = 4
@@ -32,7 +32,7 @@ class Style:
     least_gain: float = 1.5
     amounts: bool = True
 
-    def aim(self, goal: Goal) -> Goal:
+    def aim(self, goal: Objective) -> Objective:
         """The goal with this style's ridge and weights."""
         factors = np.array(self.class_weights, np.float32)[(goal.y > 0).astype(np.intp)]
         return goal._replace(weights=goal.weights * factors, ridge=self.ridge)
@@ -48,7 +48,7 @@ class Step:
     scores: Floats
 
 
-def grow(columns: Columns, goal: Goal, style: Style, most: int) -> list[Step]:
+def grow(columns: Columns, goal: Objective, style: Style, most: int) -> list[Step]:
     """Return the best sum met of each size, from no terms up to at most ``most``."""
     search = _Search(columns, style.aim(goal), style, most + OVERSHOOT + 1)
     idle = 0
@@ -67,7 +67,7 @@ def grow(columns: Columns, goal: Goal, style: Style, most: int) -> list[Step]:
 class _Search:
     """A sum that grows and shrinks. Its size counts the constant."""
 
-    def __init__(self, columns: Columns, goal: Goal, style: Style, room: int) -> None:
+    def __init__(self, columns: Columns, goal: Objective, style: Style, room: int) -> None:
         self.columns, self.goal, self.style, self.size = columns, goal, style, 1
         self.terms = np.full((room, 6), UNUSED)
         self.beta, self.paid = np.zeros((2, room))

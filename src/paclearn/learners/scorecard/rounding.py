@@ -8,8 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from paclearn.arrays import Bools, Floats
-from paclearn.hypotheses.terms import Amount, Sum, Term
-from paclearn.learners.scorecard.fit_kernels import Goal, refit, standardise
+from paclearn.learners.scorecard.fit_kernels import Objective, refit, standardise
+from paclearn.points.terms import Amount, Sum, Term
 from paclearn.tables import Table
 
 FEWEST_POINTS = 3
@@ -47,7 +47,7 @@ class Draft:
         self.design, self.beta = self.design[wanted], self.beta[wanted]
         self.centres, self.spreads = self.centres[wanted], self.spreads[wanted]
 
-    def fit(self, goal: Goal, least_gain: float = 0.0) -> Floats:
+    def fit(self, goal: Objective, least_gain: float = 0.0) -> Floats:
         """Refit, without the terms that placing the cuts made idle; return each row's score."""
         fit = np.empty((3, len(goal.y)), np.float32)
         while True:

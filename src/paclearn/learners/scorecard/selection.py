@@ -9,7 +9,7 @@ import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.learners.scorecard.columns import Columns
-from paclearn.learners.scorecard.fit_kernels import Goal
+from paclearn.learners.scorecard.fit_kernels import Objective
 from paclearn.learners.scorecard.path import Step, Style, grow
 from paclearn.model.training import CurvePoint
 
@@ -40,7 +40,7 @@ Judge = Callable[[Floats], tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Selection:
     """One fitted sum for each goal, the style that found them, and the cross-validated error.
 
     With two classes, ``nearly_exact`` holds short sums that might make no mistakes once their
@@ -71,7 +71,7 @@ class _Contest:
     """Cross-validation of styles. The rows are in random order, so a fold is a run of them."""
 
     def __init__(
-        self, columns: Columns, goals: list[Goal], judge: Judge, each: int, total: int
+        self, columns: Columns, goals: list[Objective], judge: Judge, each: int, total: int
     ) -> None:
         self.columns, self.goals, self.judge, self.each = columns, goals, judge, each
         n = len(goals[0].y)
@@ -106,7 +106,9 @@ class _Contest:
             self.leader = result
 
 
-def choose(columns: Columns, goals: list[Goal], judge: Judge, each: int, total: int) -> Choice:
+def choose(
+    columns: Columns, goals: list[Objective], judge: Judge, each: int, total: int
+) -> Selection:
     """Find a sum for each goal, with at most ``each`` terms in one and ``total`` in all."""
     contest, n = _Contest(columns, goals, judge, each, total), len(goals[0].y)
     is_binary = len(goals) == 1 and goals[0].logistic
@@ -137,7 +139,7 @@ def choose(columns: Columns, goals: list[Goal], judge: Judge, each: int, total: 
         if 1 in sizes:
             nearly_exact.insert(0, grow(columns, goals[0], ONE_CONDITION, 1)[-1])
     steps = _steps(paths, contest.sizes[best])
-    return Choice(steps, style, float(cv_errors[judged]), tuple(curve.values()), nearly_exact)
+    return Selection(steps, style, float(cv_errors[judged]), tuple(curve.values()), nearly_exact)
 
 
 def _steps(paths: list[list[Step]], sizes: Ints) -> list[Step]:

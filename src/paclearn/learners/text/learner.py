@@ -8,12 +8,12 @@ import numpy as np
 from paclearn.arrays import Floats, Ints
 from paclearn.features.encoder import Inputs
 from paclearn.features.fragments import Matches, matches, vocabulary
-from paclearn.hypotheses.points import Points
-from paclearn.hypotheses.terms import Amount, Term
-from paclearn.hypotheses.text import POINTS, Lexicon, TextFilter, pieces_of
-from paclearn.learners.base import Fit
 from paclearn.learners.linear.design import design_matrix, linear_terms, round_digits, weighted_sum
 from paclearn.learners.text.machine import Design, Machine
+from paclearn.model.learner import Fit
+from paclearn.points.points import Points
+from paclearn.points.terms import Amount, Term
+from paclearn.points.text import POINTS, Lexicon, TextFilter, pieces_of
 from paclearn.tables import Labels
 
 _FIRMNESS = (0.1, 0.25, 0.6, 1.5, 4.0)

@@ -1,1 +1,0 @@
-"""Pure mathematics: bounds on a mean, each with its contract in its docstring."""

@@ -1,1 +1,0 @@
-"""What was observed, stored so that its bound can be worked out again."""

@@ -1,0 +1,118 @@
+"""Noticing that later rows are harder than earlier ones."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from paclearn.arrays import Bools, Floats
+from paclearn.errors import InputError
+from paclearn.holdout.backtest import LATE_SHARE
+from paclearn.holdout.sample import Trial
+from paclearn.holdout.task import Task, hold_out
+from paclearn.model.hypothesis import Hypothesis
+from paclearn.tables import Table
+from paclearn.wording import quoted
+
+_FEWEST_ROWS = 100
+_MOST_ROWS = 40_000
+# In standard errors: enough alone, and enough beside other evidence.
+_CLEAR, _SUGGESTIVE = 3.0, 1.25
+_EARLIEST_SHARE = 0.4
+_NEGLIGIBLE = 0.05
+# New rows do not come with ever later birthdays.
+_BIRTH = re.compile(r"birth|born|\bdob\b|出生", re.IGNORECASE)
+_DATED = re.compile(r"(^|[\W_])(date|datetime|timestamp)($|[\W_])|_at$|日期", re.IGNORECASE)
+
+
+def check_drift(task: Task[Any], table: Table, columns: Iterable[str], seed: int) -> None:
+    """Stop if, along a date column, a model of the early rows does clearly worse on late ones.
+
+    Without drift, its loss is the same on all the rows that it has not seen. A model that may read
+    the date is given the chance to explain the change, since a date can be a fair feature.
+    """
+    for name in columns:
+        if not _is_time(table, name, by_name=not task.identifiers):
+            continue
+        rng = np.random.default_rng([seed, 2])
+        days = table.values(name)
+        dated = np.sort(rng.permutation(np.flatnonzero(~np.isnan(days)))[:_MOST_ROWS])
+        if len(dated) >= _FEWEST_ROWS and _drifts(task, table.take(dated), name, rng):
+            raise InputError(
+                f'The rows of {table.name} drift along "{name}": a model of the earlier ones does '
+                "clearly worse on the later ones, so a certificate would not hold for future rows. "
+                f"Add --time {quoted(name)} for a backtest, or --use {quoted(name)} if new rows "
+                "will come from all of these dates alike."
+            )
+
+
+def _is_time(table: Table, name: str, by_name: bool) -> bool:
+    """Whether a column holds dates, or is named so and holds numbers such as 20240131."""
+    if table.kind(name) == "category" or _BIRTH.search(name):
+        return False
+    return table.kind(name) == "date" or (by_name and _DATED.search(name) is not None)
+
+
+def _drifts(task: Task[Any], table: Table, name: str, rng: np.random.Generator) -> bool:
+    days = table.values(name)
+    starts = np.quantile(days, [_EARLIEST_SHARE, 1 - LATE_SHARE, 0.9], method="higher")
+    if (aware := _early_model(task, table, days < starts[1], rng)) is None:
+        return False
+    losses, seen_days = _losses(task, table, name, *aware)
+    early = seen_days < starts[1]
+    periods = (early | (seen_days >= day) for day in starts[1:])
+    rise = max(_trend(losses[rows], (~early[rows]).astype(float)) for rows in periods)
+    others = tuple(column for column in task.columns if column != name)
+    blind = (
+        _early_model(replace(task, columns=others), table, days < starts[0], rng)
+        if others
+        else None
+    )
+    if blind is None:
+        return rise > _CLEAR
+    losses, seen_days = _losses(task, table, name, *blind)
+    trend = _trend(losses, np.searchsorted(np.sort(seen_days), seen_days).astype(float))
+    unexplained = rise > _SUGGESTIVE or name not in aware[0].columns
+    return (trend > _CLEAR and unexplained) or (rise > _CLEAR and trend > _SUGGESTIVE)
+
+
+def _early_model(
+    task: Task[Any], table: Table, early: Bools, rng: np.random.Generator
+) -> tuple[Hypothesis, Bools] | None:
+    """Learn from half of the early units; also say which rows it has not seen."""
+    units = task.unit.codes(table)
+    candidates = np.unique(units[early])
+    if len(candidates) < _FEWEST_ROWS // 4:
+        return None
+    trained = early & np.isin(units, rng.permutation(candidates)[: len(candidates) // 2])
+    training, held_out = (table.take(np.flatnonzero(rows)) for rows in (trained, early & ~trained))
+    try:
+        entry = hold_out(task, Trial(held_out, task.unit, rng, training), 0.05, "")
+    except InputError:  # Too few early rows for this goal, so nothing to compare with.
+        return None
+    return entry.finding.hypothesis, ~np.isin(units, units[trained])
+
+
+def _losses(
+    task: Task[Any], table: Table, name: str, hypothesis: Hypothesis, unseen: Bools
+) -> tuple[Floats, Floats]:
+    """The mean loss and the mean date of each unseen unit."""
+    trial = Trial(table.take(np.flatnonzero(unseen)), task.unit, np.random.default_rng(0))
+    losses = trial.scaled(task.goal.loss, hypothesis)
+    days = np.where(np.isnan(losses), np.nan, trial.held_out.values(name))
+    return trial.by_unit(losses), trial.by_unit(days)
+
+
+def _trend(losses: Floats, lateness: Floats) -> float:
+    """By how many standard errors the loss rises with lateness; 0 if the rise is negligible."""
+    if len(losses) < _FEWEST_ROWS // 4 or not (np.ptp(losses) and np.ptp(lateness)):
+        return 0.0
+    centred = (lateness - lateness.mean()) / np.ptp(lateness)
+    # Half a unit's loss is the continuity correction, which matters when losses are rare.
+    total, squares = (losses * centred).sum() - losses.max() / 2, (centred**2).sum()
+    if total / squares < _NEGLIGIBLE * losses.mean():
+        return 0.0
+    return float(total / (losses.std() * sqrt(squares)))

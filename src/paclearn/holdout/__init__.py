@@ -1,0 +1,1 @@
+"""Splitting units, and spending delta on those that the learner never saw."""

@@ -1,0 +1,103 @@
+"""What a trial should establish."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from paclearn.arrays import Floats
+from paclearn.errors import InputError
+from paclearn.holdout.sample import Trial
+from paclearn.model.hypothesis import Hypothesis, Scorer
+from paclearn.model.loss import CutLoss, Loss
+from paclearn.proof.binomial import allowed_mistakes
+from paclearn.proof.certificate import Claim, claim
+from paclearn.proof.evidence import Mistakes
+from paclearn.wording import rounded
+
+
+class Finding(NamedTuple):
+    """The final hypothesis, its claims with the main one first, and any advice for the user."""
+
+    hypothesis: Hypothesis
+    claims: tuple[Claim, ...]
+    remarks: tuple[str, ...] = ()
+
+
+class Goal(Protocol):
+    """A way to spend ``delta`` on held-out rows."""
+
+    @property
+    def loss(self) -> Loss[Any]:
+        """The loss of the main claim."""
+
+    @property
+    def most_entries(self) -> int:
+        """The largest tournament that is worth its share of delta."""
+
+    def assess(self, hypothesis: Any, trial: Trial, delta: float) -> Finding:
+        """Make claims that all hold together with probability at least 1 - ``delta``."""
+
+
+@dataclass(frozen=True)
+class BoundLoss:
+    """Bound one loss of the hypothesis as it stands."""
+
+    loss: Loss[Any]
+    limit: float | None = None
+    most_entries: int = 32
+
+    def assess(self, hypothesis: Hypothesis, trial: Trial, delta: float) -> Finding:
+        return Finding(hypothesis, (trial.measure(self.loss, hypothesis, delta, self.limit),))
+
+
+@dataclass(frozen=True)
+class Calibrate:
+    """Set the cut on held-out rows so that a loss is within ``limit``; see `calibrated_cut`."""
+
+    loss: CutLoss[Any]
+    limit: float
+    most_entries: int = 1
+
+    def assess(self, hypothesis: Scorer, trial: Trial, delta: float) -> Finding:
+        quantity = self.loss.quantity(trial.rows or trial.unit.rows)
+        scores = trial.one_for_each_unit(self.loss.scores(hypothesis, trial.held_out))
+        rate = self.limit if quantity.side == "upper" else 1 - self.limit
+        cut, evidence = calibrated_cut(scores, rate, delta)
+        # A higher cut only lowers the loss, so it may be rounded up for people to read.
+        readable = max(float(rounded(cut, up=True, digits=4).replace(",", "")), cut)
+        promise = claim(quantity, evidence, delta, self.limit)
+        return Finding(hypothesis.with_cut(readable), (promise,))
+
+
+def calibrated_cut(scores: Floats, rate: float, delta: float) -> tuple[float, Mistakes]:
+    """Find the lowest cut that a new score exceeds at most ``rate`` of the time.
+
+    Assumes independent scores from one source. The cut is the (k + 1)-th highest, for a k that
+    depends on their number alone. More than a share p of new scores exceed it only if at most k
+    of these fell in the top p, so the exact binomial bound on k holds, ties or not. With too few
+    scores for ``rate``, k is 0 and the evidence shows the weaker bound that they do give.
+    """
+    if not len(scores):
+        raise InputError("No held-out row can set the cut. Give more rows.")
+    allowed = max(allowed_mistakes(len(scores), rate, delta), 0)
+    return float(np.partition(scores, -allowed - 1)[-allowed - 1]), Mistakes(allowed, len(scores))
+
+
+@dataclass(frozen=True)
+class BoundThenAnnotate:
+    """Bound a loss, then let ``annotate`` attach facts, such as what each user has rated.
+
+    ``annotate`` may have seen the held-out rows, so it must leave every prediction as it was.
+    ``choices`` counts the losses, fixed beforehand, among which the data picked this one.
+    """
+
+    loss: Loss[Any]
+    annotate: Callable[[Any], Hypothesis]
+    choices: int = 1
+    most_entries: int = 1
+
+    def assess(self, hypothesis: Hypothesis, trial: Trial, delta: float) -> Finding:
+        promise = trial.measure(self.loss, hypothesis, delta / self.choices)
+        return Finding(self.annotate(hypothesis), (promise,))

@@ -1,0 +1,85 @@
+"""A kind of learning, as a value that any protocol can run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from paclearn.features.encoder import Encoder, Inputs
+from paclearn.holdout.goals import Finding, Goal
+from paclearn.holdout.sample import Trial
+from paclearn.model.learner import Fit, Learner
+from paclearn.model.unit import Unit
+from paclearn.tables import Table
+
+Y = TypeVar("Y")
+
+
+def no_targets(table: Table) -> None:
+    """The targets of a task that learns without labels."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(Generic[Y]):
+    """Column roles, encoder, learner and goal.
+
+    Attributes
+    ----------
+    columns
+        What the learner may read.
+    targets
+        Reads the learner's ``y`` from training rows.
+    encode
+        Chooses features from training rows.
+    training_share
+        The share of the units that each entry trains on.
+    source
+        Says where the units are assumed to come from, in place of the usual sentence.
+    identifiers
+        Columns whose values are meant to repeat, such as the users and items of ratings.
+    checks_leaks
+        Whether to warn of a column that all but gives the target away.
+    assumptions, remarks, notes
+        Sentences for the certificate, for beside it, and about what was understood.
+    """
+
+    name: str
+    target: str | None
+    columns: tuple[str, ...]
+    targets: Callable[[Table], Y]
+    learner: Learner[Y]
+    goal: Goal
+    encode: Callable[[Table], Encoder] = Encoder.fit
+    unit: Unit = field(default_factory=Unit)
+    training_share: float = 0.5
+    source: str | None = None
+    identifiers: tuple[str, ...] = ()
+    checks_leaks: bool = False
+    assumptions: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def train(self, training: Table, rng: np.random.Generator) -> tuple[Encoder, Fit]:
+        """Learn everything, the features included, from these rows alone."""
+        visible = training.select(self.columns)
+        encoder = self.encode(visible)
+        return encoder, self.learner.fit(Inputs(visible, encoder), self.targets(training), rng)
+
+
+class Entry(NamedTuple):
+    """One trained and tested hypothesis, and a sentence on how it was tested."""
+
+    training: Table
+    encoder: Encoder
+    fit: Fit
+    finding: Finding
+    procedure: str
+
+
+def hold_out(task: Task[Any], trial: Trial, delta: float, procedure: str) -> Entry:
+    """Train on one set of rows and certify on another, which must be independent of it."""
+    assert trial.training is not None
+    encoder, fit = task.train(trial.training, trial.rng)
+    finding = task.goal.assess(fit.hypothesis, trial, delta)
+    return Entry(trial.training, encoder, fit, finding, procedure)

@@ -1,0 +1,99 @@
+"""The default way to certify from one table: a union bound over several random holdouts."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from paclearn.arrays import Ints
+from paclearn.errors import InputError
+from paclearn.holdout.sample import Trial
+from paclearn.holdout.task import Entry, Task
+from paclearn.tables import Table
+from paclearn.wording import counted
+
+A = TypeVar("A")
+T = TypeVar("T")
+
+
+class Mapper(Protocol):
+    """Applies a function to each job, and gives the results in the jobs' order."""
+
+    def __call__(self, function: Callable[[A], T], jobs: Sequence[A]) -> list[T]: ...
+
+
+def tournament(task: Task[Any], table: Table, delta: float, seed: int, mapper: Mapper) -> Entry:
+    """Train on several random halves, test each on the other half, and keep the best.
+
+    Assumes that the units are independent draws from one source. The splits ignore the data, so
+    each entry's held-out units are independent of its hypothesis and of its field size B, which
+    come from its training half alone. Entry j competes only if j < B, at level ``delta`` / B. All
+    training halves have the same law, so the chances of failing add up to at most ``delta``:
+    every competing claim holds at once, the best one too. Leaving entries out can only help.
+    """
+    units = task.unit.codes(table)
+    n = int(units.max()) + 1
+    if n < 2:
+        raise InputError(f"There is only one {task.unit.noun}, so none is left to certify on.")
+    run = partial(_run_entry, task, table, units, delta, seed)
+    outcomes = mapper(run, range(min(2, task.goal.most_entries, field_size(n, None))))
+    outcomes += mapper(run, range(len(outcomes), max(field for field, _ in outcomes)))
+    return min((entry for _, entry in outcomes if entry is not None), key=_rank)
+
+
+def field_size(n: int, cv_mistakes: int | None) -> int:
+    """Return how many entries share delta, from the number of units and the training half alone.
+
+    More entries gain little on a large table, and cost more than they gain when mistakes are few.
+    """
+    most = 8 if n <= 2000 else 4 if n <= 10_000 else 2 if n <= 200_000 else 1
+    if cv_mistakes is None:
+        return most
+    return min(most, 2 if cv_mistakes <= 2 else 4 if cv_mistakes <= 8 else 8)
+
+
+def _split_units(table: Table, units: Ints, order: Ints, share: float) -> tuple[Table, Table]:
+    """Part the rows of the first units in ``order`` from the rest, keeping the file's order."""
+    trains = np.zeros(len(order), dtype=bool)
+    trains[order[: _training_units(len(order), share)]] = True
+    trains = trains[units]
+    return table.take(np.flatnonzero(trains)), table.take(np.flatnonzero(~trains))
+
+
+def _training_units(n: int, share: float) -> int:
+    return min(max(int(n * share), 1), n - 1)
+
+
+def _run_entry(
+    task: Task[Any], table: Table, units: Ints, delta: float, seed: int, place: int
+) -> tuple[int, Entry | None]:
+    n = int(units.max()) + 1
+    order = np.random.default_rng([seed, 0, place // 2]).permutation(n)
+    if place % 2:
+        order = order[::-1]
+    training, held_out = _split_units(table, units, order, task.training_share)
+
+    rng = np.random.default_rng([seed, 1, place])
+    encoder, fit = task.train(training, rng)
+    field = min(field_size(n, fit.cv_mistakes), task.goal.most_entries)
+    if place >= field:
+        return field, None
+    trial = Trial(held_out, task.unit, rng, training)
+    finding = task.goal.assess(fit.hypothesis, trial, delta / field)
+    trained = _training_units(n, task.training_share)
+    procedure = (
+        f"trained on a random {counted(trained, task.unit.noun)} "
+        f"and tested on the other {n - trained:,}"
+    )
+    if field > 1:
+        procedure += f"; the best of up to {field} such splits, with the choice paid for"
+    return field, Entry(training, encoder, fit, finding, procedure)
+
+
+def _rank(entry: Entry) -> tuple[int, float, int]:
+    """Prefer met requirements, then a better main bound, then fewer terms."""
+    hypothesis, claims, _ = entry.finding
+    main = claims[0]
+    bound = np.inf if main.bound is None else main.bound * (1 if main.side == "upper" else -1)
+    return sum(not one.met for one in claims), bound, hypothesis.size

@@ -1,1 +1,0 @@
-"""Frozen values that predict and describe themselves. They never fit."""

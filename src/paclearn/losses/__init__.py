@@ -1,1 +1,0 @@
-"""Bounded losses: what a certificate is about."""

@@ -1,0 +1,116 @@
+"""What matters beyond a classifier's plain error: rates, costs and groups."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from paclearn.arrays import Floats
+from paclearn.model.hypothesis import Classifier, Hypothesis
+from paclearn.model.loss import Loss
+from paclearn.proof.certificate import Quantity
+from paclearn.stored import Stored
+from paclearn.tables import Labels, Table
+from paclearn.wording import quoted
+
+_AVERAGED = ", on average"
+
+
+def narrowed(rows: str, condition: str) -> str:
+    """Add a condition to the words for some rows.
+
+    >>> narrowed(narrowed("new rows", "region is north"), "label is ham")
+    'new rows where region is north and label is ham'
+    """
+    head = rows.removesuffix(_AVERAGED)
+    return f"{head} {'and' if ' where ' in head else 'where'} {condition}{rows[len(head) :]}"
+
+
+class ClassError(Stored, Loss[Classifier], frozen=True, tag="class error"):
+    """The error on one of two classes: false positives on class 0, false negatives on class 1."""
+
+    target: str
+    labels: tuple[str, str]
+    code: int
+
+    def quantity(self, rows: str) -> Quantity:
+        subset = f"{quoted(self.target)} is {quoted(self.labels[self.code])}"
+        answer = quoted(self.labels[1 - self.code])
+        return Quantity(
+            loss=("false-positive rate", "false-negative rate")[self.code],
+            words=(f"it answers {answer} on at most ", f" of {narrowed(rows, subset)}"),
+            subset=f"rows where {subset}",
+        )
+
+    def values(self, hypothesis: Classifier, table: Table) -> Floats:
+        truth = Labels.of(table, self.target, hypothesis.classes).codes
+        return np.where(truth == self.code, hypothesis.decide(table) != self.code, np.nan)
+
+
+class FalseDiscoveries(Stored, Loss[Classifier], frozen=True, tag="false discoveries"):
+    """The error on the rows that are called positive."""
+
+    target: str
+    labels: tuple[str, str]
+
+    def quantity(self, rows: str) -> Quantity:
+        subset = f"it answers {quoted(self.labels[1])}"
+        return Quantity(
+            loss="false-discovery rate",
+            words=("it is wrong on at most ", f" of {narrowed(rows, subset)}"),
+            subset=f"rows where {subset}",
+        )
+
+    def values(self, hypothesis: Classifier, table: Table) -> Floats:
+        truth = Labels.of(table, self.target, hypothesis.classes).codes
+        return np.where(hypothesis.decide(table) == 1, truth != 1, np.nan)
+
+
+class Cost(Stored, Loss[Classifier], frozen=True, tag="cost"):
+    """The price of a mistake on a row of each of two classes; the higher one on any other label."""
+
+    target: str
+    costs: tuple[float, float]
+
+    @property
+    def binary(self) -> bool:
+        return self.costs[0] == self.costs[1]
+
+    def quantity(self, rows: str) -> Quantity:
+        return Quantity(
+            loss="cost",
+            words=("its mean cost is at most ", f" over {rows}"),
+            range=(0.0, max(self.costs)),
+            form="number",
+        )
+
+    def values(self, hypothesis: Classifier, table: Table) -> Floats:
+        truth = Labels.of(table, self.target, hypothesis.classes).codes
+        prices = np.where(truth == 0, *self.costs)
+        return np.where(truth < 0, max(self.costs), prices * (hypothesis.decide(table) != truth))
+
+
+class Within(Stored, Loss[Any], frozen=True, tag="within"):
+    """Another loss, on the rows that have one category in a column; None stands for a blank."""
+
+    loss: Loss[Any]
+    column: str
+    category: str | None
+
+    @property
+    def binary(self) -> bool:
+        return self.loss.binary
+
+    def quantity(self, rows: str) -> Quantity:
+        category = "blank" if self.category is None else quoted(self.category)
+        condition = f"{quoted(self.column)} is {category}"
+        whole = self.loss.quantity(narrowed(rows, condition))
+        return msgspec.structs.replace(whole, subset=narrowed(whole.subset or "rows", condition))
+
+    def values(self, hypothesis: Hypothesis, table: Table) -> Floats:
+        codes, levels = table.categories(self.column)
+        inside = np.array([level == self.category for level in (*levels, None)])[codes]
+        values = np.full(len(table), np.nan)
+        if inside.any():
+            values[inside] = self.loss.values(hypothesis, table.take(np.flatnonzero(inside)))
+        return values

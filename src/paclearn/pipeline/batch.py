@@ -1,0 +1,153 @@
+"""From one table to a certified model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from paclearn.arrays import Ints
+from paclearn.errors import InputError
+from paclearn.guards.screening import screened, screened_test, sketches
+from paclearn.holdout.backtest import as_backtest, split_by_time
+from paclearn.holdout.sample import Trial
+from paclearn.holdout.task import Entry, Task, hold_out
+from paclearn.holdout.tournament import tournament
+from paclearn.model.error import Error
+from paclearn.model.hypothesis import Classifier
+from paclearn.model.model import Model
+from paclearn.model.provenance import Provenance
+from paclearn.model.training import Training
+from paclearn.options import BatchOptions, Options
+from paclearn.pipeline.workers import workers
+from paclearn.proof.certificate import issue
+from paclearn.stored import to_plain
+from paclearn.tables import Table, read
+from paclearn.version import __version__
+from paclearn.wording import counted, plural
+
+Procedure = Callable[[Task[Any], Table, float, int], Entry]
+
+RANDOMLY_LABELLED = "It also assumes that the labelled rows are a random sample of all rows."
+
+
+def certified_model(
+    command: str,
+    task: Task[Any],
+    table: Table,
+    request: BatchOptions,
+    procedure: Procedure | None = None,
+) -> Model:
+    """Check the rows, split them as the request says, learn, and certify.
+
+    ``procedure`` takes the place of the tournament.
+    """
+    task, rows, hashes = screened(*_labelled(task, table), request)
+    delta = request.delta / request.tried
+    if request.test is not None or request.time is not None:
+        task, entry = _on_declared_split(task, rows, hashes, request, delta)
+    elif procedure is not None:
+        entry = procedure(task, rows, delta, request.seed)
+    else:
+        with workers(request.scheduler) as mapper:
+            entry = tournament(task, rows, delta, request.seed, mapper)
+    if request.tried > 1:
+        paid = f"{entry.procedure}; also paid for {request.tried:,} runs tried"
+        entry = entry._replace(procedure=paid)
+    return assemble(command, task, table, request, entry, (rows, hashes))
+
+
+def _on_declared_split(
+    task: Task[Any], rows: Table, hashes: Ints, request: BatchOptions, delta: float
+) -> tuple[Task[Any], Entry]:
+    if request.test is None:
+        task, rows, test = split_by_time(task, rows, str(request.time))
+        procedure = "trained on the earlier rows and tested on the later ones"
+    else:
+        task, test = _labelled(task, read(request.test, request.encoding))
+        task, test = screened_test(task, rows, hashes, test, request)
+        procedure = f"trained on {rows.name} and tested on {test.name}"
+    trial = Trial(test, task.unit, np.random.default_rng(request.seed), rows)
+    if request.time is not None:
+        task, trial = as_backtest(task, trial, request.time)
+    return task, hold_out(task, trial, delta, procedure)
+
+
+def labelled_rows(table: Table, target: str) -> tuple[Table, Table]:
+    """Part the rows that have a label from those that have none."""
+    table.check(target)
+    blank = table.blanks(target)
+    if blank.all():
+        raise InputError(f'{table.name} has no rows with a value in "{target}".')
+    labelled = table.take(np.flatnonzero(~blank)) if blank.any() else table
+    return labelled, table.take(np.flatnonzero(blank))
+
+
+def _labelled(task: Task[Any], table: Table) -> tuple[Task[Any], Table]:
+    if not len(table):
+        raise InputError(f"{table.name} has no rows.")
+    if task.target is None:
+        return task, table
+    labelled, unlabelled = labelled_rows(table, task.target)
+    if len(unlabelled):
+        note = f"No label in {counted(len(unlabelled), 'row')} of {table.name}: not certified on."
+        assumptions = tuple(dict.fromkeys((*task.assumptions, RANDOMLY_LABELLED)))
+        task = replace(task, notes=(*task.notes, note), assumptions=assumptions)
+    return task, labelled
+
+
+def assemble(
+    command: str,
+    task: Task[Any],
+    table: Table,
+    request: Options,
+    entry: Entry,
+    seen: tuple[Table, Ints | None] | None = None,
+) -> Model:
+    """Issue the certificate of an entry, and record where it came from.
+
+    ``seen`` gives the rows that shaped the model and their hashes, if not just its training rows.
+    """
+    hypothesis, claims, advice = entry.finding
+    if claims[0].bound is None:
+        raise InputError(
+            f"None of the held-out {plural(task.unit.noun)} shows the {claims[0].loss}. "
+            "Give more rows."
+        )
+    sketched, (rows, hashes) = task, seen or (entry.training, None)
+    if entry.fit.used_unlabelled:  # Those rows are no longer fresh, whatever labels they get.
+        sketched, rows, hashes = replace(task, target=None), table, None
+    encoder = entry.encoder.narrowed(hypothesis.columns)
+    mistakes = None
+    if isinstance(hypothesis, Classifier) and task.target is not None:
+        mistakes = int(Error(task.target).values(hypothesis, entry.training).sum())
+    return Model(
+        task=task.name,
+        rows=len(table),
+        target=task.target,
+        columns=tuple(name for name in task.columns if name not in encoder.identifiers),
+        unit=task.unit,
+        encoder=encoder,
+        hypothesis=hypothesis,
+        loss=task.goal.loss,
+        certificate=issue(
+            claims,
+            confidence=request.confidence,
+            unit=task.unit.noun,
+            procedure=entry.procedure,
+            assumptions=(task.source or task.unit.assumption, *task.assumptions),
+            subject=(encoder, hypothesis, task.goal.loss),
+        ),
+        training=Training(len(entry.training), mistakes, entry.fit.updates, entry.fit.curve),
+        remarks=(*task.remarks, *advice),
+        notes=(*table.notes, *task.notes, *entry.fit.notes, *encoder.notes),
+        provenance=Provenance(
+            command=command,
+            data=table.name,
+            data_digest=table.digest(),
+            seed=int(request.seed),
+            options=to_plain(request.changed_options()),
+            version=__version__,
+            sketches=sketches(sketched, request, hypothesis.columns, rows, hashes),
+        ),
+    )

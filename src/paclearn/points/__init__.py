@@ -1,0 +1,1 @@
+"""Hypotheses that add up points, which people can read line by line."""

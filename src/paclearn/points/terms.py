@@ -1,0 +1,146 @@
+"""Weighted sums of terms: the form shared by every model of a table's columns."""
+
+import numpy as np
+import polars as pl
+
+from paclearn.arrays import Floats
+from paclearn.features.base import Feature
+from paclearn.points.conditions import Condition
+from paclearn.stored import Family, Stored
+from paclearn.tables import Table
+from paclearn.wording import number
+
+
+class Term(Family):
+    """What one line of a points table counts on a row; ``str`` gives it in words."""
+
+    __slots__ = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that it reads."""
+        raise NotImplementedError
+
+    def values(self, table: Table) -> Floats:
+        """How many times each row earns the line's points."""
+        raise NotImplementedError
+
+
+class Amount(Stored, Term, frozen=True, tag="amount"):
+    """A number, in steps of ``per``, fractions included.
+
+    Like a tax bracket, it counts only the part above ``low`` and up to ``high``, where those are
+    given. A blank is read as the number ``blank``, or else counts as nothing.
+    """
+
+    feature: Feature
+    per: float = 1.0
+    low: float | None = None
+    high: float | None = None
+    blank: float | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.feature.columns
+
+    def values(self, table: Table) -> Floats:
+        values = self.feature.values(table)
+        if self.blank is not None:
+            values = np.where(np.isnan(values), self.blank, values)
+        if self.high is not None:
+            values = np.minimum(values, self.high)
+        if self.low is not None:
+            values = np.maximum(values, self.low) - self.low
+        return np.where(np.isnan(values), 0.0, values / self.per)
+
+    def __str__(self) -> str:
+        words = f"for each {number(self.per)} of {self.feature.amount_name}"
+        if self.low is not None and self.high is not None:
+            words += f" between {number(self.low)} and {number(self.high)}"
+        elif self.low is not None:
+            words += f" above {number(self.low)}"
+        elif self.high is not None:
+            words += f" up to {number(self.high)}"
+        return words if self.blank is None else f"{words} (read a blank as {number(self.blank)})"
+
+
+class Conjunction(Stored, Term, frozen=True, tag="conjunction"):
+    """One when all its conditions hold, else zero."""
+
+    conditions: tuple[Condition, ...]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(name for condition in self.conditions for name in condition.columns)
+
+    def values(self, table: Table) -> Floats:
+        holds = np.ones(len(table), dtype=bool)
+        for condition in self.conditions:
+            holds &= condition.holds(table)
+        return holds.astype(np.float64)
+
+    def __str__(self) -> str:
+        return " and ".join(map(str, self.conditions))
+
+
+class Sum(Stored, frozen=True, tag="sum"):
+    """``start``, plus each term's value times its points."""
+
+    start: float
+    terms: tuple[Term, ...] = ()
+    points: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.terms) != len(self.points):
+            raise ValueError("each term needs its points")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that it reads, each once."""
+        return tuple(dict.fromkeys(name for term in self.terms for name in term.columns))
+
+    def totals(self, table: Table) -> Floats:
+        """Each row's total, added in the printed order so that an export can match it exactly."""
+        totals = np.full(len(table), float(self.start))
+        for term, points in zip(self.terms, self.points, strict=True):
+            totals += points * term.values(table)
+        return totals
+
+    def contributions(self, table: Table) -> Floats:
+        """The points that each row (first axis) gets from each term (second axis)."""
+        values = np.array([term.values(table) for term in self.terms])
+        earned: Floats = values.reshape(len(self.terms), len(table)).T * np.array(self.points)
+        return earned
+
+    def reasons(self, table: Table, directions: Floats, most: int = 3) -> list[str]:
+        """For each row, the lines that push its total furthest in its direction (+1 or -1).
+
+        A line is given with the points that this row gets from it.
+        """
+        earned = self.contributions(table)
+        pushes = earned * directions[:, None]
+        strongest = np.argsort(-pushes, axis=1, kind="stable")[:, :most]
+        words = pl.Series(list(map(str, self.terms)), dtype=pl.String)
+        rows, reasons = np.arange(len(table)), []
+        for lines in strongest.T:
+            points = pl.Series(earned[rows, lines]).round_sig_figs(4).cast(pl.String)
+            sign = pl.Series(["", "+"]).gather((directions > 0).astype(np.int8))
+            reason = words.gather(lines) + " (" + sign + points.str.strip_suffix(".0") + ")"
+            reasons.append(pl.when(pl.Series(pushes[rows, lines] > 0)).then(reason))
+        start = f"the starting points ({signed(self.start)})"
+        if not reasons:
+            return [start] * len(table)
+        joined = pl.concat_str(reasons, separator="; ", ignore_nulls=True).replace("", start)
+        return pl.select(joined).to_series().to_list()
+
+    def lines(self) -> list[str]:
+        """The points table, one aligned line for each term."""
+        points = [signed(points) for points in (self.start, *self.points)]
+        width = max(map(len, points))
+        words = ["to start", *map(str, self.terms)]
+        return [f"   {left:>{width}}   {right}" for left, right in zip(points, words, strict=True)]
+
+
+def signed(points: float) -> str:
+    """Write points exactly, with their sign."""
+    return f"{'+' if points > 0 else ''}{number(points)}"

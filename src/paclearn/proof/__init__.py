@@ -1,0 +1,1 @@
+"""Bounds, evidence, certificates and the budget of delta. Nothing here knows of a table."""

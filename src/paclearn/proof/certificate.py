@@ -1,0 +1,206 @@
+"""Certificates: bounds that follow from evidence, and the words that state them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+
+from paclearn.proof.evidence import Evidence
+from paclearn.stored import digest, to_plain
+from paclearn.wording import number, percent, rounded
+
+Side: TypeAlias = Literal["upper", "lower"]
+Form: TypeAlias = Literal["share", "number", "root"]
+
+
+class Quantity(msgspec.Struct, frozen=True, kw_only=True):
+    """The mean of a bounded loss, and how to speak of it.
+
+    ``words`` go before and after the bound in a sentence. A "share" prints as a percentage. A
+    "root" is the square root of a mean of squares; its ``range`` is that of the root.
+    """
+
+    loss: str
+    words: tuple[str, str]
+    subset: str | None = None
+    side: Side = "upper"
+    range: tuple[float, float] = (0.0, 1.0)
+    form: Form = "share"
+
+    @property
+    def best_and_worst(self) -> tuple[float, float]:
+        """The ends of the range of the values that are averaged."""
+        low, high = (end**2 if self.form == "root" else end for end in self.range)
+        return (low, high) if self.side == "upper" else (high, low)
+
+    def show(self, value: float) -> str:
+        """Write a bound, rounded to the safe side."""
+        write = percent if self.form == "share" else rounded
+        return write(value, up=self.side == "upper")
+
+
+class Claim(Quantity, frozen=True, kw_only=True):
+    """A bound that fails with probability at most ``delta``; None where there was no data.
+
+    ``limit`` is what the user required of it, if anything.
+    """
+
+    bound: float | None
+    method: str
+    evidence: Evidence
+    units: int
+    delta: float
+    limit: float | None = None
+
+    @property
+    def met(self) -> bool:
+        """Whether the bound is within the limit, or none was set."""
+        if self.limit is None or self.bound is None:
+            return self.limit is None
+        return self.bound <= self.limit if self.side == "upper" else self.bound >= self.limit
+
+    @property
+    def statement(self) -> str:
+        """The claim as a clause, such as "it is wrong on at most 11.4% of new rows"."""
+        if self.bound is None:
+            return f"no data for the {self.loss}" + (f" of {self.subset}" if self.subset else "")
+        return self.show(self.bound).join(self.words)
+
+
+def claim(
+    quantity: Quantity, evidence: Evidence, delta: float, limit: float | None = None
+) -> Claim:
+    """Work out what the evidence shows. Every bound that paclearn states is made here."""
+    bound = None
+    if evidence.units:
+        best, worst = quantity.best_and_worst
+        bound = best + evidence.bound(delta) * (worst - best)
+        bound = math.sqrt(bound) if quantity.form == "root" else bound
+    return Claim(
+        **_fields(quantity, Quantity),
+        bound=bound,
+        method=evidence.method,
+        evidence=evidence,
+        units=evidence.units,
+        delta=delta,
+        limit=limit,
+    )
+
+
+class Certificate(Claim, frozen=True, kw_only=True):
+    """A main claim and further ``claims``, which all hold together at the stated confidence.
+
+    Attributes
+    ----------
+    bound : float
+        The bound on ``loss``; ``side`` says whether it is an upper or a lower one.
+    confidence : float
+        The chance, over the draw of the data, that every claim is true.
+    evidence : Evidence
+        What was observed. ``delta`` is the share of 1 - ``confidence`` spent on it.
+    unit : str
+        What is drawn independently; ``units`` counts those that the bound rests on.
+    procedure : str
+        Where the evidence came from.
+    assumptions : tuple of str
+        What must be true for the claims to hold.
+    digest : str
+        Ties all of this to the one thing that was tested.
+    """
+
+    bound: float
+    confidence: float
+    unit: str
+    procedure: str
+    assumptions: tuple[str, ...]
+    claims: tuple[Claim, ...] = ()
+    digest: str = ""
+
+    @property
+    def all_claims(self) -> tuple[Claim, ...]:
+        """The main claim, then the others."""
+        return (self, *self.claims)
+
+    @property
+    def unmet(self) -> tuple[Claim, ...]:
+        """The claims whose bound is outside the limit that the user set."""
+        return tuple(one for one in self.all_claims if not one.met)
+
+    def covers(self, subject: object) -> bool:
+        """Whether it was issued, just as it stands, for this very subject."""
+        return self.digest == digest((subject, msgspec.structs.replace(self, digest="")))
+
+    def follows_from_evidence(self) -> bool:
+        """Whether the evidence gives each bound again."""
+        for one in self.all_claims:
+            again = claim(one, one.evidence, one.delta).bound
+            if again is None or one.bound is None:
+                if again != one.bound:
+                    return False
+            elif not math.isclose(again, one.bound, rel_tol=1e-7, abs_tol=1e-12):
+                return False
+        return _affordable(self.all_claims, self.confidence)
+
+    def guarantee(self) -> list[str]:
+        """The claims as lines of text, with any requirement that they miss."""
+        lead = f"With {number(round(100 * self.confidence, 10))}% confidence"
+        if self.claims:
+            lines = [f"{lead}, all of these hold together:"]
+            lines += [f"  - {one.statement}" for one in self.all_claims]
+        else:
+            lines = [f"{lead}, {self.statement}."]
+        for one in self.unmet:
+            required = one.show(one.limit or 0).join(one.words)
+            lines.append(f"Not certified: the requirement that {required}.")
+        return lines
+
+    def summary(self) -> dict[str, Any]:
+        """The certificate as plain data, as ``--json`` prints it."""
+        plain: dict[str, Any] = to_plain(self)
+        for entry, one in zip((plain, *plain["claims"]), self.all_claims, strict=True):
+            del entry["words"]
+            entry["statement"] = one.statement
+        return plain
+
+    def __str__(self) -> str:
+        return "\n".join([*self.guarantee(), *self.assumptions])
+
+    def __repr__(self) -> str:
+        return f"<Certificate: {' '.join(map(str.strip, self.guarantee()))}>"
+
+    def _repr_html_(self) -> str:
+        from paclearn.report import fragment
+
+        return fragment(self)
+
+
+def issue(
+    claims: Sequence[Claim],
+    *,
+    confidence: float,
+    unit: str,
+    procedure: str,
+    assumptions: Sequence[str],
+    subject: object = None,
+) -> Certificate:
+    """Join claims, the main one first, into the certificate of ``subject``."""
+    if claims[0].bound is None or not _affordable(claims, confidence):
+        raise ValueError("the main claim needs data, and the claims may share only 1 - confidence")
+    unsealed = Certificate(
+        **_fields(claims[0], Claim),
+        confidence=float(confidence),
+        unit=unit,
+        procedure=procedure,
+        assumptions=tuple(assumptions),
+        claims=tuple(claims[1:]),
+    )
+    return msgspec.structs.replace(unsealed, digest=digest((subject, unsealed)))
+
+
+def _affordable(claims: Sequence[Claim], confidence: float) -> bool:
+    return sum(one.delta for one in claims) <= (1 - confidence) * (1 + 1e-9)
+
+
+def _fields(value: msgspec.Struct, kind: type[msgspec.Struct]) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in kind.__struct_fields__}

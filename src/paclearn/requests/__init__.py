@@ -1,1 +1,0 @@
-"""Each verb's options, written once for Python and the command line. Imports nothing heavy."""

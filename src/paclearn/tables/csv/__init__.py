@@ -1,0 +1,1 @@
+"""Delimited text, from its layout to its records."""

@@ -1,0 +1,1 @@
+"""One folder for each kind of learning. Verbs never import each other."""

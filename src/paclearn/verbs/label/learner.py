@@ -1,0 +1,116 @@
+"""Choosing the rows that teach most, and learning from rows so chosen."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from paclearn.arrays import Floats, Ints
+from paclearn.features.encoder import Inputs
+from paclearn.learners.linear.descent import minimise
+from paclearn.learners.linear.design import design_matrix, linear_terms
+from paclearn.model.hypothesis import Classifier
+from paclearn.model.learner import Fit
+from paclearn.tables import Labels
+
+_LANDMARKS = 100
+_CURVE_SCALE = 3.0
+_FIRMNESS = 0.5
+_CONSTANT = 5.0  # A large constant column spares its weight most of the penalty.
+
+
+@dataclass(frozen=True, eq=False)
+class Tutor:
+    """A smooth model of a pool, which picks rows to ask about and then teaches a scorecard.
+
+    Rows picked for their doubt are nearly all close calls, on which a scorecard learns poorly. So
+    the scorecard learns from the whole pool, labelled by the smooth model. For free text, the text
+    learner does both jobs.
+    """
+
+    pool: Inputs
+    seed: int
+    max_terms: int | None = None
+
+    def doubts(self, rows: Ints, y: Labels) -> Floats:
+        """Each pool row's distance from a border, given these labels of at least two classes."""
+        if self.pool.encoder.texts:
+            hypothesis = self._text_fit(rows, y, None).hypothesis
+            assert isinstance(hypothesis, Classifier)
+            return hypothesis.doubts(self.pool.table)
+        top = np.sort(self._scores(rows, y), axis=1)
+        leads = top[:, -1] - top[:, -2]
+        # Divide by each lead's standard error, so that rows unlike any labelled one are doubted.
+        weighted = self._view[rows] * (0.5 / np.cosh(leads[rows, None].clip(0, 50) / 2))
+        if len(rows) > weighted.shape[1]:
+            weighted = np.linalg.qr(weighted, mode="r")
+        squares, mixes = np.linalg.eigh(weighted @ weighted.T)
+        settled = (self._view @ (weighted.T @ mixes)) ** 2 @ (1 / (squares + 1 / _FIRMNESS))
+        lengths = np.einsum("ij,ij->i", self._view, self._view)
+        return np.asarray(leads / np.sqrt((lengths - settled).clip(1e-12)))
+
+    def fit(self, rows: Ints, y: Labels) -> Fit:
+        """Learn the final model from the labels of these rows of the pool."""
+        from paclearn.learners.scorecard import ScorecardLearner
+
+        if self.pool.encoder.texts:
+            return self._text_fit(rows, y, self.max_terms)
+        taught = self._scores(rows, y).argmax(axis=1).astype(np.int32)
+        taught[rows] = y.codes
+        rng = np.random.default_rng(self.seed)
+        # Its curve and its cross-validation are against the smooth model, not the truth.
+        return Fit(
+            ScorecardLearner(self.max_terms).fit(self.pool, Labels(taught, y.names), rng).hypothesis
+        )
+
+    def _text_fit(self, rows: Ints, y: Labels, max_terms: int | None) -> Fit:
+        from paclearn.learners.text import TextLearner
+
+        return TextLearner(max_terms).fit(self.pool.take(rows), y, np.random.default_rng(self.seed))
+
+    def _scores(self, rows: Ints, y: Labels) -> Floats:
+        """Each pool row's score for each class, by ridge logistic regression."""
+        X, wanted = self._view[rows], y.codes[:, None] == np.arange(len(y.names))
+
+        def objective(weights: Floats) -> tuple[float, Floats]:
+            scores = X @ weights
+            scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
+            loss = (weights**2).sum() / _FIRMNESS - scores[wanted].sum()
+            return float(loss), X.T @ (np.exp(scores) - wanted) + 2 * weights / _FIRMNESS
+
+        steps = 1 / ((X**2).sum(axis=0)[:, None] / 4 + 2 / _FIRMNESS)
+        start = np.zeros((X.shape[1], len(y.names)))
+        return self._view @ minimise(objective, start, steps.__mul__, steps=200, tolerance=1e-6)
+
+    @cached_property
+    def _view(self) -> Floats:
+        """Each number as it is and by its rank, each category, and bumps for curved borders."""
+        terms = design_matrix(linear_terms(self.pool), self.pool.table)
+        numeric = ((terms != 0) & (terms != 1)).any(axis=0)
+        numbers = terms[:, numeric]
+        ranks = (
+            pl.DataFrame(numbers, orient="row").select(pl.all().rank()).to_numpy()
+            if numeric.any()
+            else numbers
+        )
+        plain = np.column_stack([0.7 * _standard(ranks), terms[:, ~numeric]])
+        sizes = 0.7 * _standard(numbers).clip(-6, 6)
+        return np.column_stack(
+            [np.full(len(plain), _CONSTANT), plain, sizes, _CURVE_SCALE * _bumps(plain)]
+        )
+
+
+def _bumps(points: Floats) -> Floats:
+    """Features whose products are near the Gaussian kernel, by Nystroem's method."""
+    chosen = np.random.default_rng(0).permutation(len(points))[:_LANDMARKS]
+    squares = (points**2).sum(axis=1)
+    distances = squares[:, None] + squares[chosen] - 2 * points @ points[chosen].T
+    kernel = np.exp(-distances / (points.var(axis=0).sum() or 1.0))
+    sizes, axes = np.linalg.eigh(kernel[chosen])
+    return np.asarray(kernel @ axes[:, sizes > 1e-8] / np.sqrt(sizes[sizes > 1e-8]))
+
+
+def _standard(columns: Floats) -> Floats:
+    spread = columns.std(axis=0)
+    return np.asarray((columns - columns.mean(axis=0)) / np.where(spread > 0, spread, 1.0))

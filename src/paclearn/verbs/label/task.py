@@ -1,0 +1,230 @@
+"""Asking for the labels that matter, to learn a model or to certify one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from paclearn.errors import InputError, suggestion
+from paclearn.features.encoder import Encoder
+from paclearn.guards.fresh import Watch
+from paclearn.guards.screening import independent_rows
+from paclearn.holdout.goals import BoundLoss, Finding
+from paclearn.holdout.task import Entry, Task
+from paclearn.learners.auto import AutoLearner
+from paclearn.model.error import Error
+from paclearn.model.hypothesis import Classifier
+from paclearn.model.model import Model, load
+from paclearn.model.unit import Unit
+from paclearn.options import names, verb
+from paclearn.pipeline.batch import assemble
+from paclearn.pipeline.roles import input_columns, read_rows, used_columns
+from paclearn.proof.certificate import claim, issue
+from paclearn.stored import digest
+from paclearn.tables import Labels, Table, label_key
+from paclearn.verbs.label.active_test import ActiveTest
+from paclearn.verbs.label.asking import (
+    Answer,
+    Command,
+    Journal,
+    Oracle,
+    Questions,
+    interview,
+    open_journal,
+)
+from paclearn.verbs.label.options import LabelOptions
+from paclearn.wording import counted
+
+DEFAULT_BUDGET = 300
+_DEFAULT_AUDIT = 1 / 3
+_TRUE_ANSWERS = (
+    "It takes the answers as true, and counts a skipped row that it needed as a mistake."
+)
+
+
+@verb(LabelOptions)
+def label(request: LabelOptions) -> Model:
+    """Learn a model from few labels, or with ``model``, certify one.
+
+    A function given as ``answers`` gets each row as a dictionary. It returns the label, or None
+    to skip; raising ``StopIteration`` ends the questions.
+
+    Examples
+    --------
+    >>> import paclearn
+    >>> model = paclearn.label("example:loans", answers="repaid", budget=90)
+    >>> model.training.rows, model.certificate.units
+    (60, 30)
+    """
+    if request.answers is None:
+        raise InputError("Give answers: a column, or a function from a row to its label.")
+    session = Session.of(request)
+    if callable(request.answers):
+        return session.run(partial(_from_function, session, request.answers))
+    cells, spellings = session.pool.spellings(request.answers)
+    known = [*map(session.accepted, spellings), None]
+    return session.run(lambda row, answers: known[cells[row]])
+
+
+def _from_function(
+    session: "Session", ask: Callable[[dict[str, Any]], object], row: int, answers: Sequence[Answer]
+) -> str | Command | None:
+    try:
+        reply = ask(session.row(row))
+    except StopIteration:
+        return Command.QUIT
+    return None if reply is None or reply != reply else session.accepted(str(reply))
+
+
+@dataclass(frozen=True)
+class Session:
+    """A pool of independent rows, what to ask about them, and the answers of earlier runs."""
+
+    request: LabelOptions
+    table: Table
+    pool: Table
+    task: Task[Labels]
+    model: Model | None
+    classes: tuple[str, ...]
+    journal: Journal
+
+    @classmethod
+    def of(cls, request: LabelOptions) -> "Session":
+        """Read and check the pool, and any earlier answers."""
+        table, model = read_rows(request), request.model
+        if model is not None and not isinstance(model, Model):
+            model = load(model)
+        classes = names(request.classes)
+        if model is not None:
+            if model.task != "classification" or not isinstance(model.hypothesis, Classifier):
+                raise InputError(f"--model needs a classifier, and this is a {model.task} model.")
+            classes = tuple(map(str, model.hypothesis.classes))
+        column = table.find(request.answers) if isinstance(request.answers, str) else None
+        target = request.target or (model and model.target) or column or "label"
+        task = Task(
+            name="classification",
+            target=None,
+            columns=input_columns(table, request, column, target if table.has(target) else None),
+            targets=partial(Labels.of, column=target),
+            learner=AutoLearner(),
+            goal=BoundLoss(Error(target)),
+            encode=partial(Encoder.fit, use=used_columns(table, request)),
+            unit=Unit.of(table, request.group or (model.unit.column if model else None)),
+            assumptions=(_TRUE_ANSWERS,),
+        )
+        task, pool, _ = independent_rows(task, table, request)
+        if model is not None and request.repeats != "genuine":
+            Watch.of(pool, None, model.provenance.sketches, grouped=True).check(pool.name)
+        if task.unit.column is not None:  # One random row stands for each unit.
+            rows = np.random.default_rng([request.seed, 5]).permutation(len(pool))
+            firsts = np.unique(task.unit.codes(pool)[rows], return_index=True)[1]
+            pool = pool.take(np.sort(rows[firsts]))
+        fixed = {
+            "pool": pool.select(task.columns).digest(),
+            "--seed": str(request.seed),
+            "--audit": str(request.audit),
+        }
+        if model is not None:
+            fixed |= {"--model": digest(model.hypothesis), "--max-error": str(request.max_error)}
+        budget = request.budget or (None if model else DEFAULT_BUDGET)
+        journal = open_journal(_path(request), Journal(fixed, budget))
+        return cls(request, table, pool, task, model, classes, journal)
+
+    @property
+    def target(self) -> str:
+        """What the label is called."""
+        assert isinstance(self.task.goal.loss, Error)
+        return self.task.goal.loss.target
+
+    @property
+    def budget(self) -> int | None:
+        """The most questions, with those of earlier runs."""
+        return self.request.budget or self.journal.budget
+
+    def row(self, row: int) -> dict[str, Any]:
+        """The cells of one row of the pool, without its answer."""
+        one = self.pool.take(np.array([row]))
+        return {name: one.cells(name).item() for name in self.task.columns}
+
+    def accepted(self, reply: str) -> str | None:
+        """Spell an answer as its class is spelled; None if it is blank."""
+        if not self.classes or not reply.strip():
+            return reply.strip() or None
+        for name in self.classes:
+            if label_key(name) == label_key(reply):
+                return name
+        if self.model is not None and self.request.answers is not None:
+            return reply  # A class that the model lacks is a mistake of the model's.
+        raise InputError(f'"{reply}" is not one of the classes. {suggestion(reply, self.classes)}')
+
+    def run(self, oracle: Oracle) -> Model:
+        """Ask, and then learn or certify."""
+        return self._learn(oracle) if self.model is None else self._certify(self.model, oracle)
+
+    def _ask(self, questions: Questions, oracle: Oracle) -> tuple[tuple[Answer, ...], str]:
+        answers = interview(questions, oracle, self.journal, _path(self.request), self.budget)
+        skipped = sum(answer.label is None for answer in answers)
+        note = f"Asked about {counted(len(answers), 'row')}, of which {skipped:,} were skipped."
+        return answers, note
+
+    def _learn(self, oracle: Oracle) -> Model:
+        from paclearn.verbs.label.active_learning import ActiveLearning
+
+        request, task = self.request, self.task
+        audit, planned = request.audit or _DEFAULT_AUDIT, self.journal.budget or DEFAULT_BUDGET
+        course = ActiveLearning(task, self.pool, audit, planned, request.seed, request.max_terms)
+        answers, note = self._ask(course, oracle)
+        lesson = course.lesson(answers)
+        delta = request.delta / request.tried * lesson.share
+        made = claim(
+            task.goal.loss.quantity(task.unit.rows), lesson.evidence, delta, request.max_error
+        )
+        procedure = (
+            f"trained on {counted(len(lesson.training), 'chosen row')} and tested on a random "
+            f"{made.units:,}, with the freedom to stop at any moment paid for"
+        )
+        finding = Finding(lesson.fit.hypothesis, (made,))
+        entry = Entry(lesson.training, lesson.encoder, lesson.fit, finding, procedure)
+        task = replace(task, notes=(*task.notes, note))
+        asked = self.pool.take(np.array([answer.row for answer in answers]))
+        model = assemble("label", task, self.table, request, entry, (asked, None))
+        return msgspec.structs.replace(model, target=self.target)
+
+    def _certify(self, model: Model, oracle: Oracle) -> Model:
+        request, unit, loss = self.request, self.task.unit, self.task.goal.loss
+        assert isinstance(model.hypothesis, Classifier)
+        assert request.max_error is not None
+        delta = request.delta / request.tried
+        test = ActiveTest(model.hypothesis, self.pool, request.max_error, delta, request.seed)
+        answers, note = self._ask(test, oracle)
+        if not answers:
+            raise InputError("There are no labels to certify on. Give a few, or a larger pool.")
+        made = claim(loss.quantity(unit.rows), test.evidence(answers), delta, request.max_error)
+        if made.met:
+            remark = f"Proved with {counted(len(answers), 'label')}."
+        elif test.hopeless(answers):
+            remark = "The labels so far speak against the limit, so more are unlikely to prove it."
+        elif test.next_row(answers) is None:
+            remark = "The pool ran out before the limit was proved."
+        else:
+            remark = "More labels may prove the limit, and going on keeps the bound valid."
+        certificate = issue(
+            [made],
+            confidence=request.confidence,
+            unit=unit.noun,
+            procedure=f"tested on rows of {self.pool.name}, the doubted ones more often",
+            assumptions=(unit.assumption, _TRUE_ANSWERS),
+            subject=(model.encoder, model.hypothesis, loss),
+        )
+        notes = (*self.table.notes, *self.task.notes, note)
+        return msgspec.structs.replace(
+            model, certificate=certificate, loss=loss, unit=unit, remarks=(remark,), notes=notes
+        )
+
+
+def _path(request: LabelOptions) -> Path | None:
+    return None if request.state is None else Path(request.state)

@@ -1,0 +1,130 @@
+"""The task of predicting a class."""
+
+import os
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from paclearn.errors import InputError
+from paclearn.features.encoder import Encoder
+from paclearn.features.roles import is_free_text
+from paclearn.features.transforms import with_transform
+from paclearn.guards.unlabelled import pool_for
+from paclearn.holdout.task import Task
+from paclearn.learners.auto import FEW_ROWS, AutoLearner
+from paclearn.model.model import Model
+from paclearn.model.unit import Unit
+from paclearn.options import flag
+from paclearn.pipeline.batch import certified_model, labelled_rows
+from paclearn.pipeline.classes import class_labels, majority_remark
+from paclearn.pipeline.requirements import classifier_goal
+from paclearn.pipeline.roles import input_columns, used_columns
+from paclearn.tables import Labels, Table, read
+from paclearn.verbs.learn.all_rows import KNOWN_CLASSES, all_rows
+from paclearn.verbs.learn.choosing import named_learner
+from paclearn.verbs.learn.options import LearnOptions
+from paclearn.wording import listed, quoted
+
+_NOT_WITH_ALL_ROWS = {
+    "certifies from the training rows, and needs no others": ("test", "time"),
+    "counts independent rows, not groups": ("group",),
+    "bounds only the plain error": ("max_fpr", "max_fnr", "max_fdr", "cost_fp", "cost_fn", "by"),
+    "has no splits to share out": ("scheduler",),
+}
+
+
+def classifier_model(
+    request: LearnOptions, table: Table, target: str, notes: tuple[str, ...]
+) -> Model:
+    """Learn and certify a classifier."""
+    labelled, unlabelled = labelled_rows(table, target)
+    labels = class_labels(labelled, target)
+    from_file = isinstance(request.data, str | os.PathLike) and isinstance(
+        request.target, str | None
+    )
+    if (
+        not from_file
+        and not labelled.cells(target).dtype.is_numeric()
+        and labelled.cells(target).dtype != pl.Boolean
+    ):
+        labels = replace(labels, names=tuple(map(str, labels.names)))  # "1" is not 1 in Python.
+    labels, goal = classifier_goal(request, labelled, target, labels)
+    columns = input_columns(table, request, target)
+    texts = [quoted(name) for name in columns if is_free_text(labelled, name)]
+    if texts and request.learner != "auto":
+        notes += (
+            f"Left out as free text, which --learner {request.learner} cannot read: "
+            f"{listed(texts)}. The default learner reads it.",
+        )
+    few = len(labelled) < FEW_ROWS
+    on_all_rows = _on_all_rows(request, few, texts if request.learner == "auto" else [])
+    learner = named_learner(request)
+    if isinstance(learner, AutoLearner):
+        learner = replace(learner, textbook=few or on_all_rows)
+    encode = partial(Encoder.fit, use=used_columns(table, request))
+    task = Task(
+        name="classification",
+        target=target,
+        columns=columns,
+        targets=partial(_labels_like, labels, target),
+        learner=learner,
+        goal=goal,
+        encode=with_transform(encode, request.transform),
+        unit=Unit.of(table, request.group),
+        checks_leaks=True,
+        remarks=(majority_remark(labels),),
+        notes=notes,
+    )
+    if on_all_rows:
+        rivals = learner.rivals(labels) if isinstance(learner, AutoLearner) else ()
+        procedure = partial(all_rows, limit=request.max_error, rivals=rivals)
+        task = replace(task, assumptions=(KNOWN_CLASSES,))
+        if len(unlabelled):
+            note = "Unlabelled rows were not used; with --all-rows=false they are tried."
+            task = replace(task, notes=(*notes, note))
+        return certified_model("learn", task, table, request, procedure)
+    if len(unlabelled):
+        task, request = _with_unlabelled(task, request, labelled, unlabelled)
+    return certified_model("learn", task, table, request)
+
+
+def _on_all_rows(request: LearnOptions, few: bool, texts: list[str]) -> bool:
+    """Whether to certify from the training rows. The default gives way where it cannot."""
+    obstacles = [
+        f"--all-rows {reason}, so it cannot be used with {flag(name)}. Drop one of them."
+        for reason, options in _NOT_WITH_ALL_ROWS.items()
+        for name in options
+        if getattr(request, name) is not None
+    ]
+    if texts:
+        obstacles.append(
+            f"--all-rows has no useful bound for a model of free text, such as {texts[0]}. "
+            f"Drop it, or add --ignore {texts[0]}."
+        )
+    if request.all_rows and obstacles:
+        raise InputError(obstacles[0])
+    return few and not obstacles if request.all_rows is None else request.all_rows
+
+
+def _with_unlabelled(
+    task: Task[Labels], request: LearnOptions, labelled: Table, unlabelled: Table
+) -> tuple[Task[Labels], LearnOptions]:
+    """Let the learner try the unlabelled rows. A test file may be a pipe, so it is read once."""
+    from paclearn.learners.few_labels import FewLabelsLearner
+
+    tested = labelled
+    if request.test is not None:
+        tested = read(request.test, request.encoding)
+        request = replace(request, test=tested)
+    if (pool := pool_for(task, unlabelled, tested, request)) is None:
+        note = (
+            "Unlabelled rows were not used: some seem to be copies of rows that certify the model. "
+            "--repeats copies leaves those out, and --repeats genuine keeps them."
+        )
+        return replace(task, notes=(*task.notes, note)), request
+    return replace(task, learner=FewLabelsLearner(task.learner, pool.extended)), request
+
+
+def _labels_like(labels: Labels, target: str, table: Table) -> Labels:
+    return replace(Labels.of(table, target, labels.names), costs=labels.costs)

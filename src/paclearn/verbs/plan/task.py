@@ -1,0 +1,209 @@
+"""How many labels a goal needs, and what so many labels can show."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from paclearn.options import verb
+from paclearn.proof.binomial import allowed_mistakes, binomial_bound
+from paclearn.proof.hoeffding import hoeffding_gap, hoeffding_rows
+from paclearn.proof.planning import at_most, clean_rows, fewest, likely_mistakes, powered_rows
+from paclearn.verbs.plan.options import PlanOptions
+from paclearn.verbs.plan.vc_sizes import vc_clean_error, vc_gap
+from paclearn.wording import counted, number, percent
+
+_POWER = 0.9
+_ENDS = {"threshold": 1, "interval": 2}
+_INDEPENDENT = (
+    "This holds if the labelled rows are drawn independently from the source of new ones."
+)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Labelling:
+    """A number of labels, and what they show.
+
+    Attributes
+    ----------
+    labels : int
+        Enough for the goal, as is any larger number; with ``rows`` and no goal, those rows.
+    max_error, gap : float or None
+        The goal, or with ``rows`` and no goal, what they can show.
+    allowed_mistakes : int or None
+        The most mistakes that still certify ``max_error``: in ``rows`` if given, else ``labels``.
+    power : float or None
+        The chance of staying within those, at the expected error.
+    hoeffding, textbook : int or None
+        The labels that Hoeffding's inequality, or the usual formula for a clean class, asks for.
+    """
+
+    labels: int
+    method: str
+    confidence: float
+    rows: int | None
+    max_error: float | None
+    gap: float | None
+    expected_error: float | None
+    allowed_mistakes: int | None
+    power: float | None
+    hoeffding: int | None
+    textbook: int | None
+    text: str
+
+    def summary(self) -> dict[str, Any]:
+        """The plan as plain data, as ``--json`` prints it."""
+        return asdict(self)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"<Plan: {self.text.splitlines()[0]}>"
+
+
+class _Method(NamedTuple):
+    """The labels for an error and the error from some labels, and what that takes for granted."""
+
+    name: str
+    labels: Callable[[float], int]
+    error: Callable[[int], float]
+    condition: str
+    textbook: Callable[[float], float] | None = None
+    counts_mistakes: bool = False
+
+
+@verb(PlanOptions)
+def plan(request: PlanOptions) -> Labelling:
+    """Say how many labels a goal needs, or what so many labels can show.
+
+    Examples
+    --------
+    >>> import paclearn
+    >>> paclearn.plan(max_error=0.05).labels
+    59
+    >>> paclearn.plan(max_error=0.05, expected_error=0.02).labels
+    361
+    """
+    dimension = request.vc_dim or _ENDS.get(request.learner or "", 0)
+    delta = request.delta / request.tried / (request.hypotheses or 1)
+    limit, gap, rows = request.max_error, request.gap, request.rows
+    expected = request.expected_error or 0.0
+    sure = f"with {_exact(request.confidence)} confidence"
+    allowed = power = hoeffding = textbook = None
+
+    def gap_of(n: int) -> float:
+        return vc_gap(n, dimension, delta) if dimension else min(hoeffding_gap(n, delta), 1.0)
+
+    if gap is not None:
+        name, wanted = "VC bound" if dimension else "Hoeffding", gap
+        labels = fewest(lambda n: gap_of(n) <= wanted)
+        hoeffding = None if dimension else labels
+        lines = [f"{_need(labels)} to measure {_errors(request)} within {_exact(gap)}, {sure}."]
+    else:
+        method = _method(request, dimension, delta)
+        name = method.name
+        if limit is None:
+            assert rows is not None
+            labels, limit, gap = rows, method.error(rows), gap_of(rows)
+            lines = [
+                f"{counted(rows, 'label')} can show an error of at most "
+                f"{percent(limit, up=True)}, {sure},",
+                method.condition,
+                f"They also measure {_errors(request)} within {percent(gap, up=True)}, either way.",
+            ]
+        else:
+            labels = method.labels(limit)
+            lines = [f"{_need(labels)} for an error of at most {_exact(limit)}, {sure},"]
+            lines.append(method.condition)
+            if rows is not None:
+                shown = percent(method.error(rows), up=True)
+                lines.append(f"Your {counted(rows, 'label')} can show {shown}.")
+            if method.counts_mistakes:
+                size = rows or labels
+                allowed = allowed_mistakes(size, limit, delta)
+                power = at_most(allowed, size, expected)
+                hoeffding = hoeffding_rows(limit - expected, delta)
+                lines.append(_pass_mark(size, allowed, power if expected else None))
+                lines.append(f"Hoeffding's inequality would ask for {hoeffding:,}.")
+            if method.textbook is not None:
+                textbook = math.ceil(method.textbook(limit))
+                lines.append(f"The textbook formula asks for {textbook:,}.")
+    if request.tried > 1:
+        lines.append(f"The choice among {request.tried:,} models tried is paid for.")
+    return Labelling(
+        labels=labels,
+        method=name,
+        confidence=request.confidence,
+        rows=rows,
+        max_error=limit,
+        gap=gap,
+        expected_error=request.expected_error,
+        allowed_mistakes=allowed if allowed != -1 else None,
+        power=power,
+        hoeffding=hoeffding,
+        textbook=textbook,
+        text="\n".join([*lines, _INDEPENDENT]),
+    )
+
+
+def _method(request: PlanOptions, dimension: int, delta: float) -> _Method:
+    expected, power = request.expected_error or 0.0, request.power or _POWER
+    whose = "the best hypothesis" if dimension or request.hypotheses else "the model"
+    condition = (
+        f"{_exact(power)} of the time, if {whose} is wrong on {_exact(expected)} of all rows."
+        if expected
+        else f"if {whose} makes no mistake on them."
+    )
+    if not dimension:
+        # The hypothesis with the fewest mistakes has no more than the best one.
+        return _Method(
+            "exact binomial" + " with a union bound" * (delta < request.delta),
+            lambda limit: powered_rows(limit, expected, delta, power),
+            lambda n: binomial_bound(likely_mistakes(n, expected, power), n, delta),
+            condition,
+            (lambda limit: -math.log(delta) / limit)
+            if request.hypotheses and not expected
+            else None,
+            counts_mistakes=True,
+        )
+    if request.learner is not None and not expected:
+        # The tightest fit misses the mass beyond its ends: one uniform spacing for each end.
+        ends = dimension
+        return _Method(
+            "exact, for the tightest fit",
+            lambda limit: clean_rows(limit, delta, ends - 1),
+            lambda n: binomial_bound(min(ends - 1, n), n, delta),
+            f"if some {request.learner} labels every row rightly, new ones too, and the learner "
+            "takes the tightest fit round the positives.",
+            lambda limit: ends / limit * math.log(ends / delta),
+        )
+
+    def error(n: int) -> float:
+        if not expected:
+            return vc_clean_error(n, dimension, delta)
+        training = expected + hoeffding_gap(n, 1 - power, sides=1)
+        return min(training + vc_gap(n, dimension, delta), 1.0)
+
+    return _Method("VC bound", lambda limit: fewest(lambda n: error(n) <= limit), error, condition)
+
+
+def _exact(share: float) -> str:
+    return f"{number(round(100 * share, 10))}%"
+
+
+def _need(labels: int) -> str:
+    return f"{counted(labels, 'label')} {'is' if labels == 1 else 'are'} enough"
+
+
+def _errors(request: PlanOptions) -> str:
+    many = request.hypotheses or request.vc_dim or request.learner
+    return "every hypothesis's error" if many else "the error"
+
+
+def _pass_mark(n: int, allowed: int, power: float | None) -> str:
+    if allowed < 0:
+        return f"A test on {counted(n, 'label')} cannot pass, even with no mistake."
+    within = f"up to {counted(allowed, 'mistake')}" if allowed else "no mistake"
+    chance = "" if power is None else f", which happens {percent(power, up=False)} of the time"
+    return f"A test on {counted(n, 'label')} passes with {within}{chance}."

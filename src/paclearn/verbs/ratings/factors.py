@@ -1,0 +1,116 @@
+"""Predicting a rating from nothing but who gives it and to what."""
+
+import numpy as np
+import polars as pl
+
+from paclearn.arrays import Array, Floats, Ints
+from paclearn.errors import InputError
+from paclearn.features.identifiers import place_of, places
+from paclearn.model.history import History
+from paclearn.model.hypothesis import Hypothesis
+from paclearn.stored import Stored
+from paclearn.tables import Table
+from paclearn.wording import counted, number, quoted
+
+_ITEMS_SHOWN = 5
+
+
+class Side(Stored, frozen=True, tag="factors-side"):
+    """The users or the items. The last offset and row of factors are for a new one."""
+
+    column: str
+    names: tuple[str, ...]
+    offsets: Floats
+    factors: Floats
+
+    def __post_init__(self) -> None:
+        if not len(self.offsets) == len(self.factors) == len(self.names) + 1:
+            raise ValueError("each user and item needs an offset and factors")
+
+    def places(self, table: Table) -> Ints:
+        """Each row's index into the arrays."""
+        return places(table, self.column, self.names)
+
+
+class Factors(Stored, Hypothesis, frozen=True, tag="factors"):
+    """``mean`` + two offsets + the product of two rows of factors, kept within ``scale``.
+
+    ``titles`` is empty, or has one for each item.
+    """
+
+    mean: float
+    scale: tuple[float, float]
+    users: Side
+    items: Side
+    history: History | None = None
+    titles: tuple[str | None, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        return "factor"
+
+    @property
+    def size(self) -> int:
+        return 2 + int(self.users.factors.shape[1])
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.users.column, self.items.column)
+
+    def predict(self, table: Table) -> dict[str, Array]:
+        users, items = self.users.places(table), self.items.places(table)
+        new = np.array(["neither", "user", "item", "user and item"])[(users < 0) + 2 * (items < 0)]
+        return {"prediction": self._kept(sum(self._parts(users, items), self.mean)), "new": new}
+
+    def explain(self, table: Table) -> list[str]:
+        parts = self._parts(self.users.places(table), self.items.places(table))
+        return [
+            f"{number(self.mean)} to start; {user:+.2f} for the user; {item:+.2f} for the item; "
+            f"{match:+.2f} for their match"
+            for user, item, match in zip(*parts, strict=True)
+        ]
+
+    def top(self, user: object, count: int = 10) -> pl.DataFrame:
+        """The items that a user has not rated with the highest predictions, best first.
+
+        A new user gets the items that are best liked in general. The certificate does not cover
+        this choice: it is about items that users choose to rate.
+        """
+        if count < 1:
+            raise InputError(f"--count must be 1 or more, not {count}.")
+        items = np.arange(len(self.items.names))
+        if self.history is not None:
+            items = np.setdiff1d(items, self.history.of_person(user))
+        users = np.full(len(items), place_of(user, self.users.names))
+        scores = np.sum(self._parts(users, items), axis=0) + self.mean
+        best = np.argsort(-scores, kind="stable")[:count]
+        columns = {"item": pl.Series(self.items.names).gather(items[best])}
+        if self.titles:
+            columns["title"] = pl.Series(self.titles, dtype=pl.String).gather(items[best])
+        return pl.DataFrame({**columns, "prediction": self._kept(scores[best])})
+
+    def describe(self, target: str) -> str:
+        low, high = map(number, self.scale)
+        lines = [f"Predict {quoted(target)} by adding up, within {low} to {high}", ""]
+        lines.append(f"   {number(self.mean)} to start")
+        for side in (self.users, self.items):
+            lines.append(
+                f"   {side.offsets.min():+.2f} to {side.offsets.max():+.2f} for the "
+                f"{quoted(side.column)} ({len(side.names):,} known; "
+                f"{side.offsets[-1]:+.2f} for a new one)"
+            )
+        factors = counted(self.size - 2, "learned factor")
+        lines += [f"   how well the two match on {factors}", "", "The best liked", ""]
+        for item in np.argsort(-self.items.offsets[:-1], kind="stable")[:_ITEMS_SHOWN]:
+            title = (self.titles and self.titles[item]) or self.items.names[item]
+            lines.append(f"   {self.items.offsets[item]:+.2f}   {quoted(title)}")
+        return "\n".join(lines)
+
+    def _parts(self, users: Ints, items: Ints) -> tuple[Floats, Floats, Floats]:
+        match = np.einsum(
+            "ij,ij->i", self.users.factors[users], self.items.factors[items], dtype=np.float64
+        )
+        return self.users.offsets[users].astype(np.float64), self.items.offsets[items], match
+
+    def _kept(self, scores: Floats | float) -> Floats:
+        return np.asarray(scores).round(4).clip(self.scale[0], self.scale[1])

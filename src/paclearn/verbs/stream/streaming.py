@@ -1,0 +1,132 @@
+"""One run of a stream: reading, skipping what was learnt before, predicting and learning."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from copy import copy, deepcopy
+from typing import NamedTuple
+
+import numpy as np
+
+from paclearn.arrays import Ints
+from paclearn.features.roles import named_like_identifier
+from paclearn.tables import Table
+from paclearn.verbs.stream.counts import StreamCounts
+from paclearn.verbs.stream.learner import OnlineLearner
+from paclearn.verbs.stream.recognising import HashedBatch
+from paclearn.verbs.stream.resuming import (
+    MOST_BOOKMARKS,
+    OPENING_ROWS,
+    Bookmark,
+    State,
+    bookmark_of,
+    check_unchanged,
+)
+
+
+class StreamStep(NamedTuple):
+    """Some rows, their answers as indices into the learner's classes, and whether to report now."""
+
+    rows: Table
+    answers: Ints
+    report_due: bool
+
+
+class Run:
+    """A learner, its tally and its bookmarks, which move on together or not at all.
+
+    A source that is ``rereadable`` starts from its top each time, so the rows that an earlier run
+    read are skipped. Of any other, every row is new. Rows are known by their ``compared`` columns.
+    """
+
+    def __init__(
+        self,
+        learner: OnlineLearner,
+        tally: StreamCounts,
+        bookmarks: list[Bookmark],
+        compared: tuple[str, ...],
+        rereadable: bool,
+    ) -> None:
+        self.learner, self.tally, self.skipped = learner, tally, 0
+        self.compared = compared
+        self._others, self._rereadable = bookmarks, rereadable
+        self._read: Bookmark | None = None
+        self._earlier: Bookmark | None = None
+        self._lock = threading.Lock()
+        self._unsaved = False
+
+    def feed(
+        self, batch: HashedBatch, every: int | None, deliver: Callable[[StreamStep], None]
+    ) -> None:
+        """Take the next batch. Its answers are delivered before they can count as done."""
+        table, hashes, marks = batch
+        if self._read is None:
+            self._read = Bookmark(table.name)
+            self._earlier = bookmark_of(self._others, marks) if self._rereadable else None
+        if self._earlier is not None:
+            known = min(self._earlier.rows - self._read.rows, len(table))
+            self._read.advance(marks[:known])
+            self.skipped += known
+            table = table.take(np.arange(known, len(table)))
+            hashes, marks = hashes[known:], marks[known:]
+            if self._read.rows == self._earlier.rows:
+                check_unchanged(self._read, self._earlier)
+                self._others = [one for one in self._others if one is not self._earlier]
+                self._earlier = None
+        watched = [
+            column.name
+            for column in self.learner.columns
+            if column.role == "identifier"
+            or (column.role == "ignored" and named_like_identifier(column.name))
+        ]
+        pieces = self.learner.pieces(table)
+        while len(hashes):
+            with self._lock:
+                piece, labels = next(pieces)
+                self._unsaved = False  # If this step is cut short, the last saved state stands.
+                answers, labels = self.learner.run(piece, labels)
+                for rows, due in _stretches(labels, self.tally.labelled, every):
+                    self.tally.add(answers[rows], labels[rows], hashes[rows])
+                    if watched:
+                        self.tally.add_identifiers(piece.take(rows[labels[rows] >= 0]), watched)
+                    deliver(StreamStep(piece.take(rows), answers[rows], due))
+                self._advance(self._read, marks[: len(piece)])
+                hashes, marks = hashes[len(piece) :], marks[len(piece) :]
+                self._unsaved = True
+
+    def _advance(self, read: Bookmark, marks: Ints) -> None:
+        opened = read.rows >= OPENING_ROWS
+        read.advance(marks)
+        if not opened and read.rows >= OPENING_ROWS and self.tally.labelled >= OPENING_ROWS:
+            self.tally.replayed |= any(one.opening == read.opening for one in self._others)
+
+    def finish(self) -> None:
+        """Check, at the end of the source, that it was no shorter than before."""
+        if self._read is not None and self._earlier is not None:
+            check_unchanged(self._read, self._earlier)
+
+    def save(self, path: str | os.PathLike[str] | None) -> None:
+        """Write the state if it has a path and has moved on. Any thread may call this."""
+        with self._lock:
+            if path is None or not self._unsaved or self._read is None:
+                return
+            bookmarks = [*self._others, copy(self._read)][-MOST_BOOKMARKS:]
+            state = State(self.learner.snapshot(), deepcopy(self.tally), bookmarks, self.compared)
+            self._unsaved = False
+        state.save(path)
+
+
+def _stretches(labels: Ints, before: int, every: int | None) -> Iterator[tuple[Ints, bool]]:
+    """Cut some rows after each that is due a report: by default 100, 1,000, ... labelled rows."""
+    labelled = np.flatnonzero(labels >= 0)
+    after = before + len(labelled)
+    marks = [10**power for power in range(2, 19) if before < 10**power <= after]
+    start = 0
+    for mark in (
+        marks if every is None else range(before - before % every + every, after + 1, every)
+    ):
+        stop = int(labelled[mark - before - 1]) + 1
+        yield np.arange(start, stop), True
+        start = stop
+    if start < len(labels):
+        yield np.arange(start, len(labels)), False

@@ -1,0 +1,119 @@
+"""Tagging the words of a sentence together."""
+
+import numpy as np
+import polars as pl
+
+from paclearn.arrays import Array, Ints
+from paclearn.model.hypothesis import Hypothesis
+from paclearn.stored import Stored
+from paclearn.tables import Label, Table
+from paclearn.verbs.tagger.clues import clues
+from paclearn.wording import counted, quoted
+
+_CLUES_SHOWN = 5
+
+
+def sentence_borders(table: Table, columns: tuple[str, ...]) -> Ints:
+    """The row at which each sentence starts, and then the number of rows."""
+    starts = np.zeros(len(table), dtype=bool)
+    starts[:1] = True
+    for column in columns:
+        codes = table.categories(column)[0]
+        starts[1:] |= codes[1:] != codes[:-1]
+    return np.append(np.flatnonzero(starts), len(table))
+
+
+class Tagger(Stored, Hypothesis, frozen=True, tag="tagger"):
+    """Points for each clue and tag, and for each tag after another; the best sequence wins.
+
+    A sentence is a run of rows that agree in the ``sentence`` columns. The last row of ``follows``
+    is for a sentence's first word.
+    """
+
+    word: str
+    sentence: tuple[str, ...]
+    tags: tuple[Label, ...]
+    clues: tuple[str, ...]
+    points: Ints
+    follows: Ints
+
+    def __post_init__(self) -> None:
+        tags = len(self.tags)
+        if (self.points.shape, self.follows.shape) != ((len(self.clues), tags), (tags + 1, tags)):
+            raise ValueError("each clue and each tag needs its points")
+
+    @property
+    def kind(self) -> str:
+        return "tagger"
+
+    @property
+    def size(self) -> int:
+        return len(self.clues)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.sentence, self.word)
+
+    @property
+    def reads_neighbours(self) -> bool:
+        return True
+
+    def decide(self, table: Table) -> Ints:
+        """Each row's index into ``tags``."""
+        return self._decode(table.texts(self.word), sentence_borders(table, self.sentence))[0]
+
+    def predict(self, table: Table) -> dict[str, Array]:
+        return {"prediction": np.array(self.tags)[self.decide(table)]}
+
+    def tag(self, text: str, *, spaced: bool = False) -> pl.DataFrame:
+        """Split plain text into words and tag them: the columns sentence, word and prediction.
+
+        With ``spaced``, each line is a sentence whose words are already parted by spaces.
+        """
+        from paclearn.tables.tagged import split_words
+
+        table = split_words(text, spaced=spaced)
+        path, _ = self._decode(table.texts("word"), sentence_borders(table, ("sentence",)))
+        tags = pl.Series("prediction", self.tags).gather(path)
+        return pl.DataFrame([table.cells("sentence"), table.cells("word"), tags])
+
+    def explain(self, table: Table) -> list[str]:
+        path, rows = self._decode(table.texts(self.word), sentence_borders(table, self.sentence))
+        earned = np.where(rows > 0, self._weights()[rows, path[:, None]], 0)
+        return [
+            "; ".join(f"{self.clues[row[j] - 1]} ({points[j]:+.0f})" for j in best if points[j] > 0)
+            or "the neighbouring tags"
+            for row, points, best in zip(rows, earned, np.argsort(-earned)[:, :3], strict=True)
+        ]
+
+    def describe(self, target: str) -> str:
+        width = max(len(quoted(tag)) for tag in self.tags)
+        lines = [
+            f"Give each sentence the sequence of {quoted(target)} values with the most points",
+            f"Points come from neighbouring tags and {counted(self.size, 'clue')}, such as "
+            "the last letters or the word before (-1). The strongest:",
+            "",
+        ]
+        for tag, points in zip(self.tags, self.points.T, strict=True):
+            best = np.argsort(-points, kind="stable")[:_CLUES_SHOWN]
+            shown = "   ".join(f"{self.clues[j]} {points[j]:+}" for j in best if points[j] > 0)
+            lines.append(f"   {quoted(tag):<{width}}   {shown}".rstrip())
+        return "\n".join(lines)
+
+    def _weights(self) -> Array:
+        """The points, after a row of zeros for clues that it does not know."""
+        return np.vstack([np.zeros(len(self.tags)), self.points], dtype=np.float32)
+
+    def _decode(self, words: pl.Series, borders: Ints) -> tuple[Ints, Ints]:
+        from paclearn.verbs.tagger.kernels import decode
+
+        names, indices = clues(words, borders)
+        known = pl.DataFrame({"clue": self.clues}, {"clue": pl.String}).with_row_index("row", 1)
+        # Words with spaces in them can give two clues one text.
+        found = names.to_frame("clue").join(
+            known.unique("clue", keep="first"), "clue", "left", maintain_order="left"
+        )
+        rows = found["row"].fill_null(0).cast(pl.Int32).to_numpy()[indices]
+        path = np.zeros(len(words), dtype=np.int64)
+        decode(rows, borders, self._weights(), self.follows.astype(np.float32), path)
+        return path, rows
