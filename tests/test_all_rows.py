@@ -169,7 +169,7 @@ def test_limits_and_tries_count():
 )
 def test_other_options_are_refused_unless_it_was_only_the_default(options):
     flag = "--" + next(iter(options)).replace("_", "-")
-    with pytest.raises(paclearn.InputError, match=f"--all-rows .* with {flag}"):
+    with pytest.raises(paclearn.InputError, match=f"all_rows .* with {flag[2:].replace('-', '_')}"):
         paclearn.learn(clean(36), all_rows=True, **options)
     model = paclearn.learn(clean(36), learner="threshold", **options)
     assert "same rows" not in model.certificate.procedure
@@ -181,6 +181,6 @@ def test_free_text_is_refused_unless_it_was_only_the_default():
         "review": [f"I {verb} dish {n} on the menu" for n, verb in enumerate(verbs)],
         "y": verbs,
     }
-    with pytest.raises(paclearn.InputError, match="--ignore review"):
+    with pytest.raises(paclearn.InputError, match='ignore="review"'):
         paclearn.learn(rows, all_rows=True)
     assert paclearn.learn(rows).training.rows == 10

@@ -178,7 +178,7 @@ def test_a_bandits_own_log_teaches_a_policy():
         (lambda log: log.with_columns(pl.col("propensity") / 3), "propensities are wrong"),
         (lambda log: log.with_columns(propensity=0), "above 0"),
         (lambda log: log.with_columns(pl.col("click") * 5), "from 0 to 1"),
-        (lambda log: log.drop("propensity"), "--propensity"),
+        (lambda log: log.drop("propensity"), "propensity"),
     ],
 )
 def test_bad_logs_are_refused(change, message):

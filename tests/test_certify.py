@@ -231,14 +231,14 @@ def test_rounding_many_scores_loses_no_mistake(monkeypatch):
         ({"prediction": "Y"}, "named twice"),
         ({"prediction": "gues"}, 'Did you mean "guess"'),
         ({"prediction": ["guess", "old"], "tried": 1}, "counts every candidate"),
-        ({"prediction": "guess", "range": (0, 1)}, "is for --loss"),
+        ({"prediction": "guess", "range": (0, 1)}, "is for loss"),
         ({"prediction": "guess", "by": "grade"}, "too many"),
         ({"prediction": "guess", "positive": "spam"}, "not one of the labels"),
         ({"score": "score"}, "needs a promise"),
         ({"score": "region", "max_fpr": 0.1}, "not a number"),
         ({"score": "score", "max_fdr": 0.1, "sequential": True}, "cannot search"),
-        ({"loss": "grade"}, "needs --range"),
-        ({"loss": "grade", "range": (0, 0.5)}, "outside --range"),
+        ({"loss": "grade"}, "needs range"),
+        ({"loss": "grade", "range": (0, 0.5)}, "outside range"),
         ({"loss": "grade", "range": (0, 1), "max_mean": 2}, "must lie between"),
     ],
 )
@@ -252,5 +252,5 @@ def test_a_file_needs_rows_labels_and_a_named_target():
         certify(scored(8).clear(), prediction="guess")
     with pytest.raises(paclearn.InputError, match="no rows with a value"):
         certify({"y": [None, None], "guess": [1, 0]}, prediction="guess")
-    with pytest.raises(paclearn.InputError, match="--target"):
+    with pytest.raises(paclearn.InputError, match="with target"):
         paclearn.certify(scored(8), prediction="guess")

@@ -147,7 +147,7 @@ def test_digits_that_are_strings_come_back_as_strings():
     frame = pd.DataFrame({0: np.arange(100) % 10, 1: np.where(np.arange(100) % 10 > 4, "1", "0")})
     model = paclearn.learn(frame, target=1, repeats="genuine")
     assert (model.predict(frame) == frame[1]).all()
-    with pytest.raises(paclearn.InputError, match="--seed must be"):
+    with pytest.raises(paclearn.InputError, match="seed must be"):
         paclearn.learn(frame, seed=None)
 
 

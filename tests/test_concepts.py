@@ -236,7 +236,7 @@ def test_ink_and_symmetry_tell_a_one_from_a_five():
         (XOR, {"transform": "image:8x8"}, "needs 64 numeric columns"),
         ({"x": [0.5, 1.5], "y": [0, 1]}, {"transform": "bits"}, "whole numbers"),
         ({"x": ["a", "b"], "y": [0, 1]}, {"transform": "poly2"}, "column of numbers"),
-        ({"x": [1, 5, 3], "y": list("abc")}, {"learner": "threshold"}, "--learner rules"),
+        ({"x": [1, 5, 3], "y": list("abc")}, {"learner": "threshold"}, "learner.*rules"),
         (XOR, {"learner": "rules", "max_terms": 51}, "at most 50"),
         (XOR, {"learner": "interval", "max_terms": 2}, "does not apply"),
     ],

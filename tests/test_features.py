@@ -63,7 +63,7 @@ def test_the_commonest_levels_are_kept():
 
 
 def test_a_stray_word_stops_with_the_mend():
-    with pytest.raises(InputError, match=r'"five" .* --ignore x leaves'):
+    with pytest.raises(InputError, match=r'"five" .* ignore="x"'):
         encoder("x", ["1", "2", "3", "4", "five"])
 
 

@@ -55,7 +55,7 @@ def guard_copies(frame):
 @pytest.mark.parametrize("n", [300, 3000])
 def test_copies_stop(copying, n):
     for seed in range(10):
-        with pytest.raises(InputError, match=r"look copied.*--repeats copies"):
+        with pytest.raises(InputError, match=r"look copied.*repeats=.copies"):
             guard_copies(COPYINGS[copying](continuous(n, seed, positives=1.2), seed))
 
 
@@ -120,7 +120,7 @@ def customers(count, seed, visits=10):
     "options", [{}, {"ignore": "customer_id"}, {"repeats": "copies"}, {"repeats": "genuine"}]
 )
 def test_a_repeating_identifier_stops(options):
-    with pytest.raises(InputError, match="--group customer_id"):
+    with pytest.raises(InputError, match=r"group=.customer_id"):
         paclearn.learn(customers(60, 0), **options, **QUICK)
 
 
@@ -139,7 +139,7 @@ def test_a_repeating_identifier_stops(options):
 )
 def test_identifiers_go_by_many_names(name):
     frame = customers(30, 0).rename({"customer_id": name})
-    with pytest.raises(InputError, match="--group"):
+    with pytest.raises(InputError, match="group="):
         paclearn.learn(frame, **QUICK)
     assert paclearn.learn(frame, use=name, **QUICK).certificate.units == 150
     shuffled = frame.sample(fraction=1, shuffle=True, seed=0)
@@ -199,7 +199,7 @@ def test_a_log_of_copies_of_one_user_or_sorted_by_context_stops():
 
 def test_an_unnamed_code_that_repeats_stops():
     frame = customers(60, 1).select(pl.format("C{}", "customer_id").alias("who"), "x", "y")
-    with pytest.raises(InputError, match="--group who"):
+    with pytest.raises(InputError, match=r"group=.who"):
         paclearn.learn(frame, **QUICK)
 
 
@@ -220,7 +220,7 @@ def test_group_certifies_a_new_customer():
 def test_a_test_file_that_overlaps_stops():
     training = continuous(600)
     for test in (training, pl.concat([training.head(40), continuous(260, 1)])):
-        with pytest.raises(InputError, match=r"more than chance.*--repeats genuine"):
+        with pytest.raises(InputError, match=r"more than chance.*repeats=.genuine"):
             paclearn.learn(training, test=test, **QUICK)
     with pytest.raises(InputError, match="shares 5 customers"):
         paclearn.learn(customers(50, 0), test=customers(5, 0), group="customer_id", **QUICK)
@@ -274,7 +274,7 @@ def test_certify_stops_at_copies_and_repeating_identifiers(n, tmp_path):
         paclearn.certify(path, **options)
     once = paclearn.certify(path, repeats="copies", **options).certificate
     assert once.evidence == paclearn.certify(frame, **options).certificate.evidence
-    with pytest.raises(InputError, match="--group patient"):
+    with pytest.raises(InputError, match=r"group=.patient"):
         paclearn.certify(frame.with_columns(patient=np.arange(n) // 3), **options)
 
 
@@ -289,7 +289,7 @@ def dated(n, seed, turn):
 
 def test_drift_stops_and_time_gives_a_backtest():
     for seed in range(10):
-        with pytest.raises(InputError, match=r"drift.*--time opened"):
+        with pytest.raises(InputError, match=r"drift.*time=.opened"):
             paclearn.learn(dated(2000, seed, turn=1.0), **QUICK)
     model = paclearn.learn(dated(2000, 0, turn=1.0), time="opened", **QUICK)
     assert "backtest" in model.certificate.statement
@@ -302,7 +302,7 @@ def test_drift_shows_along_dates_written_as_numbers():
     frame = dated(2000, 0, turn=1.0).select(
         "a", "b", "y", date=pl.col("opened").dt.strftime("%Y%m%d").cast(int)
     )
-    with pytest.raises(InputError, match="--time date"):
+    with pytest.raises(InputError, match=r"time=.date"):
         paclearn.learn(frame, target="y", **QUICK)
 
 

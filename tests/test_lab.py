@@ -81,7 +81,7 @@ def test_figures_are_drawn(name, tmp_path):
 
 
 def test_what_does_not_apply_is_refused(tmp_path):
-    with pytest.raises(InputError, match="--noise does not apply"):
+    with pytest.raises(InputError, match="noise does not apply"):
         run("coins", noise=0.1)
     with pytest.raises(InputError, match="End its name in"):
         run("coins", trials=5).save(tmp_path / "figure.txt")

@@ -34,7 +34,7 @@ def edited(path, keys, value):
 @pytest.mark.parametrize(
     ("keys", "value", "message"),
     [
-        (("version",), 2, "version 2.*Upgrade"),
+        (("version",), 3, "version 3.*Upgrade"),
         (("format",), "other", "not a paclearn model"),
         (("hypothesis", "sums", 0, "start"), 12345, "no longer match"),
         (("certificate", "bound"), 0.001, "edited"),

@@ -96,17 +96,18 @@ def test_new_users_and_items_get_an_ordinary_rating():
 
 
 def test_the_units_of_the_ratings_do_not_matter():
-    small = paclearn.ratings(SOME).predict(SOME)
-    large = paclearn.ratings(SOME.with_columns(pl.col("stars") * 20)).predict(SOME)
+    small = paclearn.ratings(SOME[::2], test=SOME[1::2]).predict(SOME)
+    scaled = SOME.with_columns(pl.col("stars") * 20)
+    large = paclearn.ratings(scaled[::2], test=scaled[1::2]).predict(SOME)
     np.testing.assert_allclose(large / 20, small, atol=0.01)
 
 
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [
-        (SOME, {"range": (1, 4)}, "outside --range"),
+        (SOME, {"range": (1, 4)}, "outside range"),
         (SOME, {"range": (5, 1)}, "lowest and the highest"),
-        (SOME.with_columns(pl.col("stars") * 1000), {}, "--range LOW HIGH"),
+        (SOME.with_columns(pl.col("stars") * 1000), {}, "range.*LOW"),
         (SOME.with_columns(stars=pl.lit("good")), {}, "does not hold numbers"),
         (SOME.with_columns(pl.col("reader").replace(3, None)), {}, "reader is blank"),
         (SOME, {"user": "book", "item": "book"}, "different columns"),

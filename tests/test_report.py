@@ -21,6 +21,7 @@ import paclearn
 from paclearn.cli import main
 from paclearn.proof.betting import betting_bound, play
 from paclearn.proof.binomial import binomial_bound
+from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Quantity, claim, issue
 from paclearn.proof.evidence import Bets, Mistakes, OnlineMistakes, Passed, SampledMistakes
 from paclearn.report import page
@@ -81,7 +82,7 @@ def plotted(document):
 
 
 def certificate_of(evidence):
-    made = claim(Quantity(loss="error", words=("at most ", "")), evidence, 0.05)
+    made = claim(Quantity(loss="error", words=("at most ", "")), evidence, Share(0.05))
     return issue([made], confidence=0.95, unit="row", procedure="", assumptions=["Independence."])
 
 

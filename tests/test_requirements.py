@@ -13,12 +13,13 @@ from scipy.stats import binom
 import paclearn
 from paclearn.features.base import Number
 from paclearn.holdout.cuts import cut_share
-from paclearn.holdout.sample import Trial
+from paclearn.holdout.sample import Sample
 from paclearn.model.unit import Unit
 from paclearn.options import RequirementOptions
 from paclearn.pipeline.requirements import classifier_goal
 from paclearn.points.points import Points
 from paclearn.points.terms import Amount, Sum
+from paclearn.proof.budget import Share
 from paclearn.proof.evidence import Disagreements
 from paclearn.tables import Labels, Table
 
@@ -159,7 +160,9 @@ def assess(rng, draw, hypothesis, group=None, **options):
     _, goal = classifier_goal(
         RequirementOptions(**options), training, "y", Labels.of(training, "y")
     )
-    return goal.assess(hypothesis, Trial(held_out, Unit.of(held_out, group), rng, training), DELTA)
+    return goal.assess(
+        hypothesis, Sample(held_out, Unit.of(held_out, group), rng, training), Share(DELTA)
+    )
 
 
 def points(weight=1.0, cut=1.0):
@@ -257,5 +260,5 @@ def test_a_promise_that_leaves_a_useless_model_or_a_group_behind_is_remarked_on(
 
 
 def test_words_for_labels_need_a_positive_class():
-    with pytest.raises(paclearn.InputError, match="Add --positive bad or good"):
+    with pytest.raises(paclearn.InputError, match=r"Add positive.*bad.* or .*good"):
         paclearn.learn(loans(100, 0.3), max_fpr=0.1)

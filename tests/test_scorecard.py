@@ -207,7 +207,7 @@ def test_max_terms_bounds_the_model_and_its_curve(edges, most):
 
 
 def test_max_terms_must_be_positive():
-    with pytest.raises(InputError, match="--max-terms"):
+    with pytest.raises(InputError, match="max_terms"):
         ScorecardLearner(0)
 
 

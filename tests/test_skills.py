@@ -118,8 +118,8 @@ def test_a_miskeyed_question_is_named():
     ("rows", "message"),
     [
         (ANSWERS.with_columns(mark=pl.col("pupil") % 3), "two marks"),
-        (ANSWERS.with_columns(mark=pl.col("pupil") % 2 + 1), "--positive"),
-        ({"a": [0, 1, 1], "b": [1, 0, 1], "c": [1, 0, 0], "total": [2, 1, 2]}, "--ignore"),
+        (ANSWERS.with_columns(mark=pl.col("pupil") % 2 + 1), "positive"),
+        ({"a": [0, 1, 1], "b": [1, 0, 1], "c": [1, 0, 0], "total": [2, 1, 2]}, "ignore"),
     ],
 )
 def test_unclear_marks_are_refused(rows, message):

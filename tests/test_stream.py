@@ -144,7 +144,7 @@ def test_the_final_model_is_certified_on_fresh_rows_only():
 
 def test_an_early_bad_cell_among_numbers_is_named():
     cells = [*map(str, range(10)), "#DIV/0!", *map(str, range(10))]
-    with pytest.raises(paclearn.InputError, match=r"row 11.*--category"):
+    with pytest.raises(paclearn.InputError, match=r"row 11.*category"):
         paclearn.stream({"x": cells, "y": [0, 1] * 10 + [0]})
 
 
@@ -270,7 +270,7 @@ def test_a_pipe_answers_each_row_at_once_and_survives_a_kill(tmp_path):
 def test_a_slip_among_numbers_is_named_and_the_rows_before_it_are_kept(tmp_path):
     cells = [*map(str, range(150)), "twelve", "7"]
     pl.DataFrame({"x": cells, "y": ["a", "b"] * 76}).write_csv(tmp_path / "rows.csv")
-    with pytest.raises(paclearn.InputError, match=r'line 152: "twelve".*--category'):
+    with pytest.raises(paclearn.InputError, match=r'line 152: "twelve".*category'):
         paclearn.stream(tmp_path / "rows.csv", state=tmp_path / "state")
     result = paclearn.stream(tmp_path / "rows.csv", state=tmp_path / "state", category="x")
     assert (result.skipped, result.rows) == (150, 152)

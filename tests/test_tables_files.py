@@ -109,7 +109,7 @@ def test_encoding_can_be_named(saved):
     path = saved("город,n\nМосква,1\n".encode("cp1251"))
     assert rows_of(read(path, "cp1251")) == [("Москва", "1")]
     for wrong in ("utf-8", "klingon", "zip"):
-        with pytest.raises(InputError, match="--encoding"):
+        with pytest.raises(InputError, match="encoding"):
             read(path, wrong)
 
 

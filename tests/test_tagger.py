@@ -130,7 +130,7 @@ def test_copies_under_new_names_are_noticed():
     [
         (lambda words: words.sort("word"), "not on adjacent rows"),
         (lambda words: words.with_columns(pl.col("tag").replace("DET", None)), "Tag all the words"),
-        (lambda words: words.drop("sentence"), "--sentence"),
+        (lambda words: words.drop("sentence"), "sentence"),
         (lambda words: words.with_columns(tag=pl.lit("X")), "only one class"),
         (lambda words: words.clear(), "no words|no rows"),
     ],

@@ -18,6 +18,7 @@ from paclearn.model.learner import Fit
 from paclearn.pipeline.workers import on_threads
 from paclearn.points.points import Points
 from paclearn.points.terms import Amount, Sum
+from paclearn.proof.budget import Share
 from paclearn.tables import Labels, read
 
 RUNS = 120
@@ -63,7 +64,9 @@ def failures(task_for):
     count = 0
     for seed in range(RUNS):
         rows = POPULATION.take(np.random.default_rng(seed).integers(len(POPULATION), size=200))
-        hypothesis, (main,), _ = tournament(task_for(rows), rows, 0.05, seed, in_turn).finding
+        hypothesis, (main,), _ = tournament(
+            task_for(rows), rows, Share(0.05), seed, in_turn
+        ).finding
         count += Error("y").values(hypothesis, POPULATION).mean() > main.bound
     return count
 
@@ -74,8 +77,8 @@ def test_the_bound_holds():
 
 def test_that_test_fails_if_delta_is_not_divided():
     class Undivided(BoundLoss):
-        def assess(self, hypothesis, trial, delta):
-            return super().assess(hypothesis, trial, 0.05)
+        def assess(self, hypothesis, sample, share):
+            return super().assess(hypothesis, sample, Share(0.05))
 
     assert failures(lambda rows: replace(TASK, goal=Undivided(Error("y")))) > MOST_FAILURES
 
@@ -92,13 +95,13 @@ def test_the_competing_entries_spend_delta_and_no_more(cv_mistakes):
     spent = []
 
     class Counting(BoundLoss):
-        def assess(self, hypothesis, trial, delta):
-            assert not np.intersect1d(trial.training.rows, trial.held_out.rows).size
-            spent.append(delta)
-            return super().assess(hypothesis, trial, delta)
+        def assess(self, hypothesis, sample, share):
+            assert not np.intersect1d(sample.training.rows, sample.held_out.rows).size
+            spent.append(share.delta)
+            return super().assess(hypothesis, sample, share)
 
     task = replace(TASK, goal=Counting(Error("y")), learner=CopyColumn(cv_mistakes))
-    tournament(task, POPULATION.take(np.arange(200)), 0.05, 0, on_threads)
+    tournament(task, POPULATION.take(np.arange(200)), Share(0.05), 0, on_threads)
     assert len(spent) == field_size(200, cv_mistakes)
     assert sum(spent) == pytest.approx(0.05)
 
@@ -112,15 +115,15 @@ def test_an_entry_beyond_its_own_field_does_not_compete(monkeypatch):
         outcomes.extend(results := in_turn(function, jobs))
         return results
 
-    tournament(TASK, POPULATION.take(np.arange(200)), 0.05, 0, recording)
+    tournament(TASK, POPULATION.take(np.arange(200)), Share(0.05), 0, recording)
     assert [entry is not None for _, entry in outcomes] == [True, True, False, False]
 
 
 def test_threads_change_nothing():
     rows = POPULATION.take(np.arange(300))
     assert (
-        tournament(TASK, rows, 0.05, 3, on_threads).finding
-        == tournament(TASK, rows, 0.05, 3, in_turn).finding
+        tournament(TASK, rows, Share(0.05), 3, on_threads).finding
+        == tournament(TASK, rows, Share(0.05), 3, in_turn).finding
     )
 
 

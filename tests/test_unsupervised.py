@@ -142,12 +142,12 @@ def test_annotate_writes_the_given_rows_with_their_results(verb, tmp_path, monke
 @pytest.mark.parametrize(
     ("verb", "options", "message"),
     [
-        ("anomalies", {"target": "district"}, "needs --normal"),
+        ("anomalies", {"target": "district"}, "needs normal"),
         ("anomalies", {"target": "district", "normal": "twn"}, 'Did you mean "town"'),
         ("anomalies", {"normal": "town", "all_normal": True}, "without labels"),
         ("clusters", {"k": 90}, "needs that many training rows"),
         ("clusters", {"text": "district"}, "No word is in 3"),
-        ("clusters", {"text": "district", "scale": "none"}, "--scale is for numbers"),
+        ("clusters", {"text": "district", "scale": "none"}, "scale is for numbers"),
         ("density", {"column": "district"}, "columns of numbers"),
         ("density", {"column": "area", "ignore": "area"}, "Drop one"),
         ("density", {"components": 90}, "needs 90 training rows"),

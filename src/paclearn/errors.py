@@ -1,11 +1,51 @@
 """The error that users see."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+# Quoted text is the user's own, and stays as it is.
+_FLAG = re.compile(
+    r""""[^"\n]*"|([Aa]dd )?(?<![\w-])--([a-z][a-z-]*)(?:[ =]("[^"]*"|[\w.:]*\w))?"""
+)
+_CHOICES = frozenset({"classification", "regression", "genuine", "copies", "pocket"})
+_PROSE = frozenset({"and", "for", "if", "or", "to", "with"})
+
 
 class InputError(ValueError):
-    """Bad data or options. The message names the cause and the mend."""
+    """Bad data or options. The message names the cause and the mend.
+
+    Messages are written with flags, as ``for_command_line`` has them. ``str`` names keywords.
+    """
+
+    @property
+    def for_command_line(self) -> str:
+        """The message, with each option as its flag."""
+        return super().__str__()
+
+    def __str__(self) -> str:
+        return with_keywords(self.for_command_line)
+
+
+def with_keywords(message: str) -> str:
+    """Spell the flags in a message as Python's keywords.
+
+    >>> with_keywords("--max-fpr needs classes. Add --task classification, or add --tried 3.")
+    'max_fpr needs classes. Add task="classification", or add tried=3.'
+    """
+    return _FLAG.sub(_keyword, message)
+
+
+def _keyword(found: re.Match[str]) -> str:
+    lead, flag, value = found.groups("")
+    keyword = lead + flag.replace("-", "_")
+    if not flag:
+        return found[0]
+    if value[:1] == '"' or value[:1].isdigit() or value == "false":
+        return f"{keyword}={'False' if value == 'false' else value}"
+    if value in _CHOICES or (lead and value and value not in _PROSE):
+        return f'{keyword}="{value}"'
+    return f"{keyword}{'=True' * bool(lead)} {value}".rstrip()
 
 
 def suggestion(wanted: str, known: Iterable[str]) -> str:

@@ -22,6 +22,7 @@ from typing import (
 )
 
 from paclearn.errors import InputError, suggestion
+from paclearn.proof.budget import Share
 
 # The command line parses strings; Python callers may pass more.
 if TYPE_CHECKING:
@@ -117,6 +118,16 @@ class Options:
     def delta(self) -> float:
         """The probability that the certificate may fail."""
         return float(f"{1 - self.confidence:.12g}")
+
+    @property
+    def candidates(self) -> int:
+        """How many runs or models the user is choosing among."""
+        return getattr(self, "tried", None) or 1
+
+    @property
+    def share(self) -> Share:
+        """What one candidate may spend of delta. This is where ``--tried`` is paid."""
+        return Share(self.delta).one_of(self.candidates, "candidates tried")
 
     def changed_options(self) -> dict[str, Any]:
         """The options that differ from their defaults, without data or folder names."""

@@ -31,6 +31,7 @@ HOMES = {
     "points.text": ("lexicon", "text-filter"),
     "proof.evidence": (
         "mistakes",
+        "losses",
         "bets",
         "disagreements",
         "passed",

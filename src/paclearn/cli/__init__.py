@@ -53,7 +53,10 @@ def main(arguments: Sequence[str]) -> int:
     try:
         status = app(list(arguments), exit_on_error=False, print_error=False)
         sys.stdout.flush()
-    except (InputError, CycloptsError) as error:
+    except InputError as error:
+        say(f"paclearn: {error.for_command_line}")
+        return 2
+    except CycloptsError as error:
         say(f"paclearn: {error}")
         return 2
     except BrokenPipeError:

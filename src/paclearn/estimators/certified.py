@@ -4,7 +4,6 @@ import hashlib
 import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import InitVar, dataclass
-from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -22,7 +21,6 @@ from paclearn.estimators.checks import Seed, classes_and_codes, seed_of
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.holdout.goals import BoundLoss
 from paclearn.holdout.task import Task, no_targets
-from paclearn.holdout.tournament import tournament
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.learner import Fit
@@ -123,7 +121,7 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  
             unit=Unit("group", group) if group else Unit(),
             checks_leaks=True,
         )
-        model = certified_model("fit", task, table, request, partial(tournament, mapper=_in_turn))
+        model = certified_model("fit", task, table, request, mapper=_in_turn)
         assert isinstance(model.hypothesis, _Fitted)
         self.estimator_ = model.hypothesis.estimator
         self.certificate_, self.notes_ = model.certificate, (*model.remarks, *model.notes)

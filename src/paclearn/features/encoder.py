@@ -91,7 +91,8 @@ def _check(table: Table, name: str) -> None:
     try:
         table.check(name)
     except InputError as error:
-        raise InputError(f"{error} --ignore {quoted(name)} leaves the column out.") from error
+        mend = f"To leave the column out, add --ignore {quoted(name)}."
+        raise InputError(f"{error.for_command_line} {mend}") from error
 
 
 def _features_of(table: Table, name: str, *, code: bool) -> list[Feature]:

@@ -11,9 +11,10 @@ import numpy as np
 from paclearn.arrays import Bools, Floats
 from paclearn.errors import InputError
 from paclearn.holdout.backtest import LATE_SHARE
-from paclearn.holdout.sample import Trial
+from paclearn.holdout.sample import Sample
 from paclearn.holdout.task import Task, hold_out
 from paclearn.model.hypothesis import Hypothesis
+from paclearn.proof.budget import Share
 from paclearn.tables import Table
 from paclearn.wording import quoted
 
@@ -90,7 +91,7 @@ def _early_model(
     trained = early & np.isin(units, rng.permutation(candidates)[: len(candidates) // 2])
     training, held_out = (table.take(np.flatnonzero(rows)) for rows in (trained, early & ~trained))
     try:
-        entry = hold_out(task, Trial(held_out, task.unit, rng, training), 0.05, "")
+        entry = hold_out(task, Sample(held_out, task.unit, rng, training), Share(0.05), "")
     except InputError:  # Too few early rows for this goal, so nothing to compare with.
         return None
     return entry.finding.hypothesis, ~np.isin(units, units[trained])
@@ -100,10 +101,10 @@ def _losses(
     task: Task[Any], table: Table, name: str, hypothesis: Hypothesis, unseen: Bools
 ) -> tuple[Floats, Floats]:
     """The mean loss and the mean date of each unseen unit."""
-    trial = Trial(table.take(np.flatnonzero(unseen)), task.unit, np.random.default_rng(0))
-    losses = trial.scaled(task.goal.loss, hypothesis)
-    days = np.where(np.isnan(losses), np.nan, trial.held_out.values(name))
-    return trial.by_unit(losses), trial.by_unit(days)
+    sample = Sample(table.take(np.flatnonzero(unseen)), task.unit, np.random.default_rng(0))
+    losses = sample.scaled(task.goal.loss, hypothesis)
+    days = np.where(np.isnan(losses), np.nan, sample.held_out.values(name))
+    return sample.unit_losses(losses)[0], sample.unit_losses(days)[0]
 
 
 def _trend(losses: Floats, lateness: Floats) -> float:

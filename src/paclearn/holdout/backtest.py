@@ -7,7 +7,7 @@ import numpy as np
 
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
-from paclearn.holdout.sample import Trial
+from paclearn.holdout.sample import Sample
 from paclearn.holdout.task import Task
 from paclearn.tables import Table
 from paclearn.wording import counted, plural, quoted
@@ -37,26 +37,26 @@ def split_by_time(task: Task[Any], table: Table, time: str) -> tuple[Task[Any], 
     return task, table.take(np.flatnonzero(~late)), table.take(tested)
 
 
-def as_backtest(task: Task[Any], trial: Trial, time: str) -> tuple[Task[Any], Trial]:
-    """Word a trial on a later period as what it is.
+def as_backtest(task: Task[Any], sample: Sample, time: str) -> tuple[Task[Any], Sample]:
+    """Word a sample on a later period as what it is.
 
     Assumes that the units of that period are independent draws from one source, and independent
     of the earlier ones. The bound is about that source alone: it is no promise about the future.
     """
-    moments = moments_of(trial.held_out, time)
-    if trial.training is not None and moments.min() < moments_of(trial.training, time).max():
+    moments = moments_of(sample.held_out, time)
+    if sample.training is not None and moments.min() < moments_of(sample.training, time).max():
         raise InputError(
-            f"For a backtest, every row of {trial.held_out.name} must be at least as late in "
-            f'"{time}" as those of {trial.training.name}. Split the rows by time, or drop --test.'
+            f"For a backtest, every row of {sample.held_out.name} must be at least as late in "
+            f'"{time}" as those of {sample.training.name}. Split the rows by time, or drop --test.'
         )
-    first, last = trial.held_out.take(np.array([moments.argmin(), moments.argmax()])).texts(time)
+    first, last = sample.held_out.take(np.array([moments.argmin(), moments.argmax()])).texts(time)
     source = (
         f"This is a backtest on {quoted(time)} from {first} to {last}, taking that period's "
         f"{plural(task.unit.noun)} as independent. "
         "Nothing can be promised about a future that differs."
     )
     rows = "rows" if task.unit.column is None else f"a {task.unit.noun}'s rows, on average,"
-    return replace(task, source=source), replace(trial, rows=f"{rows} in the backtest period")
+    return replace(task, source=source), replace(sample, rows=f"{rows} in the backtest period")
 
 
 def moments_of(table: Table, time: str) -> Floats:

@@ -1,4 +1,4 @@
-"""What a trial should establish."""
+"""What a sample should establish."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,10 +8,11 @@ import numpy as np
 
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
-from paclearn.holdout.sample import Trial
+from paclearn.holdout.sample import Sample
 from paclearn.model.hypothesis import Hypothesis, Scorer
 from paclearn.model.loss import CutLoss, Loss
 from paclearn.proof.binomial import allowed_mistakes
+from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, claim
 from paclearn.proof.evidence import Mistakes
 from paclearn.wording import rounded
@@ -26,7 +27,7 @@ class Finding(NamedTuple):
 
 
 class Goal(Protocol):
-    """A way to spend ``delta`` on held-out rows."""
+    """A way to spend a share of delta on held-out rows."""
 
     @property
     def loss(self) -> Loss[Any]:
@@ -36,8 +37,8 @@ class Goal(Protocol):
     def most_entries(self) -> int:
         """The largest tournament that is worth its share of delta."""
 
-    def assess(self, hypothesis: Any, trial: Trial, delta: float) -> Finding:
-        """Make claims that all hold together with probability at least 1 - ``delta``."""
+    def assess(self, hypothesis: Any, sample: Sample, share: Share) -> Finding:
+        """Make claims that all hold together but for the chance ``share``."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ class BoundLoss:
     limit: float | None = None
     most_entries: int = 32
 
-    def assess(self, hypothesis: Hypothesis, trial: Trial, delta: float) -> Finding:
-        return Finding(hypothesis, (trial.measure(self.loss, hypothesis, delta, self.limit),))
+    def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
+        return Finding(hypothesis, (sample.measure(self.loss, hypothesis, share, self.limit),))
 
 
 @dataclass(frozen=True)
@@ -60,14 +61,14 @@ class Calibrate:
     limit: float
     most_entries: int = 1
 
-    def assess(self, hypothesis: Scorer, trial: Trial, delta: float) -> Finding:
-        quantity = self.loss.quantity(trial.rows or trial.unit.rows)
-        scores = trial.one_for_each_unit(self.loss.scores(hypothesis, trial.held_out))
+    def assess(self, hypothesis: Scorer, sample: Sample, share: Share) -> Finding:
+        quantity = self.loss.quantity(sample.rows or sample.unit.rows)
+        scores = sample.one_for_each_unit(self.loss.scores(hypothesis, sample.held_out))
         rate = self.limit if quantity.side == "upper" else 1 - self.limit
-        cut, evidence = calibrated_cut(scores, rate, delta)
+        cut, evidence = calibrated_cut(scores, rate, share.delta)
         # A higher cut only lowers the loss, so it may be rounded up for people to read.
         readable = max(float(rounded(cut, up=True, digits=4).replace(",", "")), cut)
-        promise = claim(quantity, evidence, delta, self.limit)
+        promise = claim(quantity, evidence, share, self.limit)
         return Finding(hypothesis.with_cut(readable), (promise,))
 
 
@@ -98,6 +99,6 @@ class BoundThenAnnotate:
     choices: int = 1
     most_entries: int = 1
 
-    def assess(self, hypothesis: Hypothesis, trial: Trial, delta: float) -> Finding:
-        promise = trial.measure(self.loss, hypothesis, delta / self.choices)
+    def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
+        promise = sample.measure(self.loss, hypothesis, share.one_of(self.choices, "scales"))
         return Finding(self.annotate(hypothesis), (promise,))

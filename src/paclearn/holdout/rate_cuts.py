@@ -18,16 +18,17 @@ from paclearn.holdout.cuts import (
 )
 from paclearn.holdout.goals import Finding
 from paclearn.holdout.requirements import BoundAll, Requirement, group_remarks, truth_of
-from paclearn.holdout.sample import Tally, Trial
+from paclearn.holdout.sample import Sample
 from paclearn.model.hypothesis import Classifier, Hypothesis
 from paclearn.model.loss import Loss
 from paclearn.model.rates import ClassError, FalseDiscoveries, Within
+from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, claim
 from paclearn.proof.evidence import Passed
 from paclearn.proof.planning import clean_rows
 from paclearn.wording import counted, percent, plural, quoted
 
-_FAILED_SEARCH_SHARE = 0.005
+_SEARCH_PARTS = (("the search for a cut", 0.995), ("a search that fails", 0.005))
 _PILOT_STEP, _PILOT_STEPS, _PILOT_POSITIVES = 0.02, 8, 24
 
 
@@ -36,7 +37,7 @@ class _Promise(NamedTuple):
 
     loss: ClassError | FalseDiscoveries
     limit: float
-    delta: float
+    share: Share
     counts: Ints
 
 
@@ -61,19 +62,20 @@ class CutForRates(BoundAll):
     costs: tuple[float, float] | None = None
     blurred: bool = False
 
-    def assess(self, hypothesis: Hypothesis, trial: Trial, delta: float) -> Finding:
+    def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
         assert isinstance(hypothesis, Classifier)
-        search = _CutSearch(self, hypothesis, Tally.of(trial))
-        demands = self.budget(search.trial, delta)
-        limited = {_rate(one.loss): one for one in demands if one.limit is not None}
+        search = _CutSearch(self, hypothesis, sample)
+        requirements, shares = self.budget(search.sample, share)
+        pairs = zip(requirements, shares, strict=True)
+        limited = {_rate(one.loss): (one, part) for one, part in pairs if one.limit is not None}
         if "false positives" in limited or "false discoveries" in limited:
             limited.pop("false negatives", None)
         for name in ("false positives", "false negatives"):
             if name in limited:
-                search.keep_class_rate(limited[name], alone="false discoveries" not in limited)
+                search.keep_class_rate(*limited[name], alone="false discoveries" not in limited)
         if "false discoveries" in limited:
-            search.keep_discoveries(limited["false discoveries"])
-        claims, remarks = tuple(map(search.claim, demands)), search.remarks
+            search.keep_discoveries(*limited["false discoveries"])
+        claims, remarks = tuple(map(search.claim, requirements, shares)), search.remarks
         if not remarks and (missed := [one.loss for one in claims if not one.met]):
             remarks.append(
                 f"The cut is set by the {next(iter(search.kept)).quantity('').loss}, and there the "
@@ -81,7 +83,7 @@ class CutForRates(BoundAll):
             )
         rates = [
             made.bound
-            for one, made in zip(demands, claims, strict=True)
+            for one, made in zip(requirements, claims, strict=True)
             if isinstance(one.loss, ClassError)
         ]
         if len(rates) == 2 and sum(rate or 0 for rate in rates) >= 1:
@@ -89,7 +91,7 @@ class CutForRates(BoundAll):
                 "At this cut, the two rates are not shown to beat answering at random. "
                 "Loosen the limit, or give more rows or a better model."
             )
-        return Finding(search.chosen, claims, (*remarks, *group_remarks(demands, claims)))
+        return Finding(search.chosen, claims, (*remarks, *group_remarks(requirements, claims)))
 
 
 def _rate(loss: Loss[Any]) -> str | None:
@@ -99,31 +101,31 @@ def _rate(loss: Loss[Any]) -> str | None:
 
 
 class _CutSearch:
-    """The scores of one trial, the cut chosen on them so far, and what that choice costs."""
+    """The scores of one sample, the cut chosen on them so far, and what that choice costs."""
 
-    def __init__(self, goal: CutForRates, hypothesis: Classifier, trial: Tally) -> None:
-        self.goal, self.trial, self.given = goal, trial, hypothesis
+    def __init__(self, goal: CutForRates, hypothesis: Classifier, sample: Sample) -> None:
+        self.goal, self.sample, self.given = goal, sample, hypothesis
         self.chosen = hypothesis
         self.cut: float | None = None
         self.kept: dict[Loss[Any], _Promise] = {}
         self.untouched: ClassError | None = None
         self.remarks: list[str] = []
-        rate = next(one.loss for one in goal.demands if _rate(one.loss))
+        rate = next(one.loss for one in goal.requirements if _rate(one.loss))
         assert isinstance(rate, ClassError | FalseDiscoveries)
-        self.truth = truth_of(rate, trial.held_out)
-        self.scores = hypothesis.scores(trial.held_out)
+        self.truth = truth_of(rate, sample.held_out)
+        self.scores = hypothesis.scores(sample.held_out)
         self.pilot: Ranking | None = None
         self.centre, self.spread = 0.5, 1.0
-        if trial.training is not None:
-            self._study(hypothesis.scores(trial.training), truth_of(rate, trial.training))
-        elif any(isinstance(one.loss, FalseDiscoveries) for one in goal.demands):
+        if sample.training is not None:
+            self._study(hypothesis.scores(sample.training), truth_of(rate, sample.training))
+        elif any(isinstance(one.loss, FalseDiscoveries) for one in goal.requirements):
             self._draw_pilot()
 
     def _draw_pilot(self) -> None:
         """Set random units aside until they hold enough positives; the rest stay independent."""
-        counts = np.zeros_like(self.trial.counts)
+        counts = np.zeros_like(self.sample.counts)
         for _ in range(_PILOT_STEPS):
-            drawn, self.trial = self.trial.parted(_PILOT_STEP)
+            drawn, self.sample = self.sample.parted(_PILOT_STEP)
             counts += drawn.independent(self.truth >= 0)
             if counts[self.truth == 1].sum() >= _PILOT_POSITIVES:
                 break
@@ -145,52 +147,55 @@ class _CutSearch:
         self.cut, self.chosen = cut, self.given.with_cut(cut)
 
     def _count(self, loss: Loss[Any], hypothesis: Classifier, counts: Ints) -> tuple[int, int]:
-        values = loss.values(hypothesis, self.trial.held_out)
+        values = loss.values(hypothesis, self.sample.held_out)
         return int(counts[values == 1].sum()), int(counts[~np.isnan(values)].sum())
 
-    def keep_class_rate(self, demand: Requirement, *, alone: bool) -> None:
+    def keep_class_rate(self, requirement: Requirement, share: Share, *, alone: bool) -> None:
         """Cut at the order statistic of one class, unless a safer cut loses nothing."""
-        loss, limit, delta = demand
+        (loss, limit), delta = requirement, share.delta
         assert isinstance(loss, ClassError)
         assert limit is not None
-        trial, counts = self.trial, self.trial.independent(self.truth == loss.code)
+        sample, counts = self.sample, self.sample.independent(self.truth == loss.code)
         if not (n := int(counts.sum())):
             raise InputError(
                 f"No held-out row has {quoted(loss.target)} = {quoted(loss.labels[loss.code])}, "
                 f"so none can set the cut. {self._shortage(loss, limit, delta, n)}"
             )
-        allowed = bisect_right(range(n), limit, key=lambda k: trial.mistakes(k, n).bound(delta)) - 1
+        allowed = (
+            bisect_right(range(n), limit, key=lambda k: sample.mistakes(k, n).bound(delta)) - 1
+        )
         if allowed < 0:
             self.remarks.append(self._shortage(loss, limit, delta, n))
             # The weaker limit that these rows can keep would differ from look to look.
-            allowed, limit = 0, limit if trial.sequential else trial.mistakes(0, n).bound(delta)
-        self.kept[loss] = _Promise(loss, limit, delta, counts)
-        trained = self.pilot is not None and trial.training is not None
+            allowed, limit = 0, limit if sample.sequential else sample.mistakes(0, n).bound(delta)
+        self.kept[loss] = _Promise(loss, limit, share, counts)
+        trained = self.pilot is not None and sample.training is not None
         seen = self.pilot.scores if self.pilot is not None and trained else None
         self._move(class_cut(self._ranking(counts), loss.code, allowed, seen))
         if not alone:
             return
         other = ClassError(loss.target, loss.labels, 1 - loss.code)
-        self.untouched = other if trial.plain and not self.goal.blurred else None
-        cut = None if trained else flawless_cut(self._ranking(trial.counts), other.code)
+        self.untouched = other if sample.plain and not self.goal.blurred else None
+        cut = None if trained else flawless_cut(self._ranking(sample.counts), other.code)
         if not trained and cut is None:
             return
         rival = self.given if cut is None else self.given.with_cut(cut)
         if self._count(loss, rival, counts)[0] <= allowed and (
             self.goal.costs is not None
-            or self._count(other, rival, trial.counts)
-            <= self._count(other, self.chosen, trial.counts)
+            or self._count(other, rival, sample.counts)
+            <= self._count(other, self.chosen, sample.counts)
         ):
             self.cut, self.chosen = cut, rival
 
-    def keep_discoveries(self, demand: Requirement) -> None:
+    def keep_discoveries(self, requirement: Requirement, share: Share) -> None:
         """Cut as low as the false-discovery rate allows, and no lower than before."""
-        loss, limit, delta = demand
+        loss, limit = requirement
         assert isinstance(loss, FalseDiscoveries)
         assert limit is not None
         assert self.pilot is not None
-        delta *= 1 - _FAILED_SEARCH_SHARE
-        counts = self.trial.independent(np.ones(len(self.truth), dtype=bool))
+        share = share.split(_SEARCH_PARTS)[0]
+        delta = share.delta
+        counts = self.sample.independent(np.ones(len(self.truth), dtype=bool))
         ranking = self._ranking(counts)
         starts = discovery_starts(self.pilot, ranking.rows, limit, delta)
         floor = -np.inf if self.cut is None else self.cut
@@ -198,42 +203,43 @@ class _CutSearch:
         cut, level = discovery_cut(ranking, starts, limit, delta, floor, costs)
         self._move(cut)
         if level is not None:
-            self.kept[loss] = _Promise(loss, limit, level, counts)
+            share = share.weighted(level / delta, "the start of the search")
+            self.kept[loss] = _Promise(loss, limit, share, counts)
         else:
             self.remarks.append(
                 f"No cut could be shown to keep false discoveries within {percent(limit)}. That "
-                f"takes {counted(clean_rows(limit, delta), 'held-out ' + self.trial.unit.noun)} "
+                f"takes {counted(clean_rows(limit, delta), 'held-out ' + self.sample.unit.noun)} "
                 "above the cut even if none is false. Give more rows, or a higher --max-fdr."
             )
 
     def _shortage(self, loss: ClassError, limit: float, delta: float, n: int) -> str:
-        noun = self.trial.unit.noun
+        noun = self.sample.unit.noun
         needed = clean_rows(limit, delta)
-        while self.trial.mistakes(0, needed).bound(delta) > limit:
+        while self.sample.mistakes(0, needed).bound(delta) > limit:
             needed += needed // 100 + 1
         sentence = (
             f"A limit of {percent(limit)} needs {counted(needed, 'held-out ' + noun)} where "
             f"{quoted(loss.target)} is {quoted(loss.labels[loss.code])}, and there are {n:,}."
         )
-        if self.trial.training is None or not n:
+        if self.sample.training is None or not n:
             return sentence
         return (
             f"{sentence} Give at least {np.ceil(10 * needed / n) / 10:g} times the {plural(noun)}."
         )
 
-    def claim(self, demand: Requirement) -> Claim:
+    def claim(self, requirement: Requirement, share: Share) -> Claim:
         """Bound one loss at the chosen cut, paying for the choice."""
-        loss, limit, delta = demand
-        trial = self.trial
+        loss, limit = requirement
+        sample = self.sample
         if promise := self.kept.get(loss):
-            rows = trial.rows or trial.unit.rows
-            if trial.unit.column is not None and isinstance(loss, FalseDiscoveries):
-                rows = f"the rows, one drawn from each new {trial.unit.noun},"
-            test = trial.mistakes(*self._count(loss, self.chosen, promise.counts))
-            return claim(loss.quantity(rows), Passed(test, promise.limit), promise.delta, limit)
+            rows = sample.rows or sample.unit.rows
+            if sample.unit.column is not None and isinstance(loss, FalseDiscoveries):
+                rows = f"the rows, one drawn from each new {sample.unit.noun},"
+            test = sample.mistakes(*self._count(loss, self.chosen, promise.counts))
+            return claim(loss.quantity(rows), Passed(test, promise.limit), promise.share, limit)
         if isinstance(loss, FalseDiscoveries):
-            delta *= _FAILED_SEARCH_SHARE
+            share = share.split(_SEARCH_PARTS)[1]
         free = (loss.loss if isinstance(loss, Within) else loss) == self.untouched
         if not free and self.cut is not None:
-            delta *= cut_share(self.cut, self.centre, self.spread)
-        return trial.measure(loss, self.chosen, delta / 2, limit)
+            share = share.weighted(cut_share(self.cut, self.centre, self.spread), "the chosen cut")
+        return sample.measure(loss, self.chosen, share.one_of(2, "ways to cut"), limit)

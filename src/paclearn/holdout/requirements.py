@@ -12,11 +12,12 @@ from scipy.special import betaincc
 from paclearn.arrays import Ints
 from paclearn.errors import InputError
 from paclearn.holdout.goals import Finding
-from paclearn.holdout.sample import Tally, Trial
+from paclearn.holdout.sample import Sample
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.loss import Loss
 from paclearn.model.rates import ClassError, FalseDiscoveries, Within
 from paclearn.proof.binomial import allowed_mistakes
+from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim
 from paclearn.tables import Labels, Table
 
@@ -27,11 +28,10 @@ _NEARLY_ALL = 0.995
 
 
 class Requirement(NamedTuple):
-    """A loss to bound, what the user requires of it, and its part of delta."""
+    """A loss to bound, and what the user requires of it."""
 
     loss: Loss[Any]
     limit: float | None = None
-    delta: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class BoundAll:
     share delta, so they hold together; those with a limit, or else the main one, get most of it.
     """
 
-    demands: tuple[Requirement, ...]
+    requirements: tuple[Requirement, ...]
     by: str | None = None
     group_losses: tuple[Loss[Any], ...] = ()
     most_entries: int = 32
@@ -50,49 +50,60 @@ class BoundAll:
 
     @property
     def loss(self) -> Loss[Any]:
-        return self.demands[0].loss
+        return self.requirements[0].loss
 
-    def assess(self, hypothesis: Hypothesis, trial: Trial, delta: float) -> Finding:
-        demands = self.budget(trial, delta)
-        claims = [trial.measure(loss, hypothesis, share, limit) for loss, limit, share in demands]
-        return Finding(hypothesis, tuple(claims), group_remarks(demands, claims))
-
-    def budget(self, trial: Trial, delta: float) -> list[Requirement]:
-        """Every claim to be made, with its part of ``delta``."""
-        tally = Tally.of(trial)
-        groups = self._groups(tally, delta * _GROUPS_SHARE)
-        delta *= 1 - _GROUPS_SHARE * bool(groups)
-        first = [one.limit is not None for one in self.demands]
-        first[0] |= not any(first)
-        major = delta * (1 if all(first) else 1 - self.unlimited_share)
-        if self._rates_only and sum(first) == 1 and tally.plain:
-            major = max(major, _needed(self.demands[first.index(True)], tally, delta))
-        shares = {True: major, False: delta - major}
-        return [
-            *(
-                one._replace(delta=shares[leads] / first.count(leads))
-                for one, leads in zip(self.demands, first, strict=True)
-            ),
-            *groups,
+    def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
+        required, shares = self.budget(sample, share)
+        claims = [
+            sample.measure(loss, hypothesis, part, limit)
+            for (loss, limit), part in zip(required, shares, strict=True)
         ]
+        return Finding(hypothesis, tuple(claims), group_remarks(required, claims))
+
+    def budget(self, sample: Sample, share: Share) -> tuple[list[Requirement], list[Share]]:
+        """Every claim to be made, and each one's part of ``share``."""
+        groups, group_shares = self._groups(sample), []
+        if groups:
+            share, rest = share.split([("all rows", 1 - _GROUPS_SHARE), ("groups", _GROUPS_SHARE)])
+            if sample.sequential:
+                # Groups that turn up between two looks must find some left: 1/2 + 1/6 + ... = 1.
+                seen = len(groups) // len(self.group_losses)
+                rest = rest.weighted(1 / (seen + 1), "groups yet to turn up")
+            group_shares = rest.split([(_name(one), 1 / len(groups)) for one in groups])
+        first = [one.limit is not None for one in self.requirements]
+        first[0] |= not any(first)
+        major = 1 if all(first) else 1 - self.unlimited_share
+        if self._rates_only and sum(first) == 1 and sample.plain:
+            needed = _needed(self.requirements[first.index(True)], sample, share.delta)
+            major = max(major, needed / share.delta)
+        parts = [
+            (_name(one), (major if leads else 1 - major) / first.count(leads))
+            for one, leads in zip(self.requirements, first, strict=True)
+        ]
+        return [*self.requirements, *groups], [*share.split(parts), *group_shares]
 
     @property
     def _rates_only(self) -> bool:
         """Whether every claim holds given the sizes of the classes, so shares may rest on those."""
-        return all(isinstance(one.loss, ClassError) for one in self.demands)
+        return all(isinstance(one.loss, ClassError) for one in self.requirements)
 
-    def _groups(self, trial: Tally, delta: float) -> list[Requirement]:
+    def _groups(self, sample: Sample) -> list[Requirement]:
         if self.by is None:
             return []
-        tables = [trial.held_out] if trial.training is None else [trial.held_out, trial.training]
+        tables = (
+            [sample.held_out] if sample.training is None else [sample.held_out, sample.training]
+        )
         found = dict.fromkeys(name for table in tables for name in groups_in(table, self.by))
-        # Groups that turn up between two looks must find some delta left: 1/2 + 1/6 + ... = 1.
-        parts = len(found) * (len(found) + 1 if trial.sequential else 1) * len(self.group_losses)
         return [
-            Requirement(Within(loss, self.by, category), None, delta / parts)
+            Requirement(Within(loss, self.by, category))
             for category in found
             for loss in self.group_losses
         ]
+
+
+def _name(requirement: Requirement) -> str:
+    quantity = requirement.loss.quantity("")
+    return f"{quantity.loss} of {quantity.subset}" if quantity.subset else quantity.loss
 
 
 def groups_in(table: Table, by: str) -> list[str | None]:
@@ -107,9 +118,9 @@ def groups_in(table: Table, by: str) -> list[str | None]:
     return [levels[code] if code < len(levels) else None for code in present]
 
 
-def group_remarks(demands: Sequence[Requirement], claims: Sequence[Claim]) -> tuple[str, ...]:
+def group_remarks(requirements: Sequence[Requirement], claims: Sequence[Claim]) -> tuple[str, ...]:
     """Warn where a requirement that is met overall is not shown for some group."""
-    pairs = list(zip(demands, claims, strict=True))
+    pairs = list(zip(requirements, claims, strict=True))
     limits = {one.loss: one.limit for one, made in pairs if one.limit is not None and made.met}
     behind = [
         made.loss
@@ -129,11 +140,11 @@ def truth_of(loss: ClassError | FalseDiscoveries, table: Table) -> Ints:
     return Labels.of(table, loss.target, loss.labels).codes
 
 
-def _needed(demand: Requirement, trial: Tally, delta: float) -> float:
+def _needed(requirement: Requirement, sample: Sample, delta: float) -> float:
     """The level at which a rate's test allows as many mistakes as it would with all of delta."""
-    loss, limit, _ = demand
+    loss, limit = requirement
     assert isinstance(loss, ClassError)
-    n = int(trial.counts[truth_of(loss, trial.held_out) == loss.code].sum())
+    n = int(sample.counts[truth_of(loss, sample.held_out) == loss.code].sum())
     if limit is None or (allowed := allowed_mistakes(n, limit, delta * _NEARLY_ALL)) < 0:
         return delta * _NEARLY_ALL
     return float(betaincc(allowed + 1, n - allowed, limit)) * (1 + 1e-6)

@@ -8,9 +8,10 @@ import numpy as np
 
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.holdout.goals import Finding, Goal
-from paclearn.holdout.sample import Trial
+from paclearn.holdout.sample import Sample
 from paclearn.model.learner import Fit, Learner
 from paclearn.model.unit import Unit
+from paclearn.proof.budget import Share
 from paclearn.tables import Table
 
 Y = TypeVar("Y")
@@ -77,9 +78,9 @@ class Entry(NamedTuple):
     procedure: str
 
 
-def hold_out(task: Task[Any], trial: Trial, delta: float, procedure: str) -> Entry:
+def hold_out(task: Task[Any], sample: Sample, share: Share, procedure: str) -> Entry:
     """Train on one set of rows and certify on another, which must be independent of it."""
-    assert trial.training is not None
-    encoder, fit = task.train(trial.training, trial.rng)
-    finding = task.goal.assess(fit.hypothesis, trial, delta)
-    return Entry(trial.training, encoder, fit, finding, procedure)
+    assert sample.training is not None
+    encoder, fit = task.train(sample.training, sample.rng)
+    finding = task.goal.assess(fit.hypothesis, sample, share)
+    return Entry(sample.training, encoder, fit, finding, procedure)

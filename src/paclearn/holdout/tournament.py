@@ -8,8 +8,9 @@ import numpy as np
 
 from paclearn.arrays import Ints
 from paclearn.errors import InputError
-from paclearn.holdout.sample import Trial
+from paclearn.holdout.sample import Sample
 from paclearn.holdout.task import Entry, Task
+from paclearn.proof.budget import Share
 from paclearn.tables import Table
 from paclearn.wording import counted
 
@@ -23,23 +24,32 @@ class Mapper(Protocol):
     def __call__(self, function: Callable[[A], T], jobs: Sequence[A]) -> list[T]: ...
 
 
-def tournament(task: Task[Any], table: Table, delta: float, seed: int, mapper: Mapper) -> Entry:
+def tournament(task: Task[Any], table: Table, share: Share, seed: int, mapper: Mapper) -> Entry:
     """Train on several random halves, test each on the other half, and keep the best.
 
-    Assumes that the units are independent draws from one source. The splits ignore the data, so
+    Assumes that the units are independent draws from one source. The splits are random, so
     each entry's held-out units are independent of its hypothesis and of its field size B, which
-    come from its training half alone. Entry j competes only if j < B, at level ``delta`` / B. All
-    training halves have the same law, so the chances of failing add up to at most ``delta``:
+    come from its training half alone. Entry j competes only if j < B, with 1 / B of ``share``. All
+    training halves have the same law, so the chances of failing add up to at most ``share``:
     every competing claim holds at once, the best one too. Leaving entries out can only help.
     """
     units = task.unit.codes(table)
     n = int(units.max()) + 1
     if n < 2:
         raise InputError(f"There is only one {task.unit.noun}, so none is left to certify on.")
-    run = partial(_run_entry, task, table, units, delta, seed)
+    run = partial(_run_entry, task, table, units, share, seed)
     outcomes = mapper(run, range(min(2, task.goal.most_entries, field_size(n, None))))
     outcomes += mapper(run, range(len(outcomes), max(field for field, _ in outcomes)))
     return min((entry for _, entry in outcomes if entry is not None), key=_rank)
+
+
+def mixed_seed(seed: int, hashes: Ints) -> int:
+    """Mix the rows' hashes into a seed, so that a shuffle is new for every sample.
+
+    A constant seed would pick the same ranks of every sorted file, which is no random choice.
+    The proofs treat the hash as random.
+    """
+    return int(np.random.SeedSequence([seed, int(hashes.sum())]).generate_state(1, np.uint64)[0])
 
 
 def field_size(n: int, cv_mistakes: int | None) -> int:
@@ -53,20 +63,20 @@ def field_size(n: int, cv_mistakes: int | None) -> int:
     return min(most, 2 if cv_mistakes <= 2 else 4 if cv_mistakes <= 8 else 8)
 
 
-def _split_units(table: Table, units: Ints, order: Ints, share: float) -> tuple[Table, Table]:
+def _split_units(table: Table, units: Ints, order: Ints, fraction: float) -> tuple[Table, Table]:
     """Part the rows of the first units in ``order`` from the rest, keeping the file's order."""
     trains = np.zeros(len(order), dtype=bool)
-    trains[order[: _training_units(len(order), share)]] = True
+    trains[order[: _training_units(len(order), fraction)]] = True
     trains = trains[units]
     return table.take(np.flatnonzero(trains)), table.take(np.flatnonzero(~trains))
 
 
-def _training_units(n: int, share: float) -> int:
-    return min(max(int(n * share), 1), n - 1)
+def _training_units(n: int, fraction: float) -> int:
+    return min(max(int(n * fraction), 1), n - 1)
 
 
 def _run_entry(
-    task: Task[Any], table: Table, units: Ints, delta: float, seed: int, place: int
+    task: Task[Any], table: Table, units: Ints, share: Share, seed: int, place: int
 ) -> tuple[int, Entry | None]:
     n = int(units.max()) + 1
     order = np.random.default_rng([seed, 0, place // 2]).permutation(n)
@@ -79,8 +89,8 @@ def _run_entry(
     field = min(field_size(n, fit.cv_mistakes), task.goal.most_entries)
     if place >= field:
         return field, None
-    trial = Trial(held_out, task.unit, rng, training)
-    finding = task.goal.assess(fit.hypothesis, trial, delta / field)
+    sample = Sample(held_out, task.unit, rng, training)
+    finding = task.goal.assess(fit.hypothesis, sample, share.one_of(field, "splits"))
     trained = _training_units(n, task.training_share)
     procedure = (
         f"trained on a random {counted(trained, task.unit.noun)} "

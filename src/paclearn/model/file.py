@@ -30,7 +30,10 @@ def read_document(
     kind: type[T],
     check: Callable[[T], None] | None = None,
 ) -> T:
-    """Open a stored value; ``check`` raises ``ValueError`` if it does not hang together."""
+    """Open a stored value of this version or an earlier one, whose missing fields take defaults.
+
+    ``check`` raises ``ValueError`` if the value does not hang together.
+    """
     what = name.replace("-", " ")
     try:
         source = Path(path).expanduser()
@@ -53,7 +56,7 @@ def read_document(
             "Upgrade paclearn."
         )
     try:
-        if found != version:
+        if found not in range(1, version + 1):
             raise ValueError("it has no format version")
         value = from_plain(document, kind)
         if check is not None:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from paclearn.options import Data
 
 FORMAT = "paclearn-model"
-VERSION = 1
+VERSION = 2
 
 
 class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -10,9 +10,9 @@ from paclearn.arrays import Ints
 from paclearn.errors import InputError
 from paclearn.guards.screening import screened, screened_test, sketches
 from paclearn.holdout.backtest import as_backtest, split_by_time
-from paclearn.holdout.sample import Trial
+from paclearn.holdout.sample import Sample
 from paclearn.holdout.task import Entry, Task, hold_out
-from paclearn.holdout.tournament import tournament
+from paclearn.holdout.tournament import Mapper, mixed_seed, tournament
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.model import Model
@@ -20,13 +20,14 @@ from paclearn.model.provenance import Provenance
 from paclearn.model.training import Training
 from paclearn.options import BatchOptions, Options
 from paclearn.pipeline.workers import workers
+from paclearn.proof.budget import Share
 from paclearn.proof.certificate import issue
 from paclearn.stored import to_plain
 from paclearn.tables import Table, read
 from paclearn.version import __version__
 from paclearn.wording import counted, plural
 
-Procedure = Callable[[Task[Any], Table, float, int], Entry]
+Procedure = Callable[[Task[Any], Table, Share, int], Entry]
 
 RANDOMLY_LABELLED = "It also assumes that the labelled rows are a random sample of all rows."
 
@@ -37,20 +38,21 @@ def certified_model(
     table: Table,
     request: BatchOptions,
     procedure: Procedure | None = None,
+    mapper: Mapper | None = None,
 ) -> Model:
     """Check the rows, split them as the request says, learn, and certify.
 
-    ``procedure`` takes the place of the tournament.
+    ``procedure`` takes the place of the tournament, and ``mapper`` of its usual workers.
     """
     task, rows, hashes = screened(*_labelled(task, table), request)
-    delta = request.delta / request.tried
+    share, seed = request.share, mixed_seed(request.seed, hashes)
     if request.test is not None or request.time is not None:
-        task, entry = _on_declared_split(task, rows, hashes, request, delta)
+        task, entry = _on_declared_split(task, rows, hashes, request, share)
     elif procedure is not None:
-        entry = procedure(task, rows, delta, request.seed)
+        entry = procedure(task, rows, share, request.seed)
     else:
-        with workers(request.scheduler) as mapper:
-            entry = tournament(task, rows, delta, request.seed, mapper)
+        with workers(request.scheduler) as usual:
+            entry = tournament(task, rows, share, seed, mapper or usual)
     if request.tried > 1:
         paid = f"{entry.procedure}; also paid for {request.tried:,} runs tried"
         entry = entry._replace(procedure=paid)
@@ -58,7 +60,7 @@ def certified_model(
 
 
 def _on_declared_split(
-    task: Task[Any], rows: Table, hashes: Ints, request: BatchOptions, delta: float
+    task: Task[Any], rows: Table, hashes: Ints, request: BatchOptions, share: Share
 ) -> tuple[Task[Any], Entry]:
     if request.test is None:
         task, rows, test = split_by_time(task, rows, str(request.time))
@@ -67,10 +69,10 @@ def _on_declared_split(
         task, test = _labelled(task, read(request.test, request.encoding))
         task, test = screened_test(task, rows, hashes, test, request)
         procedure = f"trained on {rows.name} and tested on {test.name}"
-    trial = Trial(test, task.unit, np.random.default_rng(request.seed), rows)
+    sample = Sample(test, task.unit, np.random.default_rng(request.seed), rows)
     if request.time is not None:
-        task, trial = as_backtest(task, trial, request.time)
-    return task, hold_out(task, trial, delta, procedure)
+        task, sample = as_backtest(task, sample, request.time)
+    return task, hold_out(task, sample, share, procedure)
 
 
 def labelled_rows(table: Table, target: str) -> tuple[Table, Table]:

@@ -11,7 +11,7 @@ import msgspec
 from paclearn.errors import InputError
 from paclearn.features.encoder import Encoder
 from paclearn.holdout.goals import Calibrate, Finding
-from paclearn.holdout.sample import Trial
+from paclearn.holdout.sample import Sample
 from paclearn.holdout.task import Task
 from paclearn.model.hypothesis import Scorer
 from paclearn.model.learner import Learner
@@ -19,17 +19,18 @@ from paclearn.model.loss import CutLoss
 from paclearn.model.unit import Unit
 from paclearn.options import BatchOptions, flag, names
 from paclearn.pipeline.roles import input_columns, used_columns
+from paclearn.proof.budget import Share
 from paclearn.tables import Table
 from paclearn.wording import counted, percent
 
 Y = TypeVar("Y")
-Remarks = Callable[[Any, Trial], tuple[str, ...]]
+Remarks = Callable[[Any, Sample], tuple[str, ...]]
 
 _ROWS_BEYOND = 30
 """With this many held-out rows beyond the cut, the true rate is about 3/4 of its bound."""
 
 
-def no_remarks(hypothesis: Scorer, trial: Trial) -> tuple[str, ...]:
+def no_remarks(hypothesis: Scorer, sample: Sample) -> tuple[str, ...]:
     """Say nothing beside the certificate."""
     return ()
 
@@ -53,11 +54,13 @@ class CalibrateAndRemark(Calibrate):
         """The share of rows that may be beyond the cut."""
         return self.limit if self.loss.quantity("").side == "upper" else 1 - self.limit
 
-    def assess(self, hypothesis: Scorer, trial: Trial, delta: float) -> Finding:
-        calibrated, (promise,), _ = super().assess(hypothesis, trial, delta)
-        remarks = self.remarks(calibrated, trial)
+    def assess(self, hypothesis: Scorer, sample: Sample, share: Share) -> Finding:
+        calibrated, (promise,), _ = super().assess(hypothesis, sample, share)
+        remarks = self.remarks(calibrated, sample)
         if not promise.met:
-            needed = counted(math.ceil(math.log(delta) / math.log1p(-self.rate)), trial.unit.noun)
+            needed = counted(
+                math.ceil(math.log(share.delta) / math.log1p(-self.rate)), sample.unit.noun
+            )
             remarks += (
                 f"Reaching {percent(self.limit)} takes {needed} to set the cut on, "
                 f"and there were {promise.units:,}.",

@@ -9,12 +9,13 @@ from paclearn.errors import InputError
 from paclearn.holdout.goals import Finding, Goal
 from paclearn.holdout.rate_cuts import CutForRates
 from paclearn.holdout.requirements import BoundAll, Requirement, groups_in
-from paclearn.holdout.sample import Trial
+from paclearn.holdout.sample import Sample
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.loss import Loss
 from paclearn.model.rates import ClassError, Cost, FalseDiscoveries
 from paclearn.options import RequirementOptions, flag
+from paclearn.proof.budget import Share
 from paclearn.tables import Label, Labels, Table, label_key
 from paclearn.wording import listed, percent, quoted
 
@@ -29,7 +30,10 @@ def classifier_goal(
     by = None if request.by is None else table.find(request.by)
     if by is not None:
         groups_in(table, by)
-    main, rates = main_demands(request, target), rate_demands(request, target, labels.names)
+    main, rates = (
+        main_requirements(request, target),
+        rate_requirements(request, target, labels.names),
+    )
     if request.limits_a_rate:
         losses = tuple(one.loss for one in rates[:2])
         return labels, CutForRates((*main, *rates), by, losses, costs=request.costs)
@@ -62,7 +66,7 @@ def oriented(request: RequirementOptions, target: str, labels: Labels) -> Labels
     return labels
 
 
-def main_demands(request: RequirementOptions, target: str) -> tuple[Requirement, ...]:
+def main_requirements(request: RequirementOptions, target: str) -> tuple[Requirement, ...]:
     """The error, or else the cost and then the error if it has a limit."""
     error = Requirement(Error(target), request.max_error)
     if request.costs is None:
@@ -70,7 +74,7 @@ def main_demands(request: RequirementOptions, target: str) -> tuple[Requirement,
     return (Requirement(Cost(target, request.costs)), *([error] if request.max_error else []))
 
 
-def rate_demands(
+def rate_requirements(
     request: RequirementOptions, target: str, names: tuple[Label, ...]
 ) -> tuple[Requirement, ...]:
     """The rates with a limit, and those that show what keeping it costs."""
@@ -90,7 +94,7 @@ class _BeatMajority:
     goal: Goal
     rare: Label
     common: Label
-    share: float
+    rarity: float
 
     @property
     def loss(self) -> Loss[Any]:
@@ -100,13 +104,13 @@ class _BeatMajority:
     def most_entries(self) -> int:
         return self.goal.most_entries
 
-    def assess(self, hypothesis: Hypothesis, trial: Trial, delta: float) -> Finding:
-        finding = self.goal.assess(hypothesis, trial, delta)
-        if (finding.claims[0].bound or 0) < self.share:
+    def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
+        finding = self.goal.assess(hypothesis, sample, share)
+        if (finding.claims[0].bound or 0) < self.rarity:
             return finding
         advice = (
             f'This bound is no better than always answering "{self.common}". With only '
-            f"{percent(self.share)} of {quoted(self.rare)}, plain error may be the wrong goal: try "
-            f"--positive {quoted(self.rare)} with --max-fnr, or with --cost-fp and --cost-fn."
+            f"{percent(self.rarity)} of {quoted(self.rare)}, plain error may be the wrong goal: "
+            f"try --positive {quoted(self.rare)} with --max-fnr, or with --cost-fp and --cost-fn."
         )
         return finding._replace(remarks=(*finding.remarks, advice))

@@ -15,10 +15,10 @@ import numpy as np
 
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
+from paclearn.proof.gaffke import histogram
 
 _MOST_AT_RISK = 0.95
 _ROUNDS = 8
-_LEVELS = 12
 
 
 class Round(NamedTuple):
@@ -52,7 +52,7 @@ def play(losses: Floats, delta: float) -> tuple[Round, ...]:
         raise InputError("A betting bound needs every loss to lie between 0 and 1.")
     borders = sorted({0, *(n >> halvings for halvings in range(_ROUNDS))})
     return tuple(
-        Round(_stake(losses[:start], n, delta), *_histogram(losses[start:stop]))
+        Round(_stake(losses[:start], n, delta), *histogram(losses[start:stop]))
         for start, stop in pairwise(borders)
     )
 
@@ -89,21 +89,3 @@ def _stake(past: Floats, n: int, delta: float) -> float:
     rate = -math.log(delta) / n
     gap = math.sqrt(2 * variance * rate) + 2 / 3 * skew * rate
     return gap / (variance + gap * skew)
-
-
-def _histogram(losses: Floats) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """Summarise losses so that they can be stored.
-
-    Where there are many values, each is shared between the two levels around it, keeping its
-    mean. The logarithm is concave, so this can only lower the wealth.
-    """
-    values, counts = np.unique(losses, return_counts=True)
-    if len(values) <= 2 * _LEVELS:
-        return tuple(values.tolist()), tuple(counts.astype(float).tolist())
-    ranks = np.linspace(0, len(values) - 1, _LEVELS).round().astype(int)
-    levels = np.union1d(values[ranks], np.linspace(values[0], values[-1], _LEVELS))
-    below = np.minimum(np.searchsorted(levels, values, side="right") - 1, len(levels) - 2)
-    upper_share = (values - levels[below]) / (levels[below + 1] - levels[below])
-    shared = np.bincount(below, counts * (1 - upper_share), len(levels))
-    shared += np.bincount(below + 1, counts * upper_share, len(levels))
-    return tuple(levels.tolist()), tuple(shared.tolist())

@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import msgspec
 
+from paclearn.proof.budget import Payment, Share, spent_once
 from paclearn.proof.evidence import Evidence
 from paclearn.stored import digest, to_plain
 from paclearn.wording import number, percent, rounded
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Side: TypeAlias = Literal["upper", "lower"]
 Form: TypeAlias = Literal["share", "number", "root"]
@@ -43,7 +47,8 @@ class Quantity(msgspec.Struct, frozen=True, kw_only=True):
 class Claim(Quantity, frozen=True, kw_only=True):
     """A bound that fails with probability at most ``delta``; None where there was no data.
 
-    ``limit`` is what the user required of it, if anything.
+    ``limit`` is what the user required of it, if anything. ``payments`` lead from the whole
+    budget of delta to this claim's part.
     """
 
     bound: float | None
@@ -52,6 +57,12 @@ class Claim(Quantity, frozen=True, kw_only=True):
     units: int
     delta: float
     limit: float | None = None
+    payments: tuple[Payment, ...] = ()
+
+    @property
+    def share(self) -> Share:
+        """Its part of the budget."""
+        return Share(self.delta, self.payments)
 
     @property
     def met(self) -> bool:
@@ -69,13 +80,13 @@ class Claim(Quantity, frozen=True, kw_only=True):
 
 
 def claim(
-    quantity: Quantity, evidence: Evidence, delta: float, limit: float | None = None
+    quantity: Quantity, evidence: Evidence, share: Share, limit: float | None = None
 ) -> Claim:
     """Work out what the evidence shows. Every bound that paclearn states is made here."""
     bound = None
     if evidence.units:
         best, worst = quantity.best_and_worst
-        bound = best + evidence.bound(delta) * (worst - best)
+        bound = best + evidence.bound(share.delta) * (worst - best)
         bound = math.sqrt(bound) if quantity.form == "root" else bound
     return Claim(
         **_fields(quantity, Quantity),
@@ -83,7 +94,8 @@ def claim(
         method=evidence.method,
         evidence=evidence,
         units=evidence.units,
-        delta=delta,
+        delta=share.delta,
+        payments=share.payments,
         limit=limit,
     )
 
@@ -134,7 +146,7 @@ class Certificate(Claim, frozen=True, kw_only=True):
     def follows_from_evidence(self) -> bool:
         """Whether the evidence gives each bound again."""
         for one in self.all_claims:
-            again = claim(one, one.evidence, one.delta).bound
+            again = claim(one, one.evidence, one.share).bound
             if again is None or one.bound is None:
                 if again != one.bound:
                     return False
@@ -163,6 +175,15 @@ class Certificate(Claim, frozen=True, kw_only=True):
             entry["statement"] = one.statement
         return plain
 
+    def to_frame(self) -> "pl.DataFrame":
+        """One row for each claim, the main one first."""
+        import polars as pl
+
+        names = ("loss", "subset", "side", "bound", "limit", "met", "units", "delta", "method")
+        rows = [[getattr(one, name) for name in (*names, "statement")] for one in self.all_claims]
+        frame = pl.DataFrame(rows, [*names, "statement"], orient="row", infer_schema_length=None)
+        return frame.cast({"subset": pl.String, "limit": pl.Float64})
+
     def __str__(self) -> str:
         return "\n".join([*self.guarantee(), *self.assumptions])
 
@@ -185,7 +206,8 @@ def issue(
     subject: object = None,
 ) -> Certificate:
     """Join claims, the main one first, into the certificate of ``subject``."""
-    if claims[0].bound is None or not _affordable(claims, confidence):
+    paid = _affordable(claims, confidence) and spent_once(one.payments for one in claims)
+    if claims[0].bound is None or not paid:
         raise ValueError("the main claim needs data, and the claims may share only 1 - confidence")
     unsealed = Certificate(
         **_fields(claims[0], Claim),

@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
+
 from paclearn.proof.betting import Round, settle
 from paclearn.proof.binomial import binomial_bound
+from paclearn.proof.gaffke import gaffke_bound
 from paclearn.proof.sampling import sampled_bound
 from paclearn.proof.sequential import sequential_bound, sequential_mean_bound
 from paclearn.proof.uniform import GHOSTS_PER_ROW, growth_bound, halfspace_bits, occam_bound
@@ -42,6 +45,24 @@ class Mistakes(Stored, Evidence, frozen=True, tag="mistakes"):
 
     def bound(self, delta: float) -> float:
         return binomial_bound(self.mistakes, self.units, delta)
+
+
+class Losses(Stored, Evidence, frozen=True, tag="losses"):
+    """A `histogram` of a fixed number of losses; see `gaffke_bound` for the assumptions."""
+
+    values: tuple[float, ...]
+    counts: tuple[float, ...]
+
+    @property
+    def units(self) -> int:
+        return round(sum(self.counts))
+
+    @property
+    def method(self) -> str:
+        return "Gaffke"
+
+    def bound(self, delta: float) -> float:
+        return gaffke_bound(np.array(self.values), np.array(self.counts), delta)
 
 
 class Bets(Stored, Evidence, frozen=True, tag="bets"):

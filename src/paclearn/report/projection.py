@@ -12,6 +12,7 @@ from paclearn.proof.evidence import (
     Described,
     Disagreements,
     Evidence,
+    Losses,
     Mistakes,
     OnlineMistakes,
     Passed,
@@ -79,7 +80,7 @@ def project(certificate: Certificate, *, calibrated: bool) -> Projection:
             )
         case RunningMistakes() | RunningLosses():
             words = f"{lead} further {units} go as these did. This bound lets you keep adding them."
-        case Mistakes() | Disagreements() | Bets():
+        case Mistakes() | Disagreements() | Bets() | Losses():
             words = f"{lead} a larger, fresh sample of {units} goes just as these did. {_FRESH}"
         case _:
             return Projection(
@@ -89,13 +90,15 @@ def project(certificate: Certificate, *, calibrated: bool) -> Projection:
     steps = [Forecast(1, certificate.units, certificate.bound, certificate.show(certificate.bound))]
     for factor in _FACTORS:
         evidence = _grown(certificate.evidence, factor, certificate.delta)
-        bound = claim(certificate, evidence, certificate.delta).bound
+        bound = claim(certificate, evidence, certificate.share).bound
         assert bound is not None
         steps.append(Forecast(factor, factor * certificate.units, bound, certificate.show(bound)))
     return Projection(words, f"Bound on the {certificate.loss}", tuple(steps))
 
 
 def _grown(evidence: Any, factor: int, delta: float) -> Evidence:
+    if isinstance(evidence, Losses):
+        return Losses(evidence.values, tuple(factor * count for count in evidence.counts))
     if not isinstance(evidence, Bets):
         tallies = {name: getattr(evidence, name) for name in _TALLIES if hasattr(evidence, name)}
         grown: Evidence = replace(evidence, **{name: factor * x for name, x in tallies.items()})

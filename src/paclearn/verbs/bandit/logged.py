@@ -11,6 +11,7 @@ from paclearn.errors import InputError
 from paclearn.holdout.goals import BoundLoss, Finding
 from paclearn.holdout.task import Entry, Task
 from paclearn.proof.betting import betting_bound, play
+from paclearn.proof.budget import Share
 from paclearn.proof.certificate import claim
 from paclearn.proof.evidence import Bets
 from paclearn.tables import Table
@@ -24,7 +25,7 @@ _FALSE_ALARMS = 1e-5
 
 
 def bet_in_order(
-    task: Task[Any], early: Table, late: Table, delta: float, seed: int, *, fixed_cap: bool
+    task: Task[Any], early: Table, late: Table, share: Share, seed: int, *, fixed_cap: bool
 ) -> tuple[Task[Any], Entry]:
     """Learn from the early rows, and bet on the late ones in the order in which they happened.
 
@@ -40,11 +41,11 @@ def bet_in_order(
     assert isinstance(policy, Policy)
     assert isinstance(loss, WeightedReward)
     if not fixed_cap:
-        loss = _best_capped(loss, policy, early, delta)
+        loss = _best_capped(loss, policy, early, share.delta)
     weights, earned = loss.weights(policy, late), loss.values(policy, late)
     _check_weights(weights, loss, late.name)
-    evidence = Bets(play(1 - earned / loss.max_weight, delta))
-    promise = claim(loss.quantity(task.unit.rows), evidence, delta)
+    evidence = Bets(play(1 - earned / loss.max_weight, share.delta))
+    promise = claim(loss.quantity(task.unit.rows), evidence, share)
 
     own = float(np.nan_to_num(late.numbers(loss.reward)).mean())
     remarks = [f"The logging policy's own rate was {percent(own)} on the rows tested."]

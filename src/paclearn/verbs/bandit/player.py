@@ -157,7 +157,7 @@ class Bandit:
         words = (f"the mean reward of {quoted(self.best)} is at most ", " below the best arm's")
         gap = Quantity(loss="gap to the best arm", words=words, form="number")
         return issue(
-            [claim(gap, self._evidence(), self.settings.delta, self.settings.epsilon)],
+            [claim(gap, self._evidence(), self.settings.share, self.settings.epsilon)],
             confidence=self.settings.confidence,
             unit="round",
             procedure="bounded each arm's mean reward at every round at once",

@@ -90,8 +90,8 @@ def bandit(request: PolicyOptions) -> Model:
         source=_SOURCE,
         notes=notes,
     )
-    delta, fixed = request.delta / request.tried, request.max_weight is not None
-    task, entry = bet_in_order(task, early, late, delta, request.seed, fixed_cap=fixed)
+    fixed = request.max_weight is not None
+    task, entry = bet_in_order(task, early, late, request.share, request.seed, fixed_cap=fixed)
     if used := [quoted(name) for name in entry.finding.hypothesis.columns]:
         before = f"It also assumes that {listed(used)} cannot be changed by the action."
         task = replace(task, assumptions=(before,))

@@ -142,6 +142,10 @@ class CertifyOptions(RequirementOptions, DataOptions):
             self.refuse("cannot search for a cut with --max-fdr", "sequential")
 
     @property
+    def candidates(self) -> int:
+        return self.tried or len(self.columns) or 1
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The candidates' columns."""
         return (*names(self.prediction), *names(self.score), *names(self.loss))

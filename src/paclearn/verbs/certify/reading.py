@@ -8,7 +8,7 @@ import numpy as np
 from paclearn.errors import InputError
 from paclearn.guards.copies import copies_note, is_compared, without_copies
 from paclearn.guards.fresh import Watch
-from paclearn.holdout.sample import Tally
+from paclearn.holdout.sample import Sample
 from paclearn.model.sketch import Sketch
 from paclearn.model.unit import Unit
 from paclearn.options import Data
@@ -125,7 +125,7 @@ class Reader:
         blank = table.blanks(self.target)
         return table.take(np.flatnonzero(~blank)) if blank.any() else table
 
-    def tally(self, reading: Reading, place: int) -> Tally:
+    def sample(self, reading: Reading, place: int) -> Sample:
         """One candidate's labelled rows, under the user's own column names."""
         frame = reading.counts[place].frame()
         own = {_BY: self.request.by, _UNIT: reading.unit.column, TRUTH: self.target}
@@ -137,4 +137,4 @@ class Reader:
         if not counts.sum():
             raise InputError(f'{reading.name} has no rows with a value in "{self.truth}".')
         rng = np.random.default_rng(self.request.seed)
-        return Tally(table, reading.unit, rng, counts=counts, sequential=self.request.sequential)
+        return Sample(table, reading.unit, rng, tallied=counts, sequential=self.request.sequential)

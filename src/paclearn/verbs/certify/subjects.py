@@ -17,7 +17,7 @@ from paclearn.model.loss import Loss
 from paclearn.model.model import Model
 from paclearn.model.rates import Cost
 from paclearn.options import flag, names
-from paclearn.pipeline.requirements import main_demands, oriented, rate_demands
+from paclearn.pipeline.requirements import main_requirements, oriented, rate_requirements
 from paclearn.proof.certificate import Quantity
 from paclearn.tables import Label, Labels, Table, label_key
 from paclearn.tables.labels import BLANK, UNKNOWN
@@ -86,7 +86,7 @@ class Classes:
     def case(self, table: Table, counts: Ints) -> Case:
         request, target = self.request, self.target
         labels = self._labels(table, counts)
-        main, rates = main_demands(request, target), rate_demands(request, target, labels)
+        main, rates = main_requirements(request, target), rate_requirements(request, target, labels)
         if self.model and isinstance(own := self.model.loss, Cost) and request.costs is None:
             assert isinstance(self.model.hypothesis, Classifier)
             costs = own.costs if labels == self.model.hypothesis.classes else own.costs[::-1]
@@ -94,13 +94,13 @@ class Classes:
             main = (cost, *(main if request.max_error else ()))
         else:
             request.refuse("does not apply to this model's error", "max_mean")
-        demands, losses = self._ordered(main, rates, labels)
+        requirements, losses = self._ordered(main, rates, labels)
         notes = self._notes(table, counts, labels)
         if not names(request.score):
             answers = Predictions(kept(ANSWER), target, labels)
-            return Case(answers, BoundAll(demands, request.by, losses), notes)
+            return Case(answers, BoundAll(requirements, request.by, losses), notes)
         blurred = bool(counts.sum() > MOST_SCORES)
-        goal = CutForRates(demands, request.by, losses, costs=request.costs, blurred=blurred)
+        goal = CutForRates(requirements, request.by, losses, costs=request.costs, blurred=blurred)
         return Case(Scores(kept(SCORE), target, labels), goal, notes)
 
     def _ordered(
@@ -207,7 +207,7 @@ class Means:
         loss = ColumnMean(column, (low, high), "lower" if higher else "upper")
         return cls(request, column, loss, Hypothesis())
 
-    def _demands(self) -> list[Requirement]:
+    def _requirements(self) -> list[Requirement]:
         request, quantity = self.request, self.loss.quantity("")
         options = ("max_mean", "max_error") if quantity.side == "upper" else ("min_mean",)
         given = [name for name in options if getattr(request, name) is not None]
@@ -226,10 +226,10 @@ class Means:
 
     def cells(self, table: Table) -> tuple[Cells, Cells]:
         cells = {}
-        for place, demand in enumerate(self._demands()):
-            quantity = demand.loss.quantity("")
+        for place, requirement in enumerate(self._requirements()):
+            quantity = requirement.loss.quantity("")
             best, worst = quantity.best_and_worst
-            scaled = (demand.loss.values(self.hypothesis, table) - best) / (worst - best)
+            scaled = (requirement.loss.values(self.hypothesis, table) - best) / (worst - best)
             inside = np.abs(scaled - 0.5) < 0.5 + 1e-9
             if not (valid := inside | (np.isnan(scaled) & (quantity.subset is not None))).all():
                 raise InputError(
@@ -242,15 +242,15 @@ class Means:
         return {}, cells
 
     def case(self, table: Table, counts: Ints) -> Case:
-        demands = tuple(
-            demand._replace(loss=_Levelled(demand.loss, kept(f"{LEVEL}{place}")))
-            for place, demand in enumerate(self._demands())
+        requirements = tuple(
+            requirement._replace(loss=_Levelled(requirement.loss, kept(f"{LEVEL}{place}")))
+            for place, requirement in enumerate(self._requirements())
         )
         notes = []
         if table.has(kept(MISSING)) and (blank := counts[table.numbers(kept(MISSING)) == 1].sum()):
             rows = counted(blank, "row")
             notes.append(f"{quoted(self.name)} is blank in {rows}: counted as the worst value.")
-        goal = BoundAll(demands, self.request.by, (demands[0].loss,))
+        goal = BoundAll(requirements, self.request.by, (requirements[0].loss,))
         return Case(self.hypothesis, goal, tuple(notes))
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from paclearn.errors import InputError
 from paclearn.holdout.goals import Finding
-from paclearn.holdout.sample import Tally
+from paclearn.holdout.sample import Sample
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.model import Model, load
@@ -61,7 +61,7 @@ def certify(request: CertifyOptions) -> Certification:
     if verdict == "undecided" and not sequential:
         advice.append(_LOOKING_AGAIN)
     notes = [*reading.notes, *(note for outcome in outcomes for note in outcome.case.notes)]
-    if unlabelled := reading.rows - int(best.tally.counts.sum()):
+    if unlabelled := reading.rows - int(best.sample.counts.sum()):
         notes.append(f"No label in {counted(unlabelled, 'row')}: not certified on.")
     threshold = rule = None
     if isinstance(cut := best.finding.hypothesis, Scores):
@@ -126,7 +126,7 @@ def _reader(request: CertifyOptions) -> tuple[Reader, "Data"]:
 
 class _Outcome(NamedTuple):
     name: str
-    tally: Tally
+    sample: Sample
     case: Case
     finding: Finding
     certificate: Certificate
@@ -135,10 +135,10 @@ class _Outcome(NamedTuple):
 
 def _assess(reader: Reader, reading: Reading, place: int) -> _Outcome:
     """Certify one candidate with its share of delta, so that any of them may be picked."""
-    request, subject, tally = reader.request, reader.subjects[place], reader.tally(reading, place)
-    tried = request.tried or len(reader.subjects)
-    case = subject.case(tally.held_out, tally.counts)
-    finding = case.goal.assess(case.hypothesis, tally, request.delta / tried)
+    request, subject, sample = reader.request, reader.subjects[place], reader.sample(reading, place)
+    tried = request.candidates
+    case = subject.case(sample.held_out, sample.counts)
+    finding = case.goal.assess(case.hypothesis, sample, request.share)
     claims = list(finding.claims)
     main = next((one for one in claims if one.bound is not None), None)
     if main is None:
@@ -148,15 +148,16 @@ def _assess(reader: Reader, reading: Reading, place: int) -> _Outcome:
     refutations = []
     # A cut that misses its promise shows nothing of other cuts.
     if not isinstance(case.hypothesis, Scores) and case.goal.loss.refutable:
-        level = request.delta / tried / max(sum(one.limit is not None for one in finding.claims), 1)
-        for demand, made in zip(case.goal.demands, finding.claims, strict=False):
-            if not made.met and (found := refutation(tally, case.hypothesis, demand, level)):
+        limits = max(sum(one.limit is not None for one in finding.claims), 1)
+        level = request.share.one_of(limits, "requirements that might fail")
+        for requirement, made in zip(case.goal.requirements, finding.claims, strict=False):
+            if not made.met and (found := refutation(sample, case.hypothesis, requirement, level)):
                 refutations.append(found)
 
     units = plural(reading.unit.noun)
     source = reader.assumptions[:1] if reading.unit == reader.unit else ()
     assumptions = [*(source or [reading.unit.assumption]), *reader.assumptions[1:], _UNSEEN]
-    if tally.counts.sum() < reading.rows:
+    if sample.counts.sum() < reading.rows:
         assumptions.append(RANDOMLY_LABELLED)
     if request.sequential:
         assumptions.append(f"It holds at every look, provided that whole {units} are only added.")
@@ -168,7 +169,7 @@ def _assess(reader: Reader, reading: Reading, place: int) -> _Outcome:
         assumptions=list(dict.fromkeys(assumptions)),
         subject=subject.name,
     )
-    return _Outcome(subject.name, tally, case, finding, certificate, tuple(refutations))
+    return _Outcome(subject.name, sample, case, finding, certificate, tuple(refutations))
 
 
 def _rank(outcome: _Outcome) -> tuple[float, ...]:
@@ -183,6 +184,6 @@ def _rank(outcome: _Outcome) -> tuple[float, ...]:
 def _needed(outcome: _Outcome) -> tuple[Need, ...]:
     if isinstance(outcome.case.hypothesis, Scores):
         return ()
-    pairs = zip(outcome.case.goal.demands, outcome.finding.claims, strict=False)
+    pairs = zip(outcome.case.goal.requirements, outcome.finding.claims, strict=False)
     hypothesis = outcome.finding.hypothesis
-    return tuple(need(outcome.tally, hypothesis, one, made) for one, made in pairs if not made.met)
+    return tuple(need(outcome.sample, hypothesis, one, made) for one, made in pairs if not made.met)

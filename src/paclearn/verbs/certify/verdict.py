@@ -8,8 +8,9 @@ from scipy.special import ndtri
 
 from paclearn.errors import InputError
 from paclearn.holdout.requirements import Requirement
-from paclearn.holdout.sample import Tally
+from paclearn.holdout.sample import Sample
 from paclearn.model.hypothesis import Hypothesis
+from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim
 from paclearn.proof.planning import fewest, powered_rows
 from paclearn.proof.sequential import sequential_mean_bound
@@ -44,20 +45,20 @@ class Need(NamedTuple):
 
 
 def refutation(
-    tally: Tally, hypothesis: Hypothesis, demand: Requirement, delta: float
+    sample: Sample, hypothesis: Hypothesis, requirement: Requirement, share: Share
 ) -> Claim | None:
     """Return a bound from the other side that is beyond the limit, if the rows give one.
 
-    It is wrong with probability at most ``delta``, on the same assumptions as a pass.
+    It is wrong with at most the probability ``share``, on the same assumptions as a pass.
     """
-    other = tally.measure_other_side(demand.loss, hypothesis, delta, demand.limit)
+    other = sample.measure_other_side(requirement.loss, hypothesis, share, requirement.limit)
     return other if other.met and other.bound != other.limit else None
 
 
-def need(tally: Tally, hypothesis: Hypothesis, demand: Requirement, missed: Claim) -> Need:
+def need(sample: Sample, hypothesis: Hypothesis, requirement: Requirement, missed: Claim) -> Need:
     """Estimate the labels that would settle a claim, were the truth as observed."""
     assert missed.limit is not None
-    losses, counts = tally.unit_losses(tally.scaled(demand.loss, hypothesis))
+    losses, counts = sample.unit_losses(sample.scaled(requirement.loss, hypothesis))
     n = int(counts.sum())
     best, worst = missed.best_and_worst
     limit = (missed.limit ** (2 if missed.form == "root" else 1) - best) / (worst - best)
@@ -74,14 +75,13 @@ def need(tally: Tally, hypothesis: Hypothesis, demand: Requirement, missed: Clai
     try:
         if limit - mean < 1e-5 * min(limit, 1 - limit):
             labels = None
-        elif tally.sequential:
+        elif sample.sequential:
             labels = max(fewest(passes) - n, 1)
-        elif demand.loss.binary and tally.unit.column is None:
+        elif requirement.loss.binary and sample.unit.column is None:
             labels = powered_rows(limit, mean, missed.delta, _POWER)
         else:
             rate, gap = -math.log(missed.delta), limit - mean
-            exact = tally.paired(demand.loss)
-            sigmas = (-ndtri(missed.delta) if exact else math.sqrt(2 * rate)) + ndtri(_POWER)
+            sigmas = ndtri(_POWER) - ndtri(missed.delta)
             labels = math.ceil(max(square - mean**2, 0) * (sigmas / gap) ** 2 + rate / gap)
     except InputError:
         labels = None

@@ -179,9 +179,9 @@ class Session:
         course = ActiveLearning(task, self.pool, audit, planned, request.seed, request.max_terms)
         answers, note = self._ask(course, oracle)
         lesson = course.lesson(answers)
-        delta = request.delta / request.tried * lesson.share
+        share = request.share.weighted(lesson.share, "the moment of stopping")
         made = claim(
-            task.goal.loss.quantity(task.unit.rows), lesson.evidence, delta, request.max_error
+            task.goal.loss.quantity(task.unit.rows), lesson.evidence, share, request.max_error
         )
         procedure = (
             f"trained on {counted(len(lesson.training), 'chosen row')} and tested on a random "
@@ -198,12 +198,12 @@ class Session:
         request, unit, loss = self.request, self.task.unit, self.task.goal.loss
         assert isinstance(model.hypothesis, Classifier)
         assert request.max_error is not None
-        delta = request.delta / request.tried
-        test = ActiveTest(model.hypothesis, self.pool, request.max_error, delta, request.seed)
+        share = request.share
+        test = ActiveTest(model.hypothesis, self.pool, request.max_error, share.delta, request.seed)
         answers, note = self._ask(test, oracle)
         if not answers:
             raise InputError("There are no labels to certify on. Give a few, or a larger pool.")
-        made = claim(loss.quantity(unit.rows), test.evidence(answers), delta, request.max_error)
+        made = claim(loss.quantity(unit.rows), test.evidence(answers), share, request.max_error)
         if made.met:
             remark = f"Proved with {counted(len(answers), 'label')}."
         elif test.hopeless(answers):

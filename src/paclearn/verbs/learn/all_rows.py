@@ -14,6 +14,7 @@ from paclearn.holdout.task import Entry, Task
 from paclearn.model.learner import Fit, Learner
 from paclearn.points.concept import Concept
 from paclearn.points.points import Points
+from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, claim
 from paclearn.proof.evidence import Described
 from paclearn.tables import Labels, Table
@@ -29,7 +30,7 @@ _FAIR_SLACK = 0.1
 def all_rows(
     task: Task[Labels],
     table: Table,
-    delta: float,
+    share: Share,
     seed: int,
     *,
     limit: float | None = None,
@@ -39,15 +40,15 @@ def all_rows(
 
     Assumes that the rows are independent draws from one source, that the columns and the classes
     were fixed before them, and that points are added as real numbers. One code describes every
-    points table, and each of its messages has its own share of ``delta``. All the bounds hold at
+    points table, and each of its messages has its own part of ``share``. All the bounds hold at
     once, so the learner may do anything with the rows, and the lowest bound may be chosen among
     descriptions and among ``rivals``: other learners, tried unless a concept fits every row.
     """
     assert task.unit.column is None
-    best = _entry(task, table, delta, seed, limit)
+    best = _entry(task, table, share, seed, limit)
     first = best.fit.hypothesis
     if not isinstance(first, Concept) or task.goal.loss.values(first, table).any():
-        others = (_entry(replace(task, learner=one), table, delta, seed, limit) for one in rivals)
+        others = (_entry(replace(task, learner=one), table, share, seed, limit) for one in rivals)
         best = min([best, *others], key=lambda entry: entry.finding.claims[0].bound or 0)
     main = best.finding.claims[0]
     baseline = 1 - float(task.targets(table).counts.max()) / len(table)
@@ -58,7 +59,7 @@ def all_rows(
     )
 
 
-def _entry(task: Task[Labels], table: Table, delta: float, seed: int, limit: float | None) -> Entry:
+def _entry(task: Task[Labels], table: Table, share: Share, seed: int, limit: float | None) -> Entry:
     encoder, fit = task.train(table, np.random.default_rng(seed))
     hypothesis, loss, visible = fit.hypothesis, task.goal.loss, table.select(task.columns)
     assert isinstance(hypothesis, Points)
@@ -67,8 +68,8 @@ def _entry(task: Task[Labels], table: Table, delta: float, seed: int, limit: flo
         *descriptions(hypothesis, visible, mistakes, seed),
         *_replays(task, table, encoder, fit, mistakes, seed),
     ]
-    evidence = min(ways, key=lambda way: way.bound(delta))
-    main = claim(loss.quantity(task.unit.rows), evidence, delta, limit)
+    evidence = min(ways, key=lambda way: way.bound(share.delta))
+    main = claim(loss.quantity(task.unit.rows), evidence, share, limit)
     procedure = (
         f"trained on all {counted(len(table), 'row')}, wrong on {mistakes:,} of them, and "
         f"certified from the same rows by the {evidence.method} bound"

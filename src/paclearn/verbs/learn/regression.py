@@ -8,7 +8,7 @@ import numpy as np
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.features.scaling import about
-from paclearn.holdout.sample import Trial
+from paclearn.holdout.sample import Sample
 from paclearn.holdout.task import Task
 from paclearn.learners.regression import RegressionLearner
 from paclearn.pipeline.calibration import CalibrateAndRemark, calibrated_task
@@ -47,11 +47,11 @@ def regression_task(
     return replace(task, checks_leaks=True)
 
 
-def _widths(target: str, intervals: Intervals, trial: Trial) -> tuple[str, ...]:
+def _widths(target: str, intervals: Intervals, sample: Sample) -> tuple[str, ...]:
     """Set the mean width beside that of the shortest fixed range that holds as many rows."""
-    ends, truth = intervals.predict(trial.held_out), np.sort(trial.held_out.numbers(target))
+    ends, truth = intervals.predict(sample.held_out), np.sort(sample.held_out.numbers(target))
     width = float(np.mean(ends["upper"] - ends["lower"]))
-    held = max(int(Coverage(target).values(intervals, trial.held_out).sum()), 1)
+    held = max(int(Coverage(target).values(intervals, sample.held_out).sum()), 1)
     plain = float(np.min(truth[held - 1 :] - truth[: len(truth) - held + 1]))
     own, fixed = (about(value, value / 10) for value in (width, plain))
     remark = f"Intervals are {own} wide on average; with no model, one as safe is {fixed} wide."

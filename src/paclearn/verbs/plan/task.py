@@ -86,7 +86,7 @@ def plan(request: PlanOptions) -> Labelling:
     361
     """
     dimension = request.vc_dim or _ENDS.get(request.learner or "", 0)
-    delta = request.delta / request.tried / (request.hypotheses or 1)
+    delta = request.share.delta / (request.hypotheses or 1)
     limit, gap, rows = request.max_error, request.gap, request.rows
     expected = request.expected_error or 0.0
     sure = f"with {_exact(request.confidence)} confidence"

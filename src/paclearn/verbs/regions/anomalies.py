@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from paclearn.errors import InputError, suggestion
-from paclearn.holdout.sample import Trial
+from paclearn.holdout.sample import Sample
 from paclearn.model.model import Model
 from paclearn.model.region import Region
 from paclearn.options import verb
@@ -68,8 +68,8 @@ def _normal_label(table: Table, target: str, given: Label) -> Label:
     raise InputError(f'--normal "{given}" is not a label in "{target}". {hint}')
 
 
-def _caught(alarm: FalseAlarm, detector: Region, trial: Trial) -> tuple[str, ...]:
-    others = trial.held_out.take(np.flatnonzero(~alarm.normal_rows(trial.held_out)))
+def _caught(alarm: FalseAlarm, detector: Region, sample: Sample) -> tuple[str, ...]:
+    others = sample.held_out.take(np.flatnonzero(~alarm.normal_rows(sample.held_out)))
     if not len(others):
         return ()
     flagged = np.count_nonzero(detector.scores(others) > detector.cut)

@@ -61,7 +61,7 @@ class StreamColumn(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
                 row.numbers(self.name)
             except InputError as error:
                 mend = f'If the column holds categories, add --category "{self.name}".'
-                raise InputError(f"{error} {mend}") from error
+                raise InputError(f"{error.for_command_line} {mend}") from error
         elif cell.str.contains(_SENTENCE)[0] and not looks_dated(cell[0]):
             self.role, self.levels = "text", {}
         elif self.role == "category":

@@ -10,6 +10,7 @@ from paclearn.arrays import Ints
 from paclearn.guards.copies import look_copied
 from paclearn.guards.identifiers import repeats_too_often
 from paclearn.model.sketch import Sketch, in_sample
+from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Certificate, Quantity, claim, issue
 from paclearn.proof.evidence import OnlineMistakes
 from paclearn.tables import Table
@@ -126,7 +127,7 @@ class StreamCounts(msgspec.Struct, forbid_unknown_fields=True):
         return None
 
     def certificate(
-        self, confidence: float, delta: float, genuine_repeats: bool, subject: object = None
+        self, confidence: float, share: Share, genuine_repeats: bool, subject: object = None
     ) -> Certificate:
         """Certify the sequence of hypotheses so far; see `OnlineMistakes`. It needs a label."""
         doubt = self.doubt(genuine_repeats)
@@ -138,7 +139,7 @@ class StreamCounts(msgspec.Struct, forbid_unknown_fields=True):
         evidence = OnlineMistakes(self.mistakes, self.labelled, doubt is not None)
         voided = () if doubt is None else (f"Nothing is promised, because {doubt}.",)
         return issue(
-            [claim(quantity, evidence, delta)],
+            [claim(quantity, evidence, share)],
             confidence=confidence,
             unit="row",
             procedure="each labelled row was predicted first, and learnt from afterwards",

@@ -254,7 +254,7 @@ def _predictions(step: StreamStep, classes: list[str], keep: tuple[str, ...]) ->
 def _certificate(
     request: StreamOptions, tally: StreamCounts, subject: object = None
 ) -> Certificate:
-    return tally.certificate(request.confidence, request.delta, bool(request.repeats), subject)
+    return tally.certificate(request.confidence, request.share, bool(request.repeats), subject)
 
 
 def _report(tally: StreamCounts, request: StreamOptions) -> str:

@@ -1,0 +1,137 @@
+"""Gaffke's bound on the mean of a loss in [0, 1] (Gaffke, 2005; Vlassis and Thomas, 2026).
+
+Add one more loss of 1, and weigh all of them with Dirichlet(1, ..., 1) weights. The bound is the
+1 - delta quantile of that weighted mean. With values v that occur c times, the weighted mean
+exceeds y just when the sum of (v - y) Gamma(c) is positive. The chance of that is the integral of
+the sum's moment-generating function over s, divided by 2 pi i s, on a path through its saddle.
+"""
+
+import cmath
+import math
+
+import numpy as np
+
+from paclearn.arrays import Array, Floats, Ints
+from paclearn.errors import InputError
+from paclearn.proof.binomial import binomial_bound
+
+Numbers = tuple[float, ...]
+
+_LEVELS = 48
+# The integrand falls as exp(-depth ** 2 / 2); this grid leaves a relative error below 1e-7.
+_STEP = 0.35
+_DEPTHS = _STEP * np.arange(1, 19)
+_SAFE_SIDE = 1e-6
+
+
+def gaffke_bound(values: Floats, counts: Floats, delta: float) -> float:
+    """Bound the mean of a loss in [0, 1] from above, given its distinct values and their counts.
+
+    Assumes independent draws from one source, and that their number was fixed beforehand. Then
+    the mean exceeds the result with probability at most ``delta``. One-sided, rounded up. On
+    losses of 0 and 1 it is the exact binomial bound.
+
+    >>> round(gaffke_bound(np.array([0, 0.2, 1]), np.array([260, 30, 10]), 0.05), 4)
+    0.0762
+    """
+    if (n := round(float(counts.sum()))) < 1:
+        raise InputError("There are no rows to certify on.")
+    if not (values.min() >= 0 and values.max() <= 1 and counts.min() >= 0 and 0 < delta < 1):
+        raise InputError("A bound on a mean needs losses, and a delta, between 0 and 1.")
+    below = (values < 1) & (counts > 0)
+    values, counts, worst = values[below], counts[below], float(counts[~below].sum())
+    if not len(values):
+        return 1.0
+    low = float(values.min())
+    if len(values) == 1 and worst.is_integer():
+        return low + (1 - low) * binomial_bound(int(worst), n, delta)
+    return _quantile(np.append(values, 1), np.append(counts, worst + 1), delta)
+
+
+def _quantile(values: Floats, counts: Floats, delta: float) -> float:
+    """Newton's method on the log of the tail. That is concave, so each step lands too high."""
+    from scipy.special import betainccinv  # Slow to import.
+
+    total, low = float(counts.sum()), float(values.min())
+    mean = float(counts @ values) / total
+    variance = float(counts @ (values - mean) ** 2) / total / (total + 1)
+    size = ((mean - low) * (1 - mean) / variance - 1) / (1 - low)
+    bound = low + (1 - low) * float(betainccinv(size * (mean - low), size * (1 - mean), delta))
+    for _ in range(100):
+        if not low < bound < 1 - 1e-12:
+            break
+        log_tail, slope = _log_tail(values - bound, counts)
+        excess = log_tail - math.log(delta) + _SAFE_SIDE
+        bound = min(max(bound - excess / slope, (bound + low) / 2), bound + 0.9 * (1 - bound))
+        if abs(excess) < max(1e-3, -1e-15 * slope):
+            return min(bound + 1e-15, 1.0)
+    return 1.0
+
+
+def _log_tail(gaps: Floats, counts: Floats) -> tuple[float, float]:
+    """The log of P[sum of gap * Gamma(count) > 0], and its slope as every gap shrinks.
+
+    The path is that of steepest descent, along which the integrand does not oscillate.
+    """
+    from scipy.special import log1p  # NumPy's is inexact for small complex numbers.
+
+    def height(s: complex) -> complex:
+        return complex(-(counts @ log1p(-s * gaps))) - cmath.log(s)
+
+    def ratios(s: complex) -> Array:
+        return gaps / (1 - s * gaps)
+
+    saddle, curvature = _saddle(gaps, counts)
+    top, point, heading = height(saddle).real, complex(saddle), 1j / math.sqrt(curvature)
+    points, weights = [point], [heading / 2]
+    for depth in _DEPTHS.tolist():
+        point += _STEP * heading
+        for _ in range(30):
+            step = (height(point) - top + depth**2 / 2) / (counts @ ratios(point) - 1 / point)
+            # Of two mirror images, the path is the upper one.
+            point = complex((point - step).real, abs((point - step).imag))
+            if abs(step) < 1e-5 * abs(heading):
+                break
+        heading = -depth / complex(counts @ ratios(point) - 1 / point)
+        points.append(point)
+        weights.append(heading * math.exp(-(depth**2) / 2))
+    path = np.array(points)[:, None]
+    tail, slope = sum(weights).imag, float((weights @ (path / (1 - path * gaps)) @ counts).imag)
+    return top + math.log(tail * _STEP / math.pi), -slope / tail
+
+
+def _saddle(gaps: Floats, counts: Floats) -> tuple[float, float]:
+    """Where the integrand is lowest between its poles at 0 and to the right, and its curvature."""
+    low, high = 0.0, 1 / float(gaps.max())
+    point = min(1 / math.sqrt(float(counts @ gaps**2)), high / 2)
+    for _ in range(200):
+        ratios = gaps / (1 - point * gaps)
+        slope, curvature = float(counts @ ratios) - 1 / point, float(counts @ ratios**2) + point**-2
+        if slope**2 < 1e-18 * curvature:
+            break
+        low, high = (low, point) if slope > 0 else (point, high)
+        point -= slope / curvature
+        point = point if low < point < high else (low + high) / 2
+    return point, curvature
+
+
+def histogram(losses: Floats, counts: Ints | None = None) -> tuple[Numbers, Numbers]:
+    """Summarise losses, each of which may stand for ``counts`` equal ones, so that they store.
+
+    Where there are many values, each is shared between the two levels around it, keeping its
+    mean. That only adds spread, so it errs upward, by well under 1% of the bound's slack.
+    """
+    if counts is None:
+        values, totals = np.unique(losses, return_counts=True)
+    else:
+        values, places = np.unique(losses, return_inverse=True)
+        totals = np.bincount(places, counts)
+    if len(values) <= 2 * _LEVELS:
+        return tuple(values.tolist()), tuple(totals.astype(float).tolist())
+    ranks = np.linspace(0, len(values) - 1, _LEVELS).round().astype(int)
+    levels = np.union1d(values[ranks], np.linspace(values[0], values[-1], _LEVELS))
+    below = np.minimum(np.searchsorted(levels, values, side="right") - 1, len(levels) - 2)
+    upper_share = (values - levels[below]) / (levels[below + 1] - levels[below])
+    shared = np.bincount(below, totals * (1 - upper_share), len(levels))
+    shared += np.bincount(below + 1, totals * upper_share, len(levels))
+    return tuple(levels[shared > 0].tolist()), tuple(shared[shared > 0].tolist())

@@ -1,0 +1,84 @@
+"""Gaffke's bound against exact arithmetic, and against known true means."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+from paclearn.errors import InputError
+from paclearn.proof.betting import betting_bound
+from paclearn.proof.binomial import binomial_bound
+from paclearn.proof.gaffke import gaffke_bound, histogram
+
+
+def exact_tail(losses, bound):
+    """P[the Dirichlet mean of the losses and a 1 exceeds the bound], by Varsi's recursion."""
+    gaps = [Fraction(loss) - Fraction(bound) for loss in [*losses, 1]]
+    above, below = [gap for gap in gaps if gap > 0], [-gap for gap in gaps if gap <= 0]
+    chances = [Fraction(0), *[Fraction(1)] * len(above)]
+    for down in below:
+        for place, up in enumerate(above, 1):
+            chances[place] = (down * chances[place - 1] + up * chances[place]) / (up + down)
+    return chances[-1]
+
+
+def bound_of(losses, delta=0.05):
+    return gaffke_bound(*map(np.array, histogram(np.asarray(losses, dtype=float))), delta)
+
+
+@pytest.mark.parametrize("delta", [0.5, 0.05, 1e-4, 1e-12])
+@pytest.mark.parametrize("n", [2, 3, 5, 12, 40])
+def test_it_matches_exact_arithmetic_and_errs_upward(n, delta):
+    rng = np.random.default_rng(n)
+    for power in (0.1, 1, 8):
+        losses = (rng.random(n) ** power * 63).round() / 64
+        assert delta * (1 - 1e-4) <= exact_tail(losses, bound_of(losses, delta)) <= delta
+
+
+@pytest.mark.parametrize("n", [300, 10**5, 10**9])
+@pytest.mark.parametrize("share", [0, 1e-4, 0.2, 0.99])
+def test_it_is_the_binomial_bound_on_zeros_and_ones(n, share):
+    k = int(n * share)
+    exact = binomial_bound(k, n, 0.05)
+    assert gaffke_bound(np.array([0, 1]), np.array([n - k, k]), 0.05) == exact
+    # A third value, too near 0 to matter, takes the general way.
+    general = gaffke_bound(np.array([0, 1e-30, 1]), np.array([n - k - 1, 1, k]), 0.05)
+    assert general - k / n == pytest.approx(exact - k / n, rel=1e-5)
+
+
+@pytest.mark.parametrize("power", [0.05, 1, 30])
+@pytest.mark.parametrize("n", [100, 300, 5000])
+def test_sharing_values_among_levels_errs_upward_by_under_a_hundredth(n, power):
+    losses = np.random.default_rng(n).random(n) ** power
+    exact = gaffke_bound(losses, np.ones(n), 0.05)
+    assert 0 <= bound_of(losses) - exact <= 0.01 * (exact - losses.mean())
+
+
+@pytest.mark.parametrize(
+    ("values", "chances"),
+    [([0, 0.2, 1], [0.85, 0.1, 0.05]), ([0, 0.5, 1], [0.1, 0.85, 0.05]), ([0.3, 0.9], [0.9, 0.1])],
+)
+@pytest.mark.parametrize("n", [8, 40])
+def test_it_holds_against_a_known_mean(values, chances, n):
+    runs, rng = 400, np.random.default_rng(0)
+    drawn, times = np.unique(rng.multinomial(n, chances, runs), axis=0, return_counts=True)
+    bounds = np.array([gaffke_bound(np.array(values), counts, 0.05) for counts in drawn])
+    assert times[bounds < np.dot(values, chances)].sum() <= binom.ppf(0.99, runs, 0.05)
+
+
+def test_it_needs_about_half_the_labels_of_betting():
+    rng = np.random.default_rng(0)
+    samples = [rng.choice([0, 0.2, 1], 300, p=[0.85, 0.1, 0.05]) for _ in range(20)]
+    ours = np.mean([bound_of(losses) - losses.mean() for losses in samples])
+    betting = np.mean([betting_bound(losses, 0.05) - losses.mean() for losses in samples])
+    assert betting / ours > math.sqrt(1.8)
+
+
+def test_edges():
+    assert bound_of([1, 1]) == 1
+    assert bound_of([0.5]) == pytest.approx(0.975)
+    assert bound_of([0.1, 0.2], 1e-200) == 1
+    with pytest.raises(InputError, match="between 0 and 1"):
+        bound_of([0.5, 1.5])
