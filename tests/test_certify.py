@@ -10,7 +10,7 @@ from cases.spine import applicants
 import paclearn
 from paclearn.cli import main
 from paclearn.proof.binomial import binomial_bound
-from paclearn.tables import formats
+from paclearn.tables import parquet
 from paclearn.verbs.certify import counting
 
 
@@ -206,7 +206,7 @@ def test_batches_and_the_order_of_rows_change_nothing(options, tmp_path, monkeyp
     rows = scored(2000)
     whole = certify(rows, **options)
     rows.sort("y", "score").write_parquet(tmp_path / "sorted.parquet")
-    monkeypatch.setattr(formats, "BATCH_CELLS", 8 * 300)
+    monkeypatch.setattr(parquet, "BATCH_CELLS", 8 * 300)
     parted = certify(tmp_path / "sorted.parquet", **options)
     assert parted.threshold == whole.threshold
     assert [one.evidence for one in parted.certificate.all_claims] == [

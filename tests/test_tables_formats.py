@@ -14,7 +14,7 @@ import scipy.sparse
 import xlsxwriter
 
 from paclearn.errors import InputError
-from paclearn.tables import Labels, formats, read, read_batches
+from paclearn.tables import Labels, parquet, read, read_batches
 
 COLUMNS = {
     "zip": ["01234", "90210", "02139"],
@@ -163,7 +163,7 @@ def test_libsvm():
 
 
 def test_parquet_in_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "BATCH_CELLS", 16)
+    monkeypatch.setattr(parquet, "BATCH_CELLS", 16)
     pl.DataFrame({"x": [1, 2, 3, np.inf, 5]}, strict=False).write_parquet(tmp_path / "a")
     batches = list(read_batches(tmp_path / "a"))
     assert list(map(len, batches)) == [2, 2, 1]

@@ -13,7 +13,7 @@ from paclearn.holdout.tournament import Mapper
 from paclearn.options import Data
 from paclearn.progress import track
 from paclearn.tables import Table, read_batches
-from paclearn.tables.formats import parquet_files, read_parquet
+from paclearn.tables.parquet import parquet_files, read_parquet
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -75,4 +75,4 @@ def map_batches(
 
 
 def _map_file(function: Callable[[Table], T], folder: Path, file: Path) -> list[T]:
-    return list(map(function, read_parquet(folder.name, folder, whole=False, only=file)))
+    return list(map(function, read_parquet(folder.name, folder, whole=False, parts=[file])))

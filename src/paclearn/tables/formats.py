@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -18,39 +17,6 @@ from paclearn.tables.csv.layout import column_names
 from paclearn.tables.memory import from_records, from_sparse
 from paclearn.tables.sources import check_row_size, library_errors
 from paclearn.tables.table import Table
-
-BATCH_CELLS = 4_000_000
-
-
-def parquet_files(folder: Path) -> list[Path]:
-    """The partitions in a folder and below, with part 2 before part 10."""
-    files = [
-        path
-        for path in folder.rglob("*.parquet")
-        if path.is_file() and not any(part[0] in "._" for part in path.relative_to(folder).parts)
-    ]
-    return sorted(files, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
-
-
-def read_parquet(
-    name: str, stored: Path | bytes, *, whole: bool, only: Path | None = None
-) -> Iterator[Table]:
-    """Yield a file or a folder of partitions, whole or in batches; or ``only`` one of those."""
-    with library_errors(name, "Parquet"):
-        if isinstance(stored, Path) and stored.is_dir():
-            files = parquet_files(stored) if only is None else [only]
-            keyed = "=" in str(files[0].parent.relative_to(stored))
-            scan = pl.scan_parquet(files, glob=False, hive_partitioning=keyed)
-        else:
-            scan = pl.scan_parquet(stored, glob=False, hive_partitioning=False)
-        # pandas stores a shuffled frame's index under such a name.
-        names = [key for key in scan.collect_schema() if not key.startswith("__index_level_")]
-        limits.check_width(name, len(names))
-        height = max(scan.select(pl.len()).collect().item(), 1)
-        size = height if whole else BATCH_CELLS // max(len(names), 8)
-        for start in range(0, height, size):
-            frame = scan.slice(start, size).collect()
-            yield replace(Table.from_columns({key: frame[key] for key in names}, name), start=start)
 
 
 def read_json_lines(
@@ -145,6 +111,11 @@ def read_libsvm(name: str, text: bytes) -> Table:
     """Read ``label index:value ...``, as columns ``x<index>`` and, last, ``label``."""
     from sklearn.datasets import load_svmlight_file
 
+    if several := re.search(rb"(?m)^[^\S\n]*[^\s#,]*,[^\s#]*", text):
+        raise InputError(
+            f"{name} gives a row several labels, as in {limits.excerpt(several[0].decode())}. "
+            "Keep one label for each row, and learn a model for each."
+        )
     with library_errors(name, "LIBSVM"):
         matrix, _ = load_svmlight_file(io.BytesIO(text), zero_based=True)
     first = 0 if (matrix.indices == 0).any() else 1

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from paclearn.errors import InputError, suggestion
-from paclearn.tables import formats
+from paclearn.tables import formats, parquet
 from paclearn.tables.csv.delimited import Delimited
 from paclearn.tables.examples import example
 from paclearn.tables.memory import from_object
@@ -24,7 +24,7 @@ _JSON_LINES = re.compile(rb'(?:\s*+(?://|#|```)[^\n]*+)*+\s*\{\s*["}]')
 _JSON_ARRAY = re.compile(rb'\s*\[\s*\{\s*"')
 _ARFF = re.compile(rb"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.IGNORECASE)
 _LIBSVM = re.compile(
-    rb"(?:\s*+(?:#[^\n]*+|[-+]?[0-9.]++ *+\n))*+\s*+[-+]?[0-9.e]++"
+    rb"(?:\s*+(?:#[^\n]*+|[-+]?[0-9.]++ *+\n))*+\s*+[-+]?[0-9.e]++(?:,[0-9]++)*+"
     rb"(?:[ \t]++(?:qid|[0-9]++):[-+.0-9eE]++)++[ \t]*+(?:[#\n]|\Z)"
 )
 
@@ -81,8 +81,8 @@ def _from_path(given: str, encoding: str | None, whole: bool) -> Iterator[Table]
     name = path.name.encode(errors="replace").decode()
     if not given or not os.path.exists(path):  # noqa: PTH110 (as above)
         raise _no_file(given, path)
-    if path.is_dir() and formats.parquet_files(path):
-        yield from formats.read_parquet(name, path, whole=whole)
+    if path.is_dir() and (parts := parquet.parquet_files(path)):
+        yield from parquet.read_parquet(name, path, whole=whole, parts=parts)
     elif path.is_dir() or path.suffix.lower() in (".eml", ".mbox"):
         from paclearn.tables.mail import read_mail
 
@@ -128,8 +128,8 @@ def _from_source(source: Source, whole: bool) -> Iterator[Table]:
 
 def _by_content(source: Source, whole: bool) -> Iterator[Table]:
     name, magic = source.name, source.first_bytes()
-    if re.match(rb"PAR1[\x00-\x1f]", magic):
-        yield from formats.read_parquet(name, source.stored(), whole=whole)
+    if parquet.MAGIC.match(magic):
+        yield from parquet.read_parquet(name, source.stored(), whole=whole)
         return
     if magic.startswith(_WORKBOOKS):
         from paclearn.tables.workbooks import read_workbook
