@@ -27,6 +27,7 @@ HOMES = {
     "points.conditions": ("between", "among", "blank"),
     "points.intervals": ("intervals",),
     "points.points": ("points",),
+    "points.risk": ("risk",),
     "points.terms": ("amount", "conjunction", "sum"),
     "points.text": ("lexicon", "text-filter"),
     "proof.evidence": (

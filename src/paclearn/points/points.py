@@ -7,6 +7,7 @@ import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.model.hypothesis import Classifier
+from paclearn.points.risk import Risk
 from paclearn.points.terms import Sum
 from paclearn.stored import Stored
 from paclearn.tables import Label, Table
@@ -17,7 +18,8 @@ class Points(Stored, Classifier, frozen=True, tag="points"):
     """One sum compared with ``cut`` for two classes; else one sum for each, and the highest wins.
 
     Totals within ``slack`` of each other are a tie that floating point has disturbed. A tie goes
-    to the earlier label, as it does when a person adds the printed points.
+    to the earlier label, as it does when a person adds the printed points. Totals and the cut are
+    always higher for the second label; ``risk`` says how people see them, and what they mean.
     """
 
     learner: str
@@ -25,6 +27,7 @@ class Points(Stored, Classifier, frozen=True, tag="points"):
     sums: tuple[Sum, ...]
     cut: float = 0.0
     slack: float = 0.0
+    risk: Risk | None = None
 
     def __post_init__(self) -> None:
         if len(self.sums) != (1 if len(self.labels) == 2 else len(self.labels)):

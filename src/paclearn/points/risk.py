@@ -1,0 +1,84 @@
+"""Reading a total as points, a probability and a band of risk."""
+
+from string import ascii_uppercase
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from paclearn.arrays import Floats, Ints
+from paclearn.stored import Stored
+from paclearn.wording import number
+
+_SLACK = 1e-9
+"""Sums that are equal on paper differ in their last bits."""
+
+
+class Risk(Stored, frozen=True, tag="risk"):
+    """What a total means. It is fixed before any held-out row is seen.
+
+    Attributes
+    ----------
+    slope, intercept : float
+        The log-odds of the positive class are ``intercept + slope * total``.
+    turned : bool
+        Whether people see minus the total, so that more points mean less risk.
+    edges : tuple of float
+        The points, as people see them and in rising order, at which the next band starts.
+    shares, risks : tuple of float
+        Each band's share of the training rows and their mean probability, from band A on.
+    """
+
+    slope: float
+    intercept: float = 0.0
+    turned: bool = False
+    edges: tuple[float, ...] = ()
+    shares: tuple[float, ...] = ()
+    risks: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        if list(self.edges) != sorted(set(self.edges)) or len(self.edges) >= len(ascii_uppercase):
+            raise ValueError("the edges of the bands must rise, and be at most 25")
+
+    @property
+    def sign(self) -> int:
+        """What a total, a line's points or the cut is multiplied by before people see it."""
+        return -1 if self.turned else 1
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The bands' letters; A has the lowest risk."""
+        return tuple(ascii_uppercase[: len(self.edges) + 1])
+
+    @property
+    def borders(self) -> tuple[float, ...]:
+        """The totals between the bands, rising: a row's band counts those that it exceeds."""
+        return tuple(self.sign * (edge - _SLACK) for edge in self.edges)[:: self.sign]
+
+    def points(self, totals: Floats) -> Floats:
+        """The totals as people see them."""
+        return self.sign * totals + 0.0
+
+    def probability(self, totals: Floats) -> Floats:
+        """The chance of the positive class; with a total for each class, the chance of each."""
+        if totals.ndim == 2:
+            return np.asarray(softmax(self.slope * totals, axis=1))
+        return np.asarray(expit(self.intercept + self.slope * totals))
+
+    def bands(self, totals: Floats) -> Ints:
+        """Each row's index into `names`."""
+        return np.searchsorted(self.borders, totals)
+
+    def ranges(self, *, whole: bool) -> list[str]:
+        """Each band's points in words, from band A on; ``whole`` says that totals always are.
+
+        >>> Risk(1.0, edges=(10, 20)).ranges(whole=True)
+        ['up to 9', '10 to 19', '20 or more']
+        """
+        if not self.edges:
+            return ["any"]
+        whole = whole and all(float(edge).is_integer() for edge in self.edges)
+        starts = list(map(number, self.edges))
+        ends = [number(edge - 1) if whole else f"below {number(edge)}" for edge in self.edges]
+        inner = [a if a == b else f"{a} to {b}" for a, b in zip(starts, ends[1:], strict=False)]
+        first = f"up to {ends[0]}" if whole else ends[0]
+        return [first, *inner, f"{starts[-1]} or more"][:: self.sign]
