@@ -9,6 +9,7 @@ from cases.structure import rating_population
 
 import paclearn
 from paclearn.cli import main
+from paclearn.tables import read
 from paclearn.verbs.ratings import kernels
 
 POPULATION = rating_population()
@@ -46,7 +47,7 @@ def test_the_kernel_agrees_with_plain_gradient_steps():
 
 
 def test_the_certificate_holds_for_new_ratings():
-    population, truth = paclearn.tables.read(POPULATION), POPULATION["stars"].to_numpy()
+    population, truth = read(POPULATION), POPULATION["stars"].to_numpy()
     bounds, errors = [], []
     for seed in range(60):
         rows = POPULATION.sample(2000, with_replacement=True, seed=seed)

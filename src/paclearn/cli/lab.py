@@ -16,7 +16,7 @@ def lab(request: LabOptions, *, out: FigureOut = None, json: Json = False) -> in
     """Run an experiment from learning theory, and print theory beside measurement."""
     from paclearn.lab import run
 
-    check_out(out, request.data)
+    check_out(out, request.data, request.test)
     result = run.run(request)
     if out is not None:
         result.save(out)

@@ -10,15 +10,15 @@ import polars as pl
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.features.fragments import FEWEST_TEXTS, matches, vocabulary
+from paclearn.features.words import UNSPACED
 from paclearn.stored import Stored
 from paclearn.tables import Table
 from paclearn.wording import listed, quoted
 
 _MOST_WORDS = 5000
 _MOST_TRAITS = 8
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-"""Thai, Lao, Myanmar, Khmer, kana and Han, where pairs of letters stand in for words."""
-_WORD = re.compile(f" [^ {_UNSPACED}]+ | . |[{_UNSPACED}]{{2}}")
+# In a script without spaces, pairs of letters stand in for words.
+_WORD = re.compile(f" [^ {UNSPACED}]+ | . |[{UNSPACED}]{{2}}")
 
 
 class WordSpace(Stored, frozen=True, tag="word-space"):

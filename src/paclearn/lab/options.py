@@ -38,9 +38,15 @@ class LabOptions(Options):
     data
         For pla: your own table, in place of generated points.
     columns
-        For pla: each of the two numeric columns to draw; the first two by default.
+        For pla: a numeric column to learn from; repeat for more. All of them by default.
     target
         For pla: the column of the two classes; the last one by default.
+    test
+        For pla: a second table, on which to measure the pocket and the last weights.
+    max_updates
+        For pla: the updates in the race with the pocket; 50 and 100 by default.
+    orange
+        For hoeffding: the share of the bin's marbles that are orange; 0.4 by default.
     """
 
     name: Literal["hoeffding", "coins", "no-free-lunch", "threshold", "pac", "occam", "pla"]
@@ -54,3 +60,6 @@ class LabOptions(Options):
     data: Data | None = None
     columns: Names = None
     target: str | None = None
+    test: Data | None = None
+    max_updates: Modest | None = None
+    orange: Rate | None = None

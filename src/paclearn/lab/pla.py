@@ -1,23 +1,42 @@
 """The perceptron at work: its updates, its convergence proof, and the pocket under noise."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.lab.result import Comparison, Result
-from paclearn.learners.linear.perceptron import answers_of, run_pla, scores_of
+from paclearn.learners.linear.perceptron import Walk, answers_of, run_pla, scores_of
 from paclearn.learners.linear.pocket import run_pocket
 from paclearn.learners.linear.separation import Plane, separate
 from paclearn.options import Data, Names, names
 from paclearn.pipeline.roles import with_target
-from paclearn.tables import Labels, read
+from paclearn.tables import Label, Labels, read
+from paclearn.wording import counted, listed, number, percent, quoted
 
 _MOST_UPDATES = 5000
-_POCKET_UPDATES = 100
+_RACES = (50, 100)
 _GAP = 0.1
+# The scores that are right for a negative row and a positive one; the step; whether to restart.
+_CONVENTIONS = {
+    "sign(0) = -1, carry on with the next row": (np.less_equal, np.greater, 1.0, False),
+    "a score of 0 is always a mistake": (np.less, np.greater, 1.0, False),
+    "sign(0) = +1": (np.less, np.greater_equal, 1.0, False),
+    "go back to the first row after each update": (np.less_equal, np.greater, 1.0, True),
+    "steps of 0.5": (np.less_equal, np.greater, 0.5, False),
+}
+
+
+class _Points(NamedTuple):
+    """Rows of two classes, with the names of their columns and classes."""
+
+    X: Floats
+    codes: Ints
+    columns: tuple[str, ...]
+    classes: tuple[Label, ...]
 
 
 def experiment(
@@ -28,43 +47,77 @@ def experiment(
     data: Data | None = None,
     columns: Names = None,
     target: str | None = None,
+    test: Data | None = None,
+    max_updates: int | None = None,
 ) -> Result:
     """Run PLA in the given order and in many random ones; then race it against the pocket."""
-    if data is None and (columns or target):
-        raise InputError("--columns and --target are for your own table. Add --data.")
+    if data is None and (columns or target or test is not None):
+        raise InputError("--columns, --target and --test are for your own table. Add --data.")
     if data is not None and rows is not None:
         raise InputError("--rows is for generated points. Drop it, or drop --data.")
-    X, codes, words = _generated(rng, rows or 100) if data is None else _own(data, columns, target)
-    found = separate(X, codes)
+    points = _generated(rng, rows or 100) if data is None else _own(data, names(columns), target)
+    tested = None if test is None else _own(test, points.columns, target, points.classes)
+    found = separate(points.X, points.codes)
     plane = found if isinstance(found, Plane) else None
-    walk = run_pla(X, codes, max_updates=_MOST_UPDATES if plane else _POCKET_UPDATES)
-    tables = []
+    walk = run_pla(points.X, points.codes, max_updates=_MOST_UPDATES if plane else _RACES[-1])
+    tables, why = [], "With no separating plane found, PLA wanders. "
     if plane is not None:
-        updates = [
-            run_pla(X, codes, order=rng.permutation(len(X)), max_updates=_MOST_UPDATES).updates
-            for _ in range(trials)
-        ]
-        caption = (
-            f"A line separates these {len(X):,} points with margin {plane.margin:.4g}, within "
-            f"radius {plane.radius:.4g}. Updates until PLA halts, in their own order and in "
-            f"{trials:,} random ones"
-            + f", stopped at {_MOST_UPDATES:,}" * (max(updates) == _MOST_UPDATES)
-            + "."
-        )
-        counts = (
-            walk.updates,
-            min(updates),
-            float(np.mean(updates)),
-            max(updates),
-            plane.update_bound,
-        )
-        tables.append(
-            Comparison(caption, ("own order", "fewest", "mean", "most", "(R/gamma)^2"), [counts])
-        )
-        codes = codes ^ (rng.random(len(X)) < noise)
-    why = f"With {noise:.0%} of the labels flipped" if plane else "With no separating line found"
-    tables.append(_race(X, codes, rng, max(trials // 5, 1), why))
+        tables, why = [_halting(points, plane, walk, rng, trials)], ""
+        if data is not None and walk.halted:
+            tables += [_final_weights(points, walk), _conventions(points)]
+        if tested is None:
+            points = points._replace(codes=points.codes ^ (rng.random(len(points.X)) < noise))
+            why = f"With {percent(noise)} of the labels flipped, PLA wanders. "
+    tables.append(_race(points, tested, rng, trials, [max_updates] if max_updates else _RACES, why))
+    words = (*points.columns, *map(str, points.classes))
     return Result(tuple(tables), partial(_draw, walk, plane, words), (9, 4.6))
+
+
+def _halting(
+    points: _Points, plane: Plane, walk: Walk, rng: np.random.Generator, trials: int
+) -> Comparison:
+    X, codes = points[:2]
+    updates = [
+        run_pla(X, codes, order=rng.permutation(len(X)), max_updates=_MOST_UPDATES).updates
+        for _ in range(trials)
+    ]
+    caption = (
+        f"A plane separates these {len(X):,} points with "
+        f"margin {plane.margin:.4g}, within radius {plane.radius:.4g}. Updates until PLA halts, "
+        f"in their own order and in {trials:,} random ones"
+        + f", stopped at {_MOST_UPDATES:,}" * (max(updates) == _MOST_UPDATES)
+        + "."
+    )
+    counts = (walk.updates, min(updates), float(np.mean(updates)), max(updates), plane.update_bound)
+    return Comparison(caption, ("own order", "fewest", "mean", "most", "(R/gamma)^2"), [counts])
+
+
+def _final_weights(points: _Points, walk: Walk) -> Comparison:
+    caption = "The weights that PLA halts with in the rows' own order."
+    weights = [number(round(weight, 10)) for weight in walk.weights[0].tolist()]
+    return Comparison(caption, ("x0 = 1", *points.columns), [weights])
+
+
+def _conventions(points: _Points) -> Comparison:
+    """Run the variants that textbooks differ on, which the compiled loop does not offer."""
+    X, positive = np.column_stack([np.ones(len(points.X)), points.X]), points.codes == 1
+    table = []
+    for name, (negative_right, positive_right, step, restart) in _CONVENTIONS.items():
+        weights, row, updates = np.zeros(X.shape[1]), -1, 0
+        while updates < _MOST_UPDATES:
+            scores = X @ weights
+            right = np.where(positive, positive_right(scores, 0), negative_right(scores, 0))
+            if not len(wrong := np.flatnonzero(~right)):
+                break
+            row = int(wrong[0 if restart else np.searchsorted(wrong, row + 1) % len(wrong)])
+            weights += (step if positive[row] else -step) * X[row]
+            updates += 1
+        table.append((name, *((updates, row) if updates < _MOST_UPDATES else (None, None))))
+    caption = (
+        "Updates in the rows' own order under other conventions; paclearn's is the first. From "
+        "w = 0, the size of the step only scales the weights, so it changes no count in any order."
+    )
+    return Comparison(caption, ("convention", "updates", "last on row (from 0)"), table)
 
 
 def _draw(*arguments: Any) -> Any:
@@ -73,43 +126,67 @@ def _draw(*arguments: Any) -> Any:
     return frames(*arguments)
 
 
-def _race(X: Floats, codes: Ints, rng: np.random.Generator, runs: int, why: str) -> Comparison:
-    errors = []
-    for _ in range(runs):
-        pocket = run_pocket(X, codes, max_updates=_POCKET_UPDATES, rng=rng)
-        last = np.mean(answers_of(scores_of(X, pocket.walk.weights)) != codes)
-        errors.append((last, pocket.mistakes / len(X)))
-    table = [
-        (name, float(column.min()), float(column.mean()), float(column.max()))
-        for name, column in zip(
-            ("PLA's last weights", "the pocket"), np.array(errors).T, strict=True
+def _race(
+    points: _Points,
+    tested: _Points | None,
+    rng: np.random.Generator,
+    runs: int,
+    lengths: Sequence[int],
+    why: str,
+) -> Comparison:
+    samples, table = [points] if tested is None else [points, tested], []
+    for length in lengths:
+        pockets = (run_pocket(*points[:2], max_updates=length, rng=rng) for _ in range(runs))
+        errors = np.array(
+            [
+                [
+                    [_error(weights, rows) for rows in samples]
+                    for weights in (one.walk.weights, one.weights)
+                ]
+                for one in pockets
+            ]
         )
-    ]
-    caption = (
-        f"{why}, PLA wanders. Training error after {_POCKET_UPDATES} updates, in {runs:,} runs."
-    )
-    return Comparison(caption, ("", "best", "mean", "worst"), table)
+        for place, name in enumerate(("PLA's last weights", "the pocket")):
+            training, *test = errors[:, place].T
+            figures = [training.min(), training.mean(), training.max()]
+            figures += [one for part in test for one in (part.mean(), part.std() / runs**0.5)]
+            table.append((f"{name}, {counted(length, 'update')}", *map(float, figures)))
+    caption = f"{why}Training error in {runs:,} runs, each update on a random mistake."
+    columns = ("", "best", "mean", "worst", "mean test error", "its standard error")
+    caption += f" It learns from {listed([quoted(name) for name in points.columns[:8]])}"
+    caption += f", and {len(points.columns) - 8:,} more." if points.columns[8:] else "."
+    return Comparison(caption, columns[: len(table[0])], table)
 
 
-def _generated(rng: np.random.Generator, rows: int) -> tuple[Floats, Ints, tuple[str, ...]]:
+def _error(weights: Floats, points: _Points) -> float:
+    return float(np.mean(answers_of(scores_of(points.X, weights)) != points.codes))
+
+
+def _generated(rng: np.random.Generator, rows: int) -> _Points:
     X = rng.uniform(-1, 1, (3 * rows + 20, 2))
     sides = X @ [0.6, -0.8] + 0.2
     kept = np.flatnonzero(abs(sides) > _GAP)[:rows]
-    return X[kept], (sides[kept] > 0).astype(np.int32), ("x1", "x2", "-1", "+1")
+    return _Points(X[kept], (sides[kept] > 0).astype(np.int32), ("x1", "x2"), ("-1", "+1"))
 
 
-def _own(data: Data, columns: Names, target: str | None) -> tuple[Floats, Ints, tuple[str, ...]]:
+def _own(
+    data: Data,
+    columns: tuple[str, ...],
+    target: str | None,
+    classes: tuple[Label, ...] | None = None,
+) -> _Points:
     table, target = with_target(read(data), target)
     numeric = [name for name in table.without([target]).names if table.kind(name) == "number"]
-    chosen, labels = names(columns) or numeric[:2], Labels.of(table, target)
-    if len(chosen) != 2 or len(labels.names) != 2:
+    chosen = tuple(map(table.find, columns) if columns else numeric)
+    labels = Labels.of(table, target, classes)
+    if not chosen or len(labels.names) != 2:
         raise InputError(
-            "The pla experiment draws two numeric columns and two classes. "
-            "Name them with --columns (twice) and --target."
+            "The pla experiment needs numeric columns and two classes. "
+            "Name them with --columns and --target."
         )
     X = np.column_stack([table.numbers(name) for name in chosen])
-    if len(blank := np.flatnonzero(np.isnan(X).any(axis=1) | (labels.codes < 0))):
+    if len(bad := np.flatnonzero(np.isnan(X).any(axis=1) | (labels.codes < 0))):
         raise InputError(
-            f"{table.name}, {table.place(blank[0])} has a blank. Fill it in to draw it."
+            f"{table.name}, {table.place(bad[0])} has a blank or an unknown class. Correct it."
         )
-    return X, labels.codes, (*map(table.find, chosen), *map(str, labels.names))
+    return _Points(X, labels.codes, chosen, labels.names)

@@ -63,7 +63,10 @@ class Points(Stored, Classifier, frozen=True, tag="points"):
         return msgspec.structs.replace(self, cut=float(cut))
 
     def decide(self, table: Table) -> Ints:
-        scores = self.scores(table)
+        return self.decisions(self.scores(table))
+
+    def decisions(self, scores: Floats) -> Ints:
+        """The index of the label that each of these `scores` gives."""
         if len(self.labels) == 2:
             return (scores > self.cut + self.slack).astype(np.int32)
         winners: Ints = (scores + self.slack >= scores.max(axis=1, keepdims=True)).argmax(axis=1)

@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from paclearn.arrays import Floats, Ints
+from paclearn.arrays import Array, Floats, Ints
 from paclearn.features.fragments import matches, matches_by_word
+from paclearn.features.words import word_counts
 from paclearn.model.hypothesis import Classifier
 from paclearn.points.points import Points
 from paclearn.points.terms import signed
@@ -30,12 +31,14 @@ class Lexicon(Stored, frozen=True, tag="lexicon"):
     """Points for the fragments of one column, which are listed with the most telling first.
 
     ``points`` holds whole numbers: a row for each sum of the model, and a column for each fragment.
-    A text earns a fragment's points once, however often it occurs.
+    A text earns a fragment's points once, however often it occurs. In a lexicon of ``words``, the
+    fragments are whole words, which earn each time, and their points need not be whole.
     """
 
     column: str
     fragments: tuple[str, ...]
-    points: Ints
+    points: Array
+    words: bool = False
 
     def __post_init__(self) -> None:
         if self.points.shape[1:] != (len(self.fragments),) or not all(self.fragments):
@@ -43,15 +46,22 @@ class Lexicon(Stored, frozen=True, tag="lexicon"):
 
     def totals(self, table: Table) -> Floats:
         """The points of each row (first axis) in each sum (second axis)."""
+        if self.words:
+            return np.asarray(word_counts(table.texts(self.column), self.fragments) @ self.points.T)
         found = matches(table.texts(self.column), self.fragments)
         return np.column_stack([found.totals(line) for line in self.points])
 
     def reasons(self, table: Table, lines: Ints) -> pl.DataFrame:
         """Each word of each row, with the points that start in it, from that row's sum."""
-        found, words, rows = matches_by_word(table.texts(self.column), self.fragments)
-        earned = np.zeros(len(words))
-        for line in np.unique(lines):
-            earned = np.where(lines[rows] == line, found.totals(self.points[line]), earned)
+        if self.words:
+            counts = word_counts(table.texts(self.column), self.fragments).tocoo()
+            rows, words = counts.row.astype(np.int64), pl.Series(self.fragments).gather(counts.col)
+            earned = counts.data * self.points[lines[rows], counts.col]
+        else:
+            found, words, rows = matches_by_word(table.texts(self.column), self.fragments)
+            earned = np.zeros(len(words))
+            for line in np.unique(lines):
+                earned = np.where(lines[rows] == line, found.totals(self.points[line]), earned)
         words = words.str.replace(rf"^(.{{{_LONGEST_REASON}}}).+", "${1}…")
         reason = quoted(self.column) + ' has "' + words + '"'
         return pl.DataFrame({"row": rows, "reason": reason, "points": earned})
@@ -67,12 +77,17 @@ class Lexicon(Stored, frozen=True, tag="lexicon"):
             shown = {}
             for sign in signs:
                 shown |= self._telling(points, sign, most)
+        column = quoted(self.column)
+        wording = "for each {1} in {0}" if self.words else "{0} has {1}"
         return [
-            (value, f"{quoted(self.column)} has {json.dumps(fragment, ensure_ascii=False)}")
+            (value, wording.format(column, json.dumps(fragment, ensure_ascii=False)))
             for fragment, value in shown.items()
         ]
 
     def _telling(self, points: dict[str, int], sign: int, most: int) -> dict[str, int]:
+        if self.words:
+            heaviest = sorted(points.items(), key=lambda entry: -sign * entry[1])[:most]
+            return {word: value for word, value in heaviest if sign * value > 0}
         chosen: dict[str, int] = {}
         for fragment in self.fragments:
             if len(chosen) == most:
@@ -139,11 +154,7 @@ class TextFilter(Stored, Classifier, frozen=True, tag="text-filter"):
         return msgspec.structs.replace(self, table=self.table.with_cut(cut))
 
     def decide(self, table: Table) -> Ints:
-        scores = self.scores(table)
-        if len(self.classes) == 2:
-            return (scores > self.table.cut).astype(np.int32)
-        winners: Ints = scores.argmax(axis=1)
-        return winners
+        return self.table.decisions(self.scores(table))
 
     def explain(self, table: Table) -> list[str]:
         """The words and lines that push each row furthest towards its prediction."""
@@ -192,6 +203,12 @@ class TextFilter(Stored, Classifier, frozen=True, tag="text-filter"):
             lines += [""] if binary else ["", f"Points for {quoted(self.classes[line])}"]
             lines += [f"   {signed(points):>{width}}   {words}" for points, words in entries]
         lines.append("")
+        if any(lexicon.words for lexicon in self.lexicons):
+            if more := fragments - len(shown):
+                lines.append(
+                    f"These are the heaviest words; the weights of {more:,} more are kept."
+                )
+            return "\n".join([*lines, "Text is read in lower case, with 0 for each digit."])
         if most is not None:
             lines += [
                 f"These are the most telling. {counted(fragments - len(shown), 'more fragment')} "

@@ -1,6 +1,7 @@
 """From a table's features to a matrix, and from weights back to a points table."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
@@ -9,9 +10,12 @@ import numpy as np
 from paclearn.arrays import Floats
 from paclearn.features.base import Category
 from paclearn.features.encoder import Inputs
+from paclearn.features.words import common_words, word_counts
 from paclearn.points.conditions import Among, Blank
+from paclearn.points.points import Points
 from paclearn.points.terms import Amount, Conjunction, Sum, Term
-from paclearn.tables import Table
+from paclearn.points.text import Lexicon, TextFilter
+from paclearn.tables import Label, Table
 from paclearn.wording import listed, quoted
 
 _SMALL_CELLS = 2**24
@@ -67,6 +71,61 @@ def weighted_sum(terms: Sequence[Term], weights: Floats) -> Sum:
     """Pair the terms with weights, the constant's first, leaving out those that weigh nothing."""
     start, *points = weights.tolist()
     return Sum(start, tuple(compress(terms, points)), tuple(filter(None, points)))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a linear rule weighs: some terms, and then the counts of each text column's words."""
+
+    terms: list[Term]
+    words: dict[str, tuple[str, ...]]
+
+    @classmethod
+    def of(cls, inputs: Inputs) -> "Layout":
+        """Choose from training rows."""
+        words = {name: common_words(inputs.table.texts(name)) for name in inputs.encoder.texts}
+        return cls(linear_terms(inputs), {name: known for name, known in words.items() if known})
+
+    @property
+    def names(self) -> list[str]:
+        """What each column of the matrix counts."""
+        words = (
+            f'for each "{one}" in {quoted(name)}' for name in self.words for one in self.words[name]
+        )
+        return [*map(str, self.terms), *words]
+
+    def counts(self, table: Table) -> list[Any]:
+        """Each text column's counts of words."""
+        return [word_counts(table.texts(name), known) for name, known in self.words.items()]
+
+    def matrix(self, table: Table) -> Any:
+        """All the values of each row; sparse if there are words."""
+        return beside(lean_matrix(self.terms, table), self.counts(table))
+
+    def rule(
+        self, learner: str, labels: tuple[Label, ...], weights: Floats, slack: float = 0.0
+    ) -> Points | TextFilter:
+        """The hypothesis with these lines of weights, each with the constant's first."""
+        ends = np.cumsum([1 + len(self.terms), *map(len, self.words.values())])
+        own, *texts = np.split(weights, ends[:-1], axis=1)
+        points = Points(
+            learner, labels, tuple(weighted_sum(self.terms, line) for line in own), 0.0, slack
+        )
+        lexicons = tuple(
+            Lexicon(name, tuple(compress(known, np.ravel(earns))), part[:, earns], words=True)
+            for (name, known), part in zip(self.words.items(), texts, strict=True)
+            if (earns := part.any(axis=0)).any()
+        )
+        return TextFilter(points, lexicons) if lexicons else points
+
+
+def beside(matrix: Any, counts: Sequence[Any]) -> Any:
+    """Put sparse counts, if there are any, to the right of a matrix."""
+    if not counts:
+        return matrix
+    from scipy import sparse
+
+    return sparse.hstack([sparse.csr_array(matrix), *counts], format="csr")
 
 
 def round_digits(values: Floats, digits: int, scales: Floats | float = 0.0) -> Floats:

@@ -8,12 +8,11 @@ import numpy as np
 from paclearn.arrays import Floats
 from paclearn.features.encoder import Inputs
 from paclearn.learners.linear.design import (
+    Layout,
+    beside,
     design_matrix,
-    lean_matrix,
-    linear_terms,
     round_digits,
     tie_slack,
-    weighted_sum,
 )
 from paclearn.learners.linear.perceptron import (
     DEFAULT_UPDATES,
@@ -27,8 +26,6 @@ from paclearn.learners.linear.pocket import POCKET_UPDATES, run_pocket
 from paclearn.learners.linear.rules import best_rule
 from paclearn.learners.linear.separation import explain_cap
 from paclearn.model.learner import Fit
-from paclearn.points.points import Points
-from paclearn.points.terms import Term
 from paclearn.tables import Labels
 
 
@@ -56,8 +53,8 @@ class PlaLearner:
 
         The hypothesis, with its rounding and its slack, depends on those rows alone.
         """
-        terms = linear_terms(inputs)
-        walk = Walk(lean_matrix(terms, inputs.table), y.codes, len(y.names), record=True)
+        layout = Layout.of(inputs)
+        walk = Walk(layout.matrix(inputs.table), y.codes, len(y.names), record=True)
         order = rng.permutation(len(y)) if self.order == "random" else None
         cap, visits = self.max_updates, UNLIMITED
         if cap is None:
@@ -72,7 +69,7 @@ class PlaLearner:
         notes: tuple[str, ...] = ()
         if not walk.halted:
             notes += (explain_cap(walk, "--max-updates", "--learner pocket or linear"),)
-        points = _points("pla", terms, walk.weights, walk.slack, y)
+        points = layout.rule("pla", y.names, walk.weights, walk.slack)
         return Fit(points, updates=walk.updates, notes=notes), walk
 
 
@@ -93,16 +90,16 @@ class PocketLearner:
 
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
         """Make the updates, or stop sooner if no row is wrong."""
-        terms = linear_terms(inputs)
+        layout = Layout.of(inputs)
         pocket = run_pocket(
-            lean_matrix(terms, inputs.table),
+            layout.matrix(inputs.table),
             y.codes,
             len(y.names),
             max_updates=POCKET_UPDATES if self.max_updates is None else self.max_updates,
             rng=None if self.order == "file" else rng,
             prices=y.weights,
         )
-        points = _points("pocket", terms, *_printable(pocket.weights, pocket.walk), y)
+        points = layout.rule("pocket", y.names, *_printable(pocket.weights, pocket.walk))
         return Fit(points, updates=pocket.walk.updates)
 
 
@@ -112,10 +109,12 @@ class LinearLearner:
 
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
         """Fit, and round the weights to four digits, or more where mistakes would be added."""
-        terms = linear_terms(inputs)
-        X = design_matrix(terms, inputs.table)
-        rule = best_rule(X, y.codes, len(y.names), y.weights, rng)
-        low, centre, high = X.min(axis=0), X.mean(axis=0), X.max(axis=0)
+        layout = Layout.of(inputs)
+        X, counts = design_matrix(layout.terms, inputs.table), layout.counts(inputs.table)
+        rule = best_rule(X, y.codes, len(y.names), y.weights, rng, counts)
+        X = beside(X, counts)
+        low, high = (end.toarray() if counts else end for end in (X.min(axis=0), X.max(axis=0)))
+        centre = X.mean(axis=0)
         reach, spans = np.maximum(-low, high), high - low
 
         def mistakes(weights: Floats) -> float:
@@ -137,7 +136,7 @@ class LinearLearner:
             notes += (
                 "Cross-validation preferred a direct search for few mistakes to a smooth fit.",
             )
-        points = _points("linear", terms, weights, tie_slack(weights, reach), y)
+        points = layout.rule("linear", y.names, weights, tie_slack(weights, reach))
         return Fit(points, cv_mistakes=rule.cv_mistakes, notes=notes)
 
 
@@ -150,9 +149,3 @@ def _printable(weights: Floats, walk: Walk) -> tuple[Floats, float]:
         )
     weights = round_digits(weights, 12, np.append(1.0, reach))
     return weights, tie_slack(weights, reach)
-
-
-def _points(learner: str, terms: list[Term], weights: Floats, slack: float, y: Labels) -> Points:
-    return Points(
-        learner, y.names, tuple(weighted_sum(terms, line) for line in weights), 0.0, slack
-    )

@@ -1,11 +1,14 @@
 """The best linear rule that we can give: a smooth fit or a direct search, by cross-validation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from paclearn.arrays import Bools, Floats, Ints
 from paclearn.learners.linear.descent import minimise
+from paclearn.learners.linear.design import beside
 from paclearn.learners.linear.loss_kernels import search_lines, softmax_loss
 from paclearn.learners.linear.perceptron import answers_of
 
@@ -25,14 +28,20 @@ class Rule:
 
 
 def best_rule(
-    X: Floats, codes: Ints, classes: int, prices: Floats, rng: np.random.Generator
+    X: Floats,
+    codes: Ints,
+    classes: int,
+    prices: Floats,
+    rng: np.random.Generator,
+    counts: Sequence[Any] = (),
 ) -> Rule:
     """Fit ridge logistic regression, then search for fewer mistakes if that helps on unseen rows.
 
     Cross-validation picks the penalty, and picks the search only when it wins by more than the
-    standard error of the difference. ``prices`` gives the cost of a mistake on each row.
+    standard error of the difference. ``prices`` gives the cost of a mistake on each row. Sparse
+    ``counts`` of words follow the columns of ``X``; the search cannot cope with so many.
     """
-    rows = _Rows.of(X, codes, classes, prices)
+    rows = _Rows.of(X, codes, classes, prices).with_counts(counts)
     if len(X) < 2:
         return Rule(rows.unscaled(rows.smooth_fit(1.0, rows.zeros())), None, False)
     # A large table needs fewer of the five folds to tell the methods apart.
@@ -55,7 +64,9 @@ def best_rule(
 
     pairs = zip(trains, best_fits, strict=True)
     smooth = held_out(best_fits)
-    direct = held_out([train.search(fit, best_penalty, 1, rng) for train, fit in pairs])
+    direct = held_out(
+        [fit if counts else one.search(fit, best_penalty, 1, rng) for one, fit in pairs]
+    )
     gains = np.concatenate([test.prices for test in tests]) * (smooth.astype(float) - direct)
     searched = bool(gains.sum() > np.linalg.norm(gains))
     weights = rows.smooth_fit(best_penalty, np.mean(best_fits, axis=0))
@@ -110,6 +121,15 @@ class _Rows:
         codes = codes.astype(np.int32)
         return cls(Z, codes, prices, lines, low + means * span, spread * span, axes, abs(variances))
 
+    def with_counts(self, counts: Sequence[Any]) -> "_Rows":
+        """Add sparse columns as they are, since centring would fill them."""
+        if not counts:
+            return self
+        Z: Any = beside(self.Z, counts)
+        added = (0, Z.shape[1] - self.Z.shape[1])
+        centre, scale = np.pad(self.centre, added), np.pad(self.scale, added, constant_values=1)
+        return replace(self, Z=Z, centre=centre, scale=scale, axes=None, variances=(Z**2).mean(0))
+
     def take(self, rows: Bools) -> "_Rows":
         return replace(self, Z=self.Z[rows], codes=self.codes[rows], prices=self.prices[rows])
 
@@ -144,7 +164,9 @@ class _Rows:
             return loss + float(np.vdot(ridge, weights)) / 2, slopes.T @ self.Z + ridge
 
         # A row's loss bends about as much as it is large, up to a quarter.
-        bend = min(softmax_loss(self.Z @ start.T, self.codes, self.prices, True), len(self.Z) / 2)
+        bend = min(
+            softmax_loss(self.Z @ start.T, self.codes, self.prices, True), len(self.codes) / 2
+        )
         inverse = 1 / (self.variances * bend / (2 * self.lines) + penalty)
         if self.axes is None:
             return minimise(objective, start, inverse.__mul__, steps=200, tolerance=1e-5)

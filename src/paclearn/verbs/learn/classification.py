@@ -23,9 +23,11 @@ from paclearn.pipeline.roles import input_columns, used_columns
 from paclearn.tables import Labels, Table, read
 from paclearn.verbs.learn.all_rows import KNOWN_CLASSES, all_rows
 from paclearn.verbs.learn.choosing import named_learner
+from paclearn.verbs.learn.course import with_course_remarks
 from paclearn.verbs.learn.options import LearnOptions
 from paclearn.wording import listed, quoted
 
+_READ_TEXT = ("auto", "pla", "pocket", "linear")
 _NOT_WITH_ALL_ROWS = {
     "certifies from the training rows, and needs no others": ("test", "time"),
     "counts independent rows, not groups": ("group",),
@@ -52,13 +54,13 @@ def classifier_model(
     labels, goal = classifier_goal(request, labelled, target, labels)
     columns = input_columns(table, request, target)
     texts = [quoted(name) for name in columns if is_free_text(labelled, name)]
-    if texts and request.learner != "auto":
+    if texts and request.learner not in _READ_TEXT:
         notes += (
             f"Left out as free text, which --learner {request.learner} cannot read: "
             f"{listed(texts)}. The default learner reads it.",
         )
     few = len(labelled) < FEW_ROWS
-    on_all_rows = _on_all_rows(request, few, texts if request.learner == "auto" else [])
+    on_all_rows = _on_all_rows(request, few, texts if request.learner in _READ_TEXT else [])
     learner = named_learner(request)
     if isinstance(learner, AutoLearner):
         learner = replace(learner, textbook=few or on_all_rows)
@@ -83,10 +85,12 @@ def classifier_model(
         if len(unlabelled):
             note = "Unlabelled rows were not used; with --all-rows=false they are tried."
             task = replace(task, notes=(*notes, note))
-        return certified_model("learn", task, table, request, procedure)
+        return with_course_remarks(
+            certified_model("learn", task, table, request, procedure), request
+        )
     if len(unlabelled):
         task, request = _with_unlabelled(task, request, labelled, unlabelled)
-    return certified_model("learn", task, table, request)
+    return with_course_remarks(certified_model("learn", task, table, request), request)
 
 
 def _on_all_rows(request: LearnOptions, few: bool, texts: list[str]) -> bool:

@@ -13,15 +13,14 @@ from paclearn.features.base import Number
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.features.transforms import with_transform
 from paclearn.learners.linear.classes import whole_classes
-from paclearn.learners.linear.design import lean_matrix, linear_terms, unused_texts, weighted_sum
+from paclearn.learners.linear.design import Layout
 from paclearn.learners.linear.perceptron import Matrix
 from paclearn.learners.linear.separation import Plane, Witness, separate, update_words
 from paclearn.options import names, verb
 from paclearn.pipeline.batch import labelled_rows
 from paclearn.pipeline.classes import class_labels
 from paclearn.pipeline.roles import read_rows, with_target
-from paclearn.points.points import Points
-from paclearn.points.terms import Amount, Term
+from paclearn.points.terms import Amount
 from paclearn.tables import Labels
 from paclearn.verbs.separable.options import SeparableOptions
 from paclearn.wording import counted, listed, quoted, rounded
@@ -50,7 +49,7 @@ class Separability:
     rows: int
     target: str
     labels: tuple[Any, ...]
-    terms: tuple[Term, ...]
+    layout: Layout
     notes: tuple[str, ...]
     separable: bool | None = None
     weights: Floats | None = None
@@ -60,12 +59,17 @@ class Separability:
     widest: bool | None = None
     witness: tuple[int, ...] | None = None
 
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """What each weight after the constant's counts."""
+        return tuple(self.layout.names)
+
     def summary(self) -> dict[str, Any]:
         """The answer as plain data, as ``--json`` prints it."""
         return {
-            **vars(self),
+            **{name: value for name, value in vars(self).items() if name != "layout"},
             "labels": list(self.labels),
-            "terms": list(map(str, self.terms)),
+            "terms": list(self.terms),
             "notes": list(self.notes),
             "weights": None if self.weights is None else self.weights.tolist(),
             "witness": None if self.witness is None else list(self.witness),
@@ -84,9 +88,10 @@ class Separability:
                 "Undecided: no plane and no conflict could be proved.\n\n"
                 "  Any margin is too thin for floating point. Round or rescale the columns."
             )
-        sums = tuple(weighted_sum(self.terms, line) for line in np.atleast_2d(self.weights))
         lines = [
-            Points("plane", self.labels, sums).describe(self.target),
+            self.layout.rule("plane", self.labels, np.atleast_2d(self.weights)).describe(
+                self.target
+            ),
             "",
             f"This is right on all {counted(self.rows, 'row')}, which says nothing of new ones.",
             f"Its margin is {rounded(self.margin, up=False, digits=6)}"
@@ -107,7 +112,7 @@ class _Examples:
     X: Matrix
     y: Labels
     target: str
-    terms: tuple[Term, ...]
+    layout: Layout
     notes: tuple[str, ...] = ()
     numbers: Ints | None = None
 
@@ -125,7 +130,7 @@ def separable(request: SeparableOptions) -> Separability:
     rows = _from_arrays(request) or _from_table(request)
     widest = None if request.plane is None else request.plane == "widest"
     found = separate(rows.X, rows.y.codes, len(rows.y.names), widest=widest)
-    answer = Separability(len(rows.y), rows.target, rows.y.names, rows.terms, rows.notes)
+    answer = Separability(len(rows.y), rows.target, rows.y.names, rows.layout, rows.notes)
     if isinstance(found, Plane):
         if not (found.widest or widest):
             note = "--plane widest looks for the largest margin, and so the fewest updates."
@@ -158,8 +163,8 @@ def _from_arrays(request: SeparableOptions) -> _Examples | None:
     X = np.ascontiguousarray(X)
     if names(request.ignore) or request.transform or not np.isfinite(np.vdot(X, X)):
         return None
-    terms = tuple(Amount(Number(f"x{column + 1}")) for column in range(X.shape[1]))
-    return _Examples(X, Labels(classes[1], tuple(classes[0].tolist())), "y", terms)
+    layout = Layout([Amount(Number(f"x{column + 1}")) for column in range(X.shape[1])], {})
+    return _Examples(X, Labels(classes[1], tuple(classes[0].tolist())), "y", layout)
 
 
 def _from_table(request: SeparableOptions) -> _Examples:
@@ -172,10 +177,10 @@ def _from_table(request: SeparableOptions) -> _Examples:
     kept = visible.names if isinstance(request.data, np.ndarray) else names(request.use)
     encode = partial(Encoder.fit, use=tuple(map(table.find, kept)))
     inputs = Inputs(visible, with_transform(encode, request.transform)(visible))
-    notes = (*table.notes, *unused_texts(inputs))
+    notes = table.notes
     if identifiers := [quoted(name) for name in inputs.encoder.identifiers]:
         notes += (f"Left out as an identifier: {listed(identifiers)}; --use keeps one.",)
     if len(unlabelled):
         notes += (f"No label in {counted(len(unlabelled), 'row')}: left out.",)
-    y, terms = class_labels(labelled, target), tuple(linear_terms(inputs))
-    return _Examples(lean_matrix(terms, visible), y, target, terms, notes, labelled.rows)
+    y, layout = class_labels(labelled, target), Layout.of(inputs)
+    return _Examples(layout.matrix(visible), y, target, layout, notes, labelled.rows)
