@@ -1,6 +1,6 @@
 """What every hypothesis can do."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -42,6 +42,10 @@ class Hypothesis(Family):
     def describe(self, target: str) -> str:
         """The hypothesis as plain text, for a person to read."""
         raise NotImplementedError
+
+    def details(self) -> dict[str, Any]:
+        """What ``--json`` adds to its kind, size and text."""
+        return {}
 
     def explain(self, table: Table) -> list[str]:
         """The main reasons for each row's prediction."""

@@ -131,7 +131,12 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
             "rows": self.rows,
             "target": self.target,
             "columns": list(self.columns),
-            "hypothesis": {"kind": hypothesis.kind, "terms": hypothesis.size, "text": self.text},
+            "hypothesis": {
+                "kind": hypothesis.kind,
+                "terms": hypothesis.size,
+                "text": self.text,
+                **hypothesis.details(),
+            },
             "training": to_plain(self.training),
             "certificate": self.certificate.summary(),
             "notes": [self.origin, *self.remarks, *self.notes],

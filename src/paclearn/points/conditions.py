@@ -1,5 +1,7 @@
 """Yes-or-no questions about one cell."""
 
+from typing import Literal
+
 import numpy as np
 
 from paclearn.arrays import Bools
@@ -23,14 +25,32 @@ class Condition(Family):
         """Whether it is true of each row."""
         raise NotImplementedError
 
+    @property
+    def subject(self) -> str:
+        """What it is about."""
+        raise NotImplementedError
+
+    @property
+    def words(self) -> str:
+        """What it says that the subject is."""
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return f"{self.subject} is {self.words}"
+
 
 class Between(Stored, Condition, frozen=True, tag="between"):
-    """``low <= value < high``, with either end left open. False for a blank."""
+    """``low <= value < high``, with either end left open. False for a blank.
+
+    ``seen`` changes only the words. It says that the training values were whole numbers, counts
+    from 0, or just 0 and 1.
+    """
 
     feature: Feature
     low: float | None = None
     high: float | None = None
     includes_high: bool = False
+    seen: Literal["whole", "count", "flag"] | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -43,9 +63,25 @@ class Between(Stored, Condition, frozen=True, tag="between"):
             inside &= values <= self.high if self.includes_high else values < self.high
         return inside
 
-    def __str__(self) -> str:
-        words = self.feature.range_words(self.low, self.high, self.includes_high)
-        return f"{self.feature.name} is {words}"
+    def admits(self, value: float) -> bool:
+        """Whether a value below any included high end is in the range."""
+        return (self.low is None or self.low <= value) and (self.high is None or value < self.high)
+
+    @property
+    def subject(self) -> str:
+        return self.feature.name
+
+    @property
+    def words(self) -> str:
+        if self.seen == "flag":
+            return "yes" if self.admits(1) else "no"
+        if self.seen is None or self.high is None:
+            return self.feature.range_words(self.low, self.high, self.includes_high)
+        low = 0.0 if self.low is None and self.seen == "count" else self.low
+        if low is None or low == self.high - 1:
+            return self.feature.range_words(low, self.high - 1, True)
+        first, last = (self.feature.range_words(end, end, True) for end in (low, self.high - 1))
+        return f"{first} {'or' if self.high - low == 2 else 'to'} {last}"
 
 
 class Among(Stored, Condition, frozen=True, tag="among"):
@@ -65,12 +101,17 @@ class Among(Stored, Condition, frozen=True, tag="among"):
         matches = np.array([*(level in wanted for level in levels), False])
         return (~matches if self.negated else matches)[cells]
 
-    def __str__(self) -> str:
+    @property
+    def subject(self) -> str:
+        return quoted(self.column)
+
+    @property
+    def words(self) -> str:
         values = [quoted(value) for value in self.values]
         if not self.negated:
-            return f"{quoted(self.column)} is {listed(values, 'or')}"
+            return listed(values, "or")
         denial = "neither" if len(values) > 1 else "not"
-        return f"{quoted(self.column)} is {denial} {listed(values, 'nor')}"
+        return f"{denial} {listed(values, 'nor')}"
 
 
 class Blank(Stored, Condition, frozen=True, tag="blank"):
@@ -87,5 +128,10 @@ class Blank(Stored, Condition, frozen=True, tag="blank"):
         blank: Bools = np.isnan(self.feature.values(table))
         return ~blank if self.negated else blank
 
-    def __str__(self) -> str:
-        return f"{self.feature.name} is {'not ' if self.negated else ''}blank"
+    @property
+    def subject(self) -> str:
+        return self.feature.name
+
+    @property
+    def words(self) -> str:
+        return "not blank" if self.negated else "blank"

@@ -1,10 +1,14 @@
 """Predicting a number, with an interval round it."""
 
+from typing import Any
+
 import numpy as np
 
 from paclearn.arrays import Array, Floats
 from paclearn.features.base import Number
 from paclearn.model.region import Region
+from paclearn.points.blocks import plain_blocks
+from paclearn.points.printing import card_lines
 from paclearn.points.terms import Amount, Sum
 from paclearn.stored import Stored
 from paclearn.tables import Table
@@ -34,6 +38,9 @@ class Intervals(Stored, Region, frozen=True, tag="intervals"):
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.centre.columns, *self.doubt.columns)))
 
+    def details(self) -> dict[str, Any]:
+        return {"start": self.centre.start, "blocks": plain_blocks(self.centre)}
+
     def scores(self, table: Table) -> Floats:
         return self.centre.totals(table)
 
@@ -62,7 +69,7 @@ class Intervals(Stored, Region, frozen=True, tag="intervals"):
         return ["; ".join(dict.fromkeys(pair)) for pair in zip(ups, downs, strict=True)]
 
     def describe(self, target: str) -> str:
-        lines = [f"Predict {quoted(target)} as the total of", "", *self.centre.lines(), ""]
+        lines = [f"Predict {quoted(target)} as the total of", "", *card_lines([self.centre]), ""]
         if not (self.doubt.terms or self.growth):
             return "\n".join([*lines, f"give or take {number(self.cut * self.least_doubt)}"])
         margin = (
@@ -73,4 +80,4 @@ class Intervals(Stored, Region, frozen=True, tag="intervals"):
         if self.growth:
             prediction = Amount(Number("prediction"))
             doubt = Sum(doubt.start, (prediction, *doubt.terms), (self.growth, *doubt.points))
-        return "\n".join([*lines, margin, "", *doubt.lines()])
+        return "\n".join([*lines, margin, "", *card_lines([doubt])])

@@ -53,8 +53,16 @@ class Amount(Stored, Term, frozen=True, tag="amount"):
             values = np.maximum(values, self.low) - self.low
         return np.where(np.isnan(values), 0.0, values / self.per)
 
+    @property
+    def words(self) -> str:
+        """What it counts, where the column has been named already."""
+        plain = self.feature.amount_name == self.feature.name
+        return self._said(f"for each {number(self.per)}") if plain else str(self)
+
     def __str__(self) -> str:
-        words = f"for each {number(self.per)} of {self.feature.amount_name}"
+        return self._said(f"for each {number(self.per)} of {self.feature.amount_name}")
+
+    def _said(self, words: str) -> str:
         if self.low is not None and self.high is not None:
             words += f" between {number(self.low)} and {number(self.high)}"
         elif self.low is not None:
@@ -134,7 +142,7 @@ class Sum(Stored, frozen=True, tag="sum"):
         return pl.select(joined).to_series().to_list()
 
     def lines(self) -> list[str]:
-        """The points table, one aligned line for each term."""
+        """A plain list, with one aligned line for each term."""
         points = [signed(points) for points in (self.start, *self.points)]
         width = max(map(len, points))
         words = ["to start", *map(str, self.terms)]

@@ -16,6 +16,7 @@ from paclearn.learners.scorecard.selection import COVERS, SHARP, STEADY, Judge, 
 from paclearn.model.learner import Fit
 from paclearn.model.training import CurvePoint
 from paclearn.points.points import Points
+from paclearn.points.risk import Risk
 from paclearn.points.terms import Sum
 from paclearn.tables import Labels, Table
 
@@ -64,8 +65,8 @@ class ScorecardLearner:
             drafts = _drafts(choice, columns, goals, inputs.table)
             style = SHARP if choice.style in COVERS else choice.style
             _fit_classes(drafts, [style.aim(goal) for goal in goals])
-        sums, _ = whole_points(drafts, POINTS_PER_LOG_ODDS)
-        points = Points("scorecard", y.names, sums, slack=1e-9)
+        sums, scale = whole_points(drafts, POINTS_PER_LOG_ODDS)
+        points = Points("scorecard", y.names, sums, slack=1e-9, risk=Risk(1 / scale))
         return Fit(points, round(n * choice.cv_error), curve=choice.curve)
 
 

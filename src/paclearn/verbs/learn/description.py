@@ -262,7 +262,7 @@ class Message:
 
 
 def _range_odds(between: Between) -> float | None:
-    if not _only(between, "feature", "low", "high", "includes_high"):
+    if not _only(between, "feature", "low", "high", "includes_high", "seen"):  # Seen is wording.
         return None
     ends = (between.low, between.high, between.includes_high)
     if isinstance(between.feature, Bit):
