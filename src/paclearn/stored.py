@@ -32,7 +32,9 @@ HOMES = {
     "points.text": ("lexicon", "text-filter"),
     "proof.evidence": (
         "mistakes",
+        "mistakes at a cut",
         "losses",
+        "judged losses",
         "bets",
         "disagreements",
         "passed",

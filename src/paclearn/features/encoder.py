@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from paclearn.arrays import Ints
+from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.features.base import Category, Feature, Number
 from paclearn.features.dates import Date, Month, Weekday
@@ -74,17 +74,22 @@ class Encoder(Stored, frozen=True, tag="encoder"):
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """Training rows, and the features to see them through."""
+    """Training rows, and the features to see them through.
+
+    ``weights``, if any, say how much each row counts. They are not negative, and average about 1.
+    """
 
     table: Table
     encoder: Encoder
+    weights: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.table)
 
     def take(self, rows: Ints) -> "Inputs":
         """Some of the rows, with the same features."""
-        return Inputs(self.table.take(rows), self.encoder)
+        weights = None if self.weights is None else self.weights[rows]
+        return Inputs(self.table.take(rows), self.encoder, weights)
 
 
 def _check(table: Table, name: str) -> None:

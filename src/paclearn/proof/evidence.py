@@ -47,6 +47,23 @@ class Mistakes(Stored, Evidence, frozen=True, tag="mistakes"):
         return binomial_bound(self.mistakes, self.units, delta)
 
 
+class MistakesAtCut(Mistakes, frozen=True, tag="mistakes at a cut"):
+    """The units whose score is on one side of a cut, which those same units may have chosen.
+
+    Two bounds share delta, and each holds at every cut at once: Massart's (1990) on an empirical
+    distribution, and the binomial bounds on all the order statistics, which is better at the ends.
+    """
+
+    @property
+    def method(self) -> str:
+        return "uniform over cuts"
+
+    def bound(self, delta: float) -> float:
+        k, n = self.mistakes, self.units
+        massart = k / n + math.sqrt(math.log(2 / delta) / (2 * n))
+        return min(massart, binomial_bound(k, n, delta / (2 * n)))
+
+
 class Losses(Stored, Evidence, frozen=True, tag="losses"):
     """A `histogram` of a fixed number of losses; see `gaffke_bound` for the assumptions."""
 
@@ -63,6 +80,19 @@ class Losses(Stored, Evidence, frozen=True, tag="losses"):
 
     def bound(self, delta: float) -> float:
         return gaffke_bound(np.array(self.values), np.array(self.counts), delta)
+
+
+class JudgedLosses(Losses, frozen=True, tag="judged losses"):
+    """Losses that a judge has corrected, scaled from a range wider by ``trust`` at each end."""
+
+    trust: float
+
+    @property
+    def method(self) -> str:
+        return "Gaffke, with a judge"
+
+    def bound(self, delta: float) -> float:
+        return min(max(super().bound(delta) * (1 + 2 * self.trust) - self.trust, 0.0), 1.0)
 
 
 class Bets(Stored, Evidence, frozen=True, tag="bets"):
