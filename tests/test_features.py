@@ -57,7 +57,7 @@ def test_only_the_rows_of_the_view_are_used():
 
 
 def test_the_commonest_levels_are_kept():
-    cells = [f"c{n}" for n in range(400)] * 2 + ["z"] * 3
+    cells = [f"c{n}" for n in range(400)] * 3 + ["z"] * 4
     levels = encoder("x", cells).features[0].levels
     assert (len(levels), levels[-1]) == (MAX_LEVELS, "z")
 

@@ -12,6 +12,7 @@ from paclearn.errors import InputError
 from paclearn.features.base import Category, Feature, Number
 from paclearn.features.dates import Date, Month, Weekday
 from paclearn.features.roles import is_code, is_free_text, is_identifier
+from paclearn.privacy import fewest_rows
 from paclearn.stored import Stored
 from paclearn.tables import Table
 from paclearn.wording import quoted
@@ -107,9 +108,9 @@ def _features_of(table: Table, name: str, *, code: bool) -> list[Feature]:
         return [Number(name)]
     cells, levels = table.categories(name)
     counts = np.bincount(cells + 1, minlength=1)[1:]
-    seen = np.flatnonzero(counts)
-    if len(seen) > _MANY_LEVELS:  # A value in one row of many teaches nothing, and may be private.
-        seen = np.flatnonzero(counts > 1)
+    seen = np.flatnonzero(counts >= fewest_rows(table.height))
+    if len(seen) > _MANY_LEVELS:  # A value in one row of many teaches nothing.
+        seen = seen[counts[seen] > 1]
     commonest = np.sort(seen[np.argsort(-counts[seen], kind="stable")[:MAX_LEVELS]])
     return [Category(name, tuple(levels[code] for code in commonest))]
 

@@ -14,8 +14,9 @@ import numpy as np
 import polars as pl
 
 from paclearn.arrays import Floats, Ints
+from paclearn.privacy import FEWEST_ROWS
 
-FEWEST_TEXTS = 3
+FEWEST_TEXTS = FEWEST_ROWS
 """A fragment must occur in this many different texts, so that none is one person's secret."""
 
 _LONGEST = 4

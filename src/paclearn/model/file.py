@@ -16,10 +16,12 @@ T = TypeVar("T")
 MAX_BYTES = 2**30
 
 
-def write_document(path: str | os.PathLike[str], name: str, version: int, value: object) -> None:
-    """Store a value atomically."""
+def write_document(
+    path: str | os.PathLike[str], name: str, version: int, value: object, *, private: bool = True
+) -> None:
+    """Store a value atomically; by default, for its owner's eyes only."""
     content = to_json({"format": name, "version": version, **to_plain(value)})
-    with replacing(path) as file:
+    with replacing(path, name, private=private) as file:
         file.write(content + b"\n")
 
 

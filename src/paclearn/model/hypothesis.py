@@ -31,6 +31,11 @@ class Hypothesis(Family):
         raise NotImplementedError
 
     @property
+    def names_people(self) -> bool:
+        """Whether it must hold the identifiers of users or students, so its file is private."""
+        return False
+
+    @property
     def reads_neighbours(self) -> bool:
         """Whether a prediction depends on the rows around it, so that no batch may part them."""
         return False

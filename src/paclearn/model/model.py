@@ -107,7 +107,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON; a failure leaves any existing file as it was."""
-        write_document(path, FORMAT, VERSION, self)
+        write_document(path, FORMAT, VERSION, self, private=self.hypothesis.names_people)
 
     @property
     def text(self) -> str:

@@ -16,6 +16,7 @@ from paclearn.tables import formats, parquet
 from paclearn.tables.csv.delimited import Delimited
 from paclearn.tables.examples import example
 from paclearn.tables.memory import from_object
+from paclearn.tables.process import check_not_forked
 from paclearn.tables.sources import Source
 from paclearn.tables.table import Table
 
@@ -50,16 +51,22 @@ def read(data: Any, encoding: str | None = None) -> Table:
     return table
 
 
-def read_batches(data: Any, encoding: str | None = None) -> Iterator[Table]:
+def read_batches(
+    data: Any, encoding: str | None = None, *, growing: bool = False
+) -> Iterator[Table]:
     """Read like `read`, a bounded number of rows at a time, and from a pipe as they arrive.
 
     There is at least one batch, and only the last can be empty. Each has the notes that arose since
     the one before. Delimited text, JSON Lines and Parquet are read in parts; the rest come whole.
+    Of a ``growing`` file, a last line that may be half written is left for later.
     """
-    return _tables(data, encoding, whole=False)
+    return _tables(data, encoding, whole=False, growing=growing)
 
 
-def _tables(data: Any, encoding: str | None, *, whole: bool) -> Iterator[Table]:
+def _tables(
+    data: Any, encoding: str | None, *, whole: bool, growing: bool = False
+) -> Iterator[Table]:
+    check_not_forked()
     if isinstance(data, Table):
         yield data
     elif isinstance(data, str) and data.startswith("example:"):
@@ -69,14 +76,14 @@ def _tables(data: Any, encoding: str | None, *, whole: bool) -> Iterator[Table]:
             raise InputError("Standard input is closed. Pipe a table in, or give a file's name.")
         yield from _from_stream("standard input", sys.stdin, encoding, whole)
     elif isinstance(data, str | os.PathLike):
-        yield from _from_path(os.fspath(data), encoding, whole)
+        yield from _from_path(os.fspath(data), encoding, whole, growing)
     elif isinstance(data, io.IOBase):
         yield from _from_stream("the data", data, encoding, whole)
     else:
         yield from_object(data)
 
 
-def _from_path(given: str, encoding: str | None, whole: bool) -> Iterator[Table]:
+def _from_path(given: str, encoding: str | None, whole: bool, growing: bool) -> Iterator[Table]:
     path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111 (Path's own can raise)
     name = path.name.encode(errors="replace").decode()
     if not given or not os.path.exists(path):  # noqa: PTH110 (as above)
@@ -92,7 +99,7 @@ def _from_path(given: str, encoding: str | None, whole: bool) -> Iterator[Table]
 
         yield read_tagged(path, encoding)
     elif path.is_file():
-        yield from _from_source(Source(name, path, encoding), whole)
+        yield from _from_source(Source(name, path, encoding, growing=growing), whole)
     else:
         with ExitStack() as stack:
             try:
@@ -142,8 +149,9 @@ def _by_content(source: Source, whole: bool) -> Iterator[Table]:
         chunk, last = next(rest)
         head += chunk
     chunks = chain([(head, last)], rest)
+    lines = source.whole_lines(chunks) if source.growing else chunks
     if _JSON_LINES.match(head):
-        yield from formats.read_json_lines(name, chunks, whole=whole)
+        yield from formats.read_json_lines(name, lines, whole=whole)
         return
     for pattern, reader in (
         (_JSON_ARRAY, formats.read_json_array),
@@ -153,5 +161,5 @@ def _by_content(source: Source, whole: bool) -> Iterator[Table]:
         if pattern.match(head):
             yield reader(name, b"".join(chunk for chunk, _ in chunks))
             return
-    file = Delimited(source, chunks)
+    file = Delimited(source, lines)
     yield from [file.whole()] if whole else file.batches()

@@ -4,9 +4,10 @@ import bz2
 import codecs
 import gzip
 import io
+import json
 import lzma
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,9 @@ from paclearn.errors import InputError
 from paclearn.tables import limits
 
 CHUNK_BYTES = 8 * 2**20
+UNFINISHED = (
+    "The last line has no line end, so it may be half written. The next run reads it if it has one."
+)
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
@@ -26,12 +30,16 @@ _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xf
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A file, bytes in memory, or an open pipe, which alone cannot be read a second time."""
+    """A file, bytes in memory, or an open pipe, which alone cannot be read a second time.
+
+    A ``growing`` file may end in the middle of a line, or of a letter.
+    """
 
     name: str
     content: Path | bytes | io.BufferedReader
     encoding: str | None = None
     notes: set[str] = field(default_factory=set)
+    growing: bool = False
 
     @property
     def is_pipe(self) -> bool:
@@ -72,7 +80,7 @@ class Source:
             if decoder is None and not chunk.isascii():  # Until then, the encodings all agree.
                 decoder = _decoder(self._detected(chunk))
             if decoder is not None:
-                chunk = self._decoded(decoder, chunk, last)
+                chunk = self._decoded(decoder, chunk, last and not self.growing)
             if first and chunk:
                 first, chunk = False, chunk.removeprefix(codecs.BOM_UTF8)
                 if b"\0" in chunk[:4]:
@@ -82,6 +90,17 @@ class Source:
             if b"\r" in chunk:
                 chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             yield chunk, last
+
+    def whole_lines(self, chunks: Iterable[tuple[bytes, bool]]) -> Iterator[tuple[bytes, bool]]:
+        """Pass its `chunks` on, but for a last line that may be half written."""
+        tail = b""
+        for chunk, last in chunks:
+            lines, end, tail = (tail + chunk).rpartition(b"\n")
+            if len(tail) > limits.MAX_ROW_BYTES or (last and _is_whole(tail)):
+                end, tail = end + tail, b""
+            if last and tail:
+                self.notes.add(UNFINISHED)
+            yield lines + end, last
 
     def _vars(self) -> Iterator[tuple[bytes, bool]]:
         with self._opened() as stored, ExitStack() as stack:
@@ -128,6 +147,14 @@ class Source:
             f"{self.name} is not text, Parquet or xlsx. "
             "Save it as CSV or, if it is text, name its --encoding."
         )
+
+
+def _is_whole(line: bytes) -> bool:
+    """Only JSON shows that it is complete."""
+    try:
+        return not line.strip() or isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:

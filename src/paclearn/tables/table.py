@@ -15,6 +15,7 @@ from paclearn.arrays import Bools, Floats, Ints
 from paclearn.errors import InputError, suggestion
 from paclearn.tables.column import Column, Kind, Parsed
 from paclearn.tables.limits import check_width, excerpt
+from paclearn.tables.process import check_not_forked
 from paclearn.tables.series import series_of
 from paclearn.wording import counted, quoted
 
@@ -59,6 +60,7 @@ class Table:
         >>> Table.from_columns({"price": ["£900", "1,234.5"]}).numbers("price").tolist()
         [900.0, 1234.5]
         """
+        check_not_forked()
         check_width(name, len(columns))
         series = [series_of(str(key), cells) for key, cells in columns.items()]
         for cells in series:

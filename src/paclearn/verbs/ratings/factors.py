@@ -46,6 +46,10 @@ class Factors(Stored, Hypothesis, frozen=True, tag="factors"):
     titles: tuple[str | None, ...] = ()
 
     @property
+    def names_people(self) -> bool:
+        return True
+
+    @property
     def kind(self) -> str:
         return "factor"
 

@@ -73,6 +73,10 @@ class Skills(Stored, Hypothesis, frozen=True, tag="skills"):
     history: History | None = None
 
     @property
+    def names_people(self) -> bool:
+        return True
+
+    @property
     def kind(self) -> str:
         return "skills"
 
