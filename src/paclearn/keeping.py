@@ -147,5 +147,5 @@ def _end(number: int) -> None:
     with suppress(OSError):
         for draft in list(drafts):
             draft.unlink(missing_ok=True)
-        os.write(2, f"\npaclearn: {words}\n".encode(errors="replace"))
+        os.write(2, b"\n" * os.isatty(2) + f"paclearn: {words}\n".encode(errors="replace"))
     os._exit(status)

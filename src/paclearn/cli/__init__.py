@@ -1,9 +1,11 @@
 """The command line. It parses and prints; each command imports what it needs when it runs."""
 
 import gc
+import io
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
@@ -12,7 +14,9 @@ from cyclopts import App, CycloptsError, Parameter
 
 from paclearn import progress
 from paclearn.cli.output import progress_bar, say
+from paclearn.cli.paths import at_home, check_outputs
 from paclearn.errors import InputError
+from paclearn.keeping import end_on_signals
 from paclearn.version import __version__
 
 COMMANDS = {
@@ -44,14 +48,15 @@ def main(arguments: Sequence[str]) -> int:
         help="Readable models with certificates. Try: paclearn learn example:loans",
         version=__version__,
         default_parameter=Parameter(negative=(), allow_leading_hyphen=False),
-        suppress_keyboard_interrupt=False,
-        result_action="return_value",
     )
     for place, (name, summary) in enumerate(COMMANDS.items()):
         module = "short" if name in _SHORT else name
         app.command(f"paclearn.cli.{module}:{name}", name=name, help=summary, sort_key=place)
     try:
-        status = app(list(arguments), exit_on_error=False, print_error=False)
+        chosen, bound, _ = app.parse_args(list(arguments), exit_on_error=False, print_error=False)
+        bound.arguments.update({name: at_home(value) for name, value in bound.arguments.items()})
+        check_outputs(bound.arguments)
+        status = chosen(*bound.args, **bound.kwargs)
         sys.stdout.flush()
     except InputError as error:
         say(f"paclearn: {error.for_command_line}")
@@ -77,6 +82,10 @@ def main(arguments: Sequence[str]) -> int:
 
 def run() -> NoReturn:
     """Be the whole process."""
+    end_on_signals()
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Pipes carry UTF-8, whatever the locale.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     # Imports make many objects and little garbage; collecting them is much of a short run.
     gc.set_threshold(200_000)
     logger = logging.getLogger("paclearn")
@@ -84,9 +93,23 @@ def run() -> NoReturn:
     logger.setLevel(logging.INFO)
     if sys.stderr.isatty():
         progress.display.set(progress_bar)
-    status = main(sys.argv[1:])
-    with suppress(OSError):
+    try:
+        status = main(sys.argv[1:])
+    except BaseException as error:  # Python's own status, 1, would mean "not certified".
+        status = 2
+        with suppress(OSError):
+            say(_unexpected(error))
+    with suppress(OSError, AttributeError):  # Either may be closed.
         sys.stdout.flush()
         sys.stderr.flush()
     # Skip the slow unloading of libraries, and do not wait for threads after Ctrl-C.
     os._exit(status)
+
+
+def _unexpected(error: BaseException) -> str:
+    if sys.flags.dev_mode:
+        return "".join(traceback.format_exception(error))
+    return (
+        f"paclearn: Stopped by an unexpected {type(error).__name__}: {str(error)[:500]}\n"
+        "This is a fault in paclearn. To see where, run it again with PYTHONDEVMODE=1."
+    )

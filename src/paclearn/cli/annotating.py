@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias, TypeVar
 
 from cyclopts import Parameter
 
-from paclearn.cli.output import check_csv_out, check_out, deliver, destination, say
-from paclearn.errors import InputError
+from paclearn.cli.output import check_csv_out, deliver, destination, say
 from paclearn.options import BatchOptions
 
 if TYPE_CHECKING:
@@ -31,11 +30,7 @@ def run_and_annotate(
     from paclearn.pipeline.roles import read_rows
     from paclearn.tables.writing import write_csv
 
-    check_out(out, request.data, request.test)
-    check_out(annotate, request.data, request.test, option="--annotate")
     check_csv_out(annotate)
-    if annotate and out and annotate.resolve() == out.resolve():
-        raise InputError("--annotate and --out name the same file. Choose another name for one.")
     table = read_rows(request)  # Standard input can be read only once.
     model = run(replace(request, data=table))
     status = deliver(model, out, json)

@@ -1,17 +1,18 @@
 """The ``bandit`` command."""
 
+import io
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from cyclopts import App, Parameter
 
-from paclearn.cli.output import Json, ModelOut, check_out, command, emit, run_model_verb, say
-from paclearn.cli.queries import emit_rows
+from paclearn.cli.output import Json, ModelOut, command, destination, emit, run_model_verb, say
 from paclearn.errors import InputError
+from paclearn.files import BANDIT_LOG, format_of, replacing
+from paclearn.keeping import Autosave, owning
 from paclearn.options import flag
 from paclearn.verbs.bandit.options import BanditOptions, PolicyOptions
 from paclearn.wording import harmless, listed
@@ -25,8 +26,6 @@ State: TypeAlias = Annotated[
 Log: TypeAlias = Annotated[
     Path | None, Parameter(help="Write every choice, its propensity and its reward here, as CSV.")
 ]
-
-_SECONDS_BETWEEN_SAVES = 10
 
 bandit = App(name="bandit")
 
@@ -59,23 +58,22 @@ def run(
     context
         Before each choice, read one line with a JSON object of texts and numbers.
     """
-    player = _player(request, arm, state)
     lines = filter(None, map(bytes.strip, sys.stdin.buffer))
-    with _kept(player, state, log) as save:
-        due = time.monotonic() + _SECONDS_BETWEEN_SAVES
+    with _kept(request, arm, state, log) as (player, autosave), destination(None) as screen:
         # The last run ended by offering an arm, so the first reward belongs to that one.
         offered = [] if context else player.awaiting[-1:]
         while not player.done:
             if context and not (line := next(lines, b"")):
                 break
-            choice = offered.pop() if offered else player.choose(_json(line) if context else None)
-            print(harmless(choice.arm), flush=True)
+            with autosave.step():
+                given = _json(line) if context else None
+                choice = offered.pop() if offered else player.choose(given)
+            screen.write(f"{harmless(choice.arm)}\n".encode())
+            screen.flush()
             if not (line := next(lines, b"")):
                 break
-            player.reward(choice, _json(line))
-            if time.monotonic() > due:
-                save()
-                due = time.monotonic() + _SECONDS_BETWEEN_SAVES
+            with autosave.step():
+                player.reward(choice, _json(line))
     say(str(player))
     return _status(player)
 
@@ -116,14 +114,12 @@ def replay(
     from paclearn.tables import read
     from paclearn.verbs.bandit.task import replay as play
 
-    for out in (state, log):
-        check_out(out, data)
     table = read(data, encoding)
     if not arm and not (state and state.exists()):
         arm = table.without(context).names
-    player = _player(BanditOptions(epsilon=epsilon, confidence=confidence, seed=seed), arm, state)
-    with _kept(player, state, log):
-        played = play(player, table, context)
+    request = BanditOptions(epsilon=epsilon, confidence=confidence, seed=seed)
+    with _kept(request, arm, state, log) as (player, autosave):
+        played = play(player, table, context, autosave.step)
     emit(player, json, notes=[f"Played {played:,} of the {len(table):,} rows of {table.name}."])
     return _status(player)
 
@@ -150,25 +146,49 @@ def _player(request: BanditOptions, arms: tuple[str, ...], state: Path | None) -
 
 
 @contextmanager
-def _kept(player: "Bandit", state: Path | None, log: Path | None) -> Iterator[Callable[[], None]]:
-    """Save the state and the log when asked, and however the block ends."""
-    check_out(state)
-    check_out(log)
-    if state and log and state.resolve() == log.resolve():
-        raise InputError("--state and --log need different files.")
-    if log and log.exists() and not (state and state.exists()):
-        raise InputError(f"--log {log} exists, and no --state carries it on. Choose another name.")
+def _kept(
+    request: BanditOptions, arms: tuple[str, ...], state: Path | None, log: Path | None
+) -> Iterator[tuple["Bandit", Autosave]]:
+    """Start or resume a bandit, and keep its state and its log up to date."""
+    from paclearn.tables.writing import write_csv
 
     def save() -> None:
-        if state is not None:
-            player.save(state)
+        if state is not None:  # First, so that the log never runs ahead of it.
+            player.write(state)
         if log is not None:
-            emit_rows(player.log(), "log", False, log)
+            with replacing(log, BANDIT_LOG, private=True) as file:
+                write_csv([player.log()], file)
 
-    try:
-        yield save
-    finally:
-        save()
+    with owning(state), owning(log):
+        player = _player(request, arms, state)
+        if log is not None and log.is_file() and not _is_own_log(player, log):
+            raise InputError(
+                f"--log {log} exists, and no --state here carries it on. Choose another name."
+            )
+        with Autosave(save) as autosave:
+            with autosave.step():  # Write both, even if no round is played.
+                pass
+            yield player, autosave
+
+
+def _is_own_log(player: "Bandit", log: Path) -> bool:
+    """Whether a file is empty, or holds the start of this bandit's log and nothing else."""
+    import polars as pl
+
+    from paclearn.tables.sources import library_errors
+    from paclearn.tables.writing import write_csv
+
+    if format_of(log) != BANDIT_LOG:
+        return not log.stat().st_size
+    with library_errors(str(log), "a log"):
+        written = pl.read_csv(log.read_bytes(), infer_schema=False)
+        buffer = io.BytesIO()
+        write_csv([player.log().head(len(written))], buffer)
+        own = pl.read_csv(buffer.getvalue(), infer_schema=False)
+    if len(own) < len(written):
+        return False
+    same = written.with_columns(pl.col("reward").fill_null(own["reward"]))
+    return same[:, :4].equals(own[:, :4])
 
 
 def _json(line: bytes) -> Any:

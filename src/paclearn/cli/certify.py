@@ -1,6 +1,6 @@
 """The ``certify`` command."""
 
-from paclearn.cli.output import Json, Out, check_out, command, destination, emit, say
+from paclearn.cli.output import Json, Out, command, destination, emit, say
 from paclearn.verbs.certify.options import CertifyOptions
 
 
@@ -12,7 +12,6 @@ def certify(request: CertifyOptions, *, out: Out = None, json: Json = False) -> 
     """
     from paclearn.verbs.certify.task import certify
 
-    check_out(out, request.data, request.model)
     result = certify.run(request)
     if out is not None and out.suffix.lower() == ".html":
         from paclearn.report import page

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from paclearn.cli.output import Json, check_out, command, emit
+from paclearn.cli.output import Json, command, emit
 from paclearn.lab.options import LabOptions
 
 FigureOut = Annotated[Path | None, Parameter(help="Draw a .png, .svg, .pdf or animated .gif.")]
@@ -16,7 +16,6 @@ def lab(request: LabOptions, *, out: FigureOut = None, json: Json = False) -> in
     """Run an experiment from learning theory, and print theory beside measurement."""
     from paclearn.lab import run
 
-    check_out(out, request.data, request.test)
     result = run.run(request)
     if out is not None:
         result.save(out)

@@ -7,8 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from paclearn.cli.output import Json, ModelOut, check_out, command, deliver, run_model_verb, say
+from paclearn.cli.output import Json, ModelOut, command, deliver, run_model_verb, say
+from paclearn.cli.paths import check_outputs
 from paclearn.errors import InputError
+from paclearn.keeping import owning
 from paclearn.verbs.label.options import LabelOptions
 from paclearn.wording import quoted
 
@@ -27,8 +29,7 @@ def label(request: LabelOptions, *, out: ModelOut = None, json: Json = False) ->
             raise InputError("The answers come from standard input, so the pool must be a file.")
         name = Path(str(request.data).replace(":", "-")).name.partition(".")[0]
         request = replace(request, state=request.state or Path(f"{name}.labels.json"))
-    if out is not None and request.state is not None and out.resolve() == request.state.resolve():
-        raise InputError(f"--out {out} would replace the answers. Choose another name.")
+        check_outputs({"out": out, "state": request.state})
     if request.answers is not None:
         from paclearn.verbs.label.task import label
 
@@ -36,10 +37,11 @@ def label(request: LabelOptions, *, out: ModelOut = None, json: Json = False) ->
 
     from paclearn.verbs.label.task import Session
 
-    check_out(out, request.data)
-    session = Session.of(request)
-    say(f"Each answer is saved at once in {request.state}; the same command resumes.")
-    return deliver(session.run(partial(_ask, session)), out, json)
+    with owning(request.state):
+        session = Session.of(request)
+        say(f"Each answer is saved at once in {request.state}; the same command resumes.")
+        model = session.run(partial(_ask, session))
+    return deliver(model, out, json)
 
 
 def _ask(session: "Session", row: int, answers: Sequence["Answer"]) -> "str | Command | None":

@@ -1,6 +1,7 @@
 """What commands share in printing and saving."""
 
 import inspect
+import io
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,8 @@ from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Protocol, TypeAlias,
 from cyclopts import Parameter
 
 from paclearn.errors import InputError
-from paclearn.files import replacing
+from paclearn.files import MODEL, format_of, replacing
+from paclearn.keeping import on_signal
 from paclearn.options import DataOptions, Options, documented
 from paclearn.wording import harmless
 
@@ -67,13 +69,24 @@ def say(message: str) -> None:
     print(harmless(message), file=sys.stderr)
 
 
+class _Terminal(io.BytesIO):
+    """Standard output on a terminal, where cells must not be taken for commands."""
+
+    def write(self, data: Any) -> int:
+        text = harmless(bytes(data).decode(errors="replace"))
+        return sys.stdout.buffer.write(text.encode())
+
+    def flush(self) -> None:
+        sys.stdout.flush()
+
+
 @contextmanager
-def destination(out: Path | None) -> Iterator[BinaryIO]:
+def destination(out: Path | None, *, private: bool = False) -> Iterator[BinaryIO]:
     """Open ``--out`` atomically, or standard output."""
     if out is None:
-        yield sys.stdout.buffer
+        yield _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
     else:
-        with replacing(out) as file:
+        with replacing(out, private=private) as file:
             yield file
 
 
@@ -91,24 +104,11 @@ def emit(
     """
     text = dumps(result.summary(), allow_nan=False) if json else str(result)
     with destination(out) as file:
-        text = text if verbatim and not file.isatty() else harmless(text)
+        text = text if verbatim else harmless(text)
         file.write(f"{text}\n".encode())
         file.flush()
     for note in notes:
         say(f"Note: {note}")
-
-
-def check_out(out: Path | None, *inputs: object, option: str = "--out") -> None:
-    """Before any work, refuse an ``--out`` that cannot be written or would replace an input."""
-    if out is None:
-        return
-    if out.is_dir() or not out.parent.is_dir():
-        problem = "it is a folder" if out.is_dir() else f"there is no folder {out.parent}"
-        raise InputError(f"Cannot write {out}: {problem}.")
-    for given in inputs:
-        exists = isinstance(given, str | Path) and out.is_file() and Path(given).exists()
-        if exists and out.samefile(str(given)):
-            raise InputError(f"{option} {out} would replace an input file. Choose another name.")
 
 
 def check_csv_out(out: Path | None) -> None:
@@ -132,18 +132,28 @@ def saved_model(path: Path, confidence: float | None) -> "Model":
 
 def run_model_verb(run: Callable[[R], "Model"], request: R, out: Path | None, json: bool) -> int:
     """Run a verb, save and print its model, and give the exit status."""
-    check_out(out, request.data, getattr(request, "test", None))
     return deliver(run(request), out, json)
 
 
 def deliver(model: "Model", out: Path | None, json: bool) -> int:
     """Save and print a model; the status is 1 if it misses a requirement."""
     notes = model.notes
-    if out is not None:
+    if out is not None and model.certificate.unmet and _holds_good_model(out):
+        notes += (f"This model misses a requirement, so the one in {out} is kept.",)
+    elif out is not None:
         model.save(out)
         notes += (f"The model is saved in {out}.",)
     emit(model, json, notes=notes)
     return int(bool(model.certificate.unmet))
+
+
+def _holds_good_model(path: Path) -> bool:
+    from paclearn.model.model import load
+
+    try:
+        return format_of(path) == MODEL and not load(path).certificate.unmet
+    except InputError:  # Another version may well open it.
+        return True
 
 
 def progress_bar(steps: Iterable[Any], doing: str, total: int | None) -> Iterator[Any]:
@@ -158,6 +168,7 @@ def progress_bar(steps: Iterable[Any], doing: str, total: int | None) -> Iterato
         bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
         shown.append(partial(bar.update, bar.add_task(doing, total=total, completed=done)))
         stack.enter_context(bar)
+        stack.enter_context(on_signal(bar.stop))  # It hides the cursor.
 
     timer = Timer(1, show)
     timer.start()

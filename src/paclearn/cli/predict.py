@@ -12,7 +12,6 @@ from paclearn.cli.output import (
     Out,
     Seed,
     check_csv_out,
-    check_out,
     destination,
     saved_model,
     say,
@@ -56,7 +55,6 @@ def predict(
     from paclearn.pipeline.predict import predicted_batches
     from paclearn.tables.writing import write_csv
 
-    check_out(out, model, data)
     check_csv_out(out)
     unseen: Counter[str] = Counter()
     filled: Counter[str] = Counter()

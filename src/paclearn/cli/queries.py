@@ -24,11 +24,13 @@ def saved_hypothesis(path: Path, kind: type[H], command: str) -> H:
     return hypothesis
 
 
-def emit_rows(frame: "pl.DataFrame", name: str, json: bool, out: Path | None) -> None:
+def emit_rows(
+    frame: "pl.DataFrame", name: str, json: bool, out: Path | None, *, private: bool = False
+) -> None:
     """Write rows as CSV, or as one JSON object that lists them under ``name``."""
     from paclearn.tables.writing import write_csv
 
-    with destination(out) as file:
+    with destination(out, private=private) as file:
         if json:
             file.write(f'{{"{name}": {frame.write_json()}}}\n'.encode())
         else:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from paclearn.cli.output import Json, ModelOut, Out, check_out, command, run_model_verb, say
+from paclearn.cli.output import Json, ModelOut, Out, command, run_model_verb, say
 from paclearn.cli.queries import emit_rows, saved_hypothesis
 from paclearn.verbs.ratings.options import RatingsOptions
 from paclearn.wording import quoted
@@ -16,7 +16,6 @@ ratings = App(name="ratings")
 @command(RatingsOptions)
 def learn(request: RatingsOptions, *, out: ModelOut = None, json: Json = False) -> int:
     """Learn to predict ratings from a table of users, items and ratings."""
-    check_out(out, request.titles)
     from paclearn.verbs.ratings.task import ratings
 
     return run_model_verb(ratings.run, request, out, json)
@@ -38,7 +37,6 @@ def top(model: Path, user: str, *, count: int = 10, out: Out = None, json: Json 
     from paclearn.features.identifiers import place_of
     from paclearn.verbs.ratings.factors import Factors
 
-    check_out(out, model)
     saved = saved_hypothesis(model, Factors, "ratings")
     emit_rows(saved.top(user, count), "items", json, out)
     if place_of(user, saved.users.names) < 0:

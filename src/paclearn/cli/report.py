@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from paclearn.cli.output import Confidence, Json, Out, Seed, check_out, emit, saved_model, say
+from paclearn.cli.output import Confidence, Json, Out, Seed, emit, saved_model, say
 from paclearn.errors import InputError
 
 
@@ -36,7 +36,6 @@ def report(
         raise InputError("A page is for a browser. Name a file for it, such as --out page.html.")
     if encoding is not None and data is None:
         raise InputError("--encoding is for the data, and none was given. Drop it.")
-    check_out(out, model, data)
     saved, table = saved_model(model, confidence), None if data is None else read(data, encoding)
 
     from paclearn.report.pages import Page

@@ -1,7 +1,7 @@
 """The commands that only run a verb and print its result."""
 
 from paclearn.cli.annotating import Annotate, run_and_annotate
-from paclearn.cli.output import Json, ModelOut, Out, check_out, command, emit, run_model_verb
+from paclearn.cli.output import Json, ModelOut, Out, command, emit, run_model_verb
 from paclearn.verbs.learn.options import LearnOptions
 from paclearn.verbs.plan.options import PlanOptions
 from paclearn.verbs.regions.options import AnomaliesOptions, ClustersOptions, DensityOptions
@@ -55,7 +55,6 @@ def plan(request: PlanOptions, *, out: Out = None, json: Json = False) -> int:
     """Say how many labels a goal needs, or what so many labels can show."""
     from paclearn.verbs.plan.task import plan
 
-    check_out(out)
     emit(plan.run(request), json, out)
     return 0
 
@@ -68,7 +67,6 @@ def separable(request: SeparableOptions, *, out: Out = None, json: Json = False)
     """
     from paclearn.verbs.separable.task import separable
 
-    check_out(out, request.data)
     answer = separable.run(request)
     emit(answer, json, out, answer.notes)
     return 0

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from paclearn.cli.output import Confidence, Json, Out, Seed, check_out, emit, saved_model
+from paclearn.cli.output import Confidence, Json, Out, Seed, emit, saved_model
 
 
 def show(
@@ -27,7 +27,6 @@ def show(
         Print it as one SQL expression, or as a Python function with no dependencies.
     """
 
-    check_out(out, model)
     saved = saved_model(model, confidence)
     if language is None:
         emit(saved, json, out, saved.notes)

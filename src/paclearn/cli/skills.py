@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from cyclopts import App
 
-from paclearn.cli.output import Json, ModelOut, Out, check_out, command, run_model_verb, say
+from paclearn.cli.output import Json, ModelOut, Out, command, run_model_verb, say
 from paclearn.cli.queries import emit_rows, saved_hypothesis
 from paclearn.errors import InputError
 from paclearn.verbs.skills.options import SkillsOptions
@@ -21,7 +21,6 @@ skills = App(name="skills")
 @command(SkillsOptions)
 def learn(request: SkillsOptions, *, out: ModelOut = None, json: Json = False) -> int:
     """Estimate abilities and difficulties from a table of right and wrong answers."""
-    check_out(out, request.topics)
     from paclearn.verbs.skills.task import skills
 
     return run_model_verb(skills.run, request, out, json)
@@ -30,13 +29,13 @@ def learn(request: SkillsOptions, *, out: ModelOut = None, json: Json = False) -
 @skills.command
 def students(model: Path, *, out: Out = None, json: Json = False) -> None:
     """Write CSV with each student's ability, from a saved model."""
-    emit_rows(_saved(model, out).students(), "students", json, out)
+    emit_rows(_saved(model).students(), "students", json, out, private=True)
 
 
 @skills.command
 def questions(model: Path, *, out: Out = None, json: Json = False) -> None:
     """Write CSV with each question's difficulty and slope, from a saved model."""
-    emit_rows(_saved(model, out).questions(), "questions", json, out)
+    emit_rows(_saved(model).questions(), "questions", json, out)
 
 
 @skills.command(name="next")
@@ -69,7 +68,7 @@ def next_questions(
 
     if both := sorted({*right} & {*wrong}):
         raise InputError(f"{quoted(both[0])} is given as both --right and --wrong. Drop one.")
-    saved = _saved(model, out)
+    saved = _saved(model)
     answers = dict.fromkeys(right, True) | dict.fromkeys(wrong, False)
     best = saved.next_questions(student, answers, count)
     emit_rows(best, "questions", json, out)
@@ -79,8 +78,7 @@ def next_questions(
         say(f"Note: {quoted(student)} has answered every question.")
 
 
-def _saved(model: Path, out: Path | None) -> "Skills":
+def _saved(model: Path) -> "Skills":
     from paclearn.verbs.skills.skills import Skills
 
-    check_out(out, model)
     return saved_hypothesis(model, Skills, "skills")

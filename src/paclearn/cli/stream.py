@@ -1,11 +1,8 @@
 """The ``stream`` command."""
 
-import signal
-import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from paclearn.cli.output import Json, ModelOut, check_out, command, emit, say
+from paclearn.cli.output import Json, ModelOut, command, destination, emit, say
 from paclearn.errors import InputError
 from paclearn.verbs.stream.options import StreamOptions
 
@@ -21,23 +18,16 @@ def stream(request: StreamOptions, *, out: ModelOut = None, json: Json = False) 
 
     if request.predictions and json:
         raise InputError("--predictions and --json both need standard output. Drop one.")
-    check_out(out, request.data)
-    if out and request.state and out.resolve() == Path(request.state).resolve():
-        raise InputError(f"--out {out} would replace the --state file. Choose another name.")
     writing = request.predictions or (is_pipe(request.data) and not json)
     header = True
 
     def write(frame: "pl.DataFrame") -> None:
         nonlocal header
-        write_csv([frame], sys.stdout.buffer, header=header)
+        with destination(None) as file:
+            write_csv([frame], file, header=header)
         header = False
 
-    # A service is stopped with SIGTERM; as after Ctrl-C, the state is then saved on the way out.
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        result = streamed(request, write if writing else None, say)
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    result = streamed(request, write if writing else None, say)
     if writing:
         say(str(result))
     else:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from paclearn.cli.output import Json, ModelOut, Out, check_out, command, run_model_verb
+from paclearn.cli.output import Json, ModelOut, Out, command, run_model_verb
 from paclearn.cli.queries import emit_rows, saved_hypothesis
 from paclearn.verbs.tagger.options import TaggerOptions
 
@@ -46,6 +46,5 @@ def tag(
     from paclearn.tables.tagged import read_text
     from paclearn.verbs.tagger.tagger import Tagger
 
-    check_out(out, model, text)
     saved = saved_hypothesis(model, Tagger, "tagger")
     emit_rows(saved.tag(read_text(text, encoding), spaced=spaced), "words", json, out)

@@ -1,11 +1,15 @@
 """The choose-then-reward loop."""
 
+import hashlib
 import math
 import os
+import threading
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from numbers import Real
-from typing import Any, NamedTuple, Self, TypeAlias
+from pathlib import Path
+from typing import Any, NamedTuple, ParamSpec, Self, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
@@ -13,6 +17,7 @@ import polars as pl
 
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
+from paclearn.keeping import owning
 from paclearn.model.file import read_document, write_document
 from paclearn.proof.certificate import Certificate, Quantity, claim, issue
 from paclearn.proof.evidence import ArmTotals
@@ -24,6 +29,8 @@ FORMAT = "paclearn-bandit"
 VERSION = 1
 LOG_COLUMNS = ("step", "action", "propensity", "reward")
 
+P = ParamSpec("P")
+T = TypeVar("T")
 Context: TypeAlias = dict[str, str | float | None]
 
 _DRAWS_AT_ONCE = 1024
@@ -33,6 +40,19 @@ _ASSUMPTION = (
     "This holds if each arm's rewards come from one source that does not change, "
     "independently of each other."
 )
+# One for all bandits, since a lock of its own would stop a bandit from being copied or pickled.
+_TURN = threading.RLock()
+
+
+def _in_turn(method: Callable[P, T]) -> Callable[P, T]:
+    """Let one thread in at a time."""
+
+    @wraps(method)
+    def call(*arguments: P.args, **options: P.kwargs) -> T:
+        with _TURN:
+            return method(*arguments, **options)
+
+    return call
 
 
 class Choice(NamedTuple):
@@ -65,7 +85,7 @@ class Bandit:
 
     It samples each arm with about its chance of being the best (Thompson, 1933). With ``epsilon``
     it races the leader against its rivals instead; once the leader is certified to be within
-    ``epsilon`` of the best arm, `done` is true and only that arm is chosen. It is not thread-safe.
+    ``epsilon`` of the best arm, `done` is true and only that arm is chosen. Threads may share it.
 
     Examples
     --------
@@ -101,8 +121,10 @@ class Bandit:
         self._draws: list[float] = []
         self._due = 0
         self._verdict: ArmTotals | None = None
+        self._known_files: dict[Path, bytes | None] = {}
         self._refresh()
 
+    @_in_turn
     def choose(self, context: Mapping[str, object] | None = None) -> Choice:
         """Draw an arm. Give a context of texts and numbers at every step, or at none."""
         step = len(self._choices)
@@ -117,6 +139,7 @@ class Bandit:
         self._tallies.pulls[arm] += 1
         return choice
 
+    @_in_turn
     def reward(self, choice: Choice | int, reward: float) -> None:
         """Report what a choice, or the one with this step, earned. Rewards may come late."""
         step = choice.step if isinstance(choice, Choice) else choice
@@ -137,16 +160,19 @@ class Bandit:
         return self._verdict is not None
 
     @property
+    @_in_turn
     def best(self) -> str | None:
         """The arm that looks best; None with a context, on which that depends."""
         return None if self._contexts else self.arms[self._evidence().leader]
 
     @property
+    @_in_turn
     def awaiting(self) -> list[Choice]:
         """The choices that have no reward yet."""
         return [choice for choice in self._choices if choice.step not in self._rewards]
 
     @property
+    @_in_turn
     def certificate(self) -> Certificate | None:
         """How far `best` may lie below the best arm; valid however often one looks.
 
@@ -165,6 +191,7 @@ class Bandit:
             subject=self.best,
         )
 
+    @_in_turn
     def log(self) -> pl.DataFrame:
         """Every choice in order, with its context, as `paclearn.bandit` reads it."""
         types = dict(zip(LOG_COLUMNS, (pl.Int64, pl.String, pl.Float64, pl.Float64), strict=True))
@@ -174,8 +201,25 @@ class Bandit:
             return frame
         return frame.hstack(pl.DataFrame(self._contexts, infer_schema_length=None, strict=False))
 
+    @_in_turn
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the state and the log as one file; a failure leaves any existing one as it was."""
+        """Write the state and the log as one file; a failure leaves any existing one as it was.
+
+        It stops if another bandit is using the file, or has saved there since this one last did.
+        """
+        with owning(path):
+            file, content = _content(path)
+            if content not in (None, self._known_files.get(file, content)):
+                raise InputError(
+                    f"Another bandit has saved its rounds in {path} since this one read it. "
+                    "Save this one under another name."
+                )
+            self.write(path)
+            self._known_files.update([_content(path)])
+
+    @_in_turn
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Save, for a caller that already holds the file's lock."""
         settings, choices = self.settings, self._choices
         state = _State(
             *(self.arms, settings.epsilon, settings.confidence, int(settings.seed)),
@@ -193,8 +237,10 @@ class Bandit:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Resume a saved bandit, which goes on as if it had never stopped."""
+        known = _content(path)  # First, so that a save in between is noticed.
         state = read_document(path, FORMAT, VERSION, _State, _check_state)
         self = cls(state.arms, epsilon=state.epsilon, confidence=state.confidence, seed=state.seed)
+        self._known_files.update([known])
         self._contexts, self.replayed = state.contexts, state.replayed
         log = (state.chosen.tolist(), state.propensities.tolist(), state.rewards.tolist())
         for step, (arm, propensity, reward) in enumerate(zip(*log, strict=True)):
@@ -206,6 +252,7 @@ class Bandit:
         self._use(np.array(state.chances))
         return self
 
+    @_in_turn
     def summary(self) -> dict[str, Any]:
         """The state of play as plain data, as ``--json`` prints it."""
         tallies, certificate = self._tallies, self.certificate
@@ -222,6 +269,7 @@ class Bandit:
             "certificate": None if certificate is None else certificate.summary(),
         }
 
+    @_in_turn
     def __str__(self) -> str:
         facts = self.summary()
         width = max(3, *(len(quoted(arm)) for arm in self.arms))
@@ -270,6 +318,13 @@ class Bandit:
 
     def _use(self, chances: Floats) -> None:
         self._chances, self._borders = chances.tolist(), chances.cumsum()[:-1].tolist()
+
+
+def _content(path: str | os.PathLike[str]) -> tuple[Path, bytes | None]:
+    """Where a file really is, and a digest of what it holds, if it can be read."""
+    file = Path(path).expanduser().resolve()
+    readable = file.is_file() and os.access(file, os.R_OK)
+    return file, hashlib.sha256(file.read_bytes()).digest() if readable else None
 
 
 def _plain_context(context: object) -> Context:

@@ -1,6 +1,7 @@
 """Learning which action pays, from a log or from a table of rewards."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -159,10 +160,16 @@ def _check_visits(table: Table, action: str, unsorted: Sequence[str]) -> None:
             )
 
 
-def replay(player: Bandit, table: Table, context: Sequence[str] = ()) -> int:
+def replay(
+    player: Bandit,
+    table: Table,
+    context: Sequence[str] = (),
+    step: Callable[[], AbstractContextManager[None]] = nullcontext,
+) -> int:
     """Play on a table with a column of rewards for each arm; return the number of rows played.
 
     The rows come in a random order, since files are often sorted, and none is ever played twice.
+    Each is played within a ``step``.
     """
     for arm in player.arms:
         _check_rewards(table, arm)
@@ -181,7 +188,8 @@ def replay(player: Bandit, table: Table, context: Sequence[str] = ()) -> int:
     for row in track(rows, "Playing", len(rows)):
         if player.done:
             break
-        choice = player.choose({name: cells[name][row] for name in cells} if cells else None)
-        player.replayed[digest] += 1
-        player.reward(choice, rewards[choice.arm][row])
+        with step():
+            choice = player.choose({name: cells[name][row] for name in cells} if cells else None)
+            player.replayed[digest] += 1
+            player.reward(choice, rewards[choice.arm][row])
     return player.replayed[digest] - start

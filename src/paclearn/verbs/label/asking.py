@@ -49,7 +49,7 @@ class Questions(Protocol):
         """The row to ask about next, or None if there is no more to ask."""
 
 
-def open_journal(path: Path | None, fresh: Journal) -> Journal:
+def open_journal(path: Path | None, fresh: Journal, rows: int) -> Journal:
     """Resume the answers in a file, if it exists and is about the same pool and choices."""
     if path is None or not path.exists():
         return fresh
@@ -60,6 +60,12 @@ def open_journal(path: Path | None, fresh: Journal) -> Journal:
                 f"The answers in {path} were given with another {name}. "
                 "Use the same as then, or name a new file with --state."
             )
+    unasked = set(range(rows))
+    for row, _ in journal.answers:
+        if row not in unasked:
+            why = " twice" if 0 <= row < rows else f", and the pool has rows 0 to {rows - 1:,}"
+            raise InputError(f"{path} answers row {row}{why}. Take that answer out of the file.")
+        unasked.remove(row)
     return journal
 
 

@@ -15,6 +15,7 @@ from paclearn.guards.fresh import Watch
 from paclearn.guards.screening import independent_rows
 from paclearn.holdout.goals import BoundLoss, Finding
 from paclearn.holdout.task import Entry, Task
+from paclearn.keeping import owning
 from paclearn.learners.auto import AutoLearner
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Classifier
@@ -62,12 +63,13 @@ def label(request: LabelOptions) -> Model:
     """
     if request.answers is None:
         raise InputError("Give answers: a column, or a function from a row to its label.")
-    session = Session.of(request)
-    if callable(request.answers):
-        return session.run(partial(_from_function, session, request.answers))
-    cells, spellings = session.pool.spellings(request.answers)
-    known = [*map(session.accepted, spellings), None]
-    return session.run(lambda row, answers: known[cells[row]])
+    with owning(request.state):
+        session = Session.of(request)
+        if callable(request.answers):
+            return session.run(partial(_from_function, session, request.answers))
+        cells, spellings = session.pool.spellings(request.answers)
+        known = [*map(session.accepted, spellings), None]
+        return session.run(lambda row, answers: known[cells[row]])
 
 
 def _from_function(
@@ -131,7 +133,7 @@ class Session:
         if model is not None:
             fixed |= {"--model": digest(model.hypothesis), "--max-error": str(request.max_error)}
         budget = request.budget or (None if model else DEFAULT_BUDGET)
-        journal = open_journal(_path(request), Journal(fixed, budget))
+        journal = open_journal(_path(request), Journal(fixed, budget), len(pool))
         return cls(request, table, pool, task, model, classes, journal)
 
     @property
@@ -227,4 +229,4 @@ class Session:
 
 
 def _path(request: LabelOptions) -> Path | None:
-    return None if request.state is None else Path(request.state)
+    return None if request.state is None else Path(request.state).expanduser()

@@ -1,11 +1,7 @@
 """A stream's state file, and knowing again the rows that it has learnt."""
 
 import os
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Sequence
 from operator import eq
 
 import msgspec
@@ -24,7 +20,6 @@ VERSION = 1
 
 OPENING_ROWS = 32
 MOST_BOOKMARKS = 1000
-SECONDS_BETWEEN_SAVES = 1.0
 
 
 class Bookmark(msgspec.Struct, forbid_unknown_fields=True):
@@ -82,32 +77,3 @@ class State(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def _check_seal(state: State) -> None:
     if state.seal != digest(msgspec.structs.replace(state, seal="")):
         raise ValueError("its content does not match its seal")
-
-
-@contextmanager
-def autosaving(save: Callable[[], None]) -> Iterator[Callable[[], None]]:
-    """Save regularly, also while waiting for input, and at the end, whatever ends the block.
-
-    Yields a function that raises the error of a save that has failed.
-    """
-    ended = threading.Event()
-
-    def keep_saving() -> None:
-        took = 0.0
-        while not ended.wait(max(SECONDS_BETWEEN_SAVES, 20 * took)):
-            start = time.monotonic()
-            save()
-            took = time.monotonic() - start
-
-    def check() -> None:
-        if saver.done():
-            saver.result()
-
-    with ThreadPoolExecutor(1) as pool:
-        saver = pool.submit(keep_saving)
-        try:
-            yield check
-        finally:
-            ended.set()
-            saver.result()
-            save()

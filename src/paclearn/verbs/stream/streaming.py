@@ -1,15 +1,14 @@
 """One run of a stream: reading, skipping what was learnt before, predicting and learning."""
 
-import os
-import threading
 from collections.abc import Callable, Iterator
-from copy import copy, deepcopy
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from paclearn.arrays import Ints
 from paclearn.features.roles import named_like_identifier
+from paclearn.keeping import Autosave
 from paclearn.tables import Table
 from paclearn.verbs.stream.counts import StreamCounts
 from paclearn.verbs.stream.learner import OnlineLearner
@@ -46,14 +45,15 @@ class Run:
         bookmarks: list[Bookmark],
         compared: tuple[str, ...],
         rereadable: bool,
+        path: Path | None,
     ) -> None:
         self.learner, self.tally, self.skipped = learner, tally, 0
         self.compared = compared
         self._others, self._rereadable = bookmarks, rereadable
         self._read: Bookmark | None = None
         self._earlier: Bookmark | None = None
-        self._lock = threading.Lock()
-        self._unsaved = False
+        self._path = path
+        self.autosave = Autosave(self._save)
 
     def feed(
         self, batch: HashedBatch, every: int | None, deliver: Callable[[StreamStep], None]
@@ -81,9 +81,8 @@ class Run:
         ]
         pieces = self.learner.pieces(table)
         while len(hashes):
-            with self._lock:
+            with self.autosave.step():
                 piece, labels = next(pieces)
-                self._unsaved = False  # If this step is cut short, the last saved state stands.
                 answers, labels = self.learner.run(piece, labels)
                 for rows, due in _stretches(labels, self.tally.labelled, every):
                     self.tally.add(answers[rows], labels[rows], hashes[rows])
@@ -92,7 +91,6 @@ class Run:
                     deliver(StreamStep(piece.take(rows), answers[rows], due))
                 self._advance(self._read, marks[: len(piece)])
                 hashes, marks = hashes[len(piece) :], marks[len(piece) :]
-                self._unsaved = True
 
     def _advance(self, read: Bookmark, marks: Ints) -> None:
         opened = read.rows >= OPENING_ROWS
@@ -100,20 +98,19 @@ class Run:
         if not opened and read.rows >= OPENING_ROWS and self.tally.labelled >= OPENING_ROWS:
             self.tally.replayed |= any(one.opening == read.opening for one in self._others)
 
-    def finish(self) -> None:
-        """Check, at the end of the source, that it was no shorter than before."""
-        if self._read is not None and self._earlier is not None:
-            check_unchanged(self._read, self._earlier)
+    def finish(self, unfinished: bool) -> None:
+        """Check, at the end of the source, that it was no shorter than before.
 
-    def save(self, path: str | os.PathLike[str] | None) -> None:
-        """Write the state if it has a path and has moved on. Any thread may call this."""
-        with self._lock:
-            if path is None or not self._unsaved or self._read is None:
-                return
-            bookmarks = [*self._others, copy(self._read)][-MOST_BOOKMARKS:]
-            state = State(self.learner.snapshot(), deepcopy(self.tally), bookmarks, self.compared)
-            self._unsaved = False
-        state.save(path)
+        An ``unfinished`` last line is not read now, but may have been.
+        """
+        read, earlier = self._read, self._earlier
+        if read is not None and earlier is not None and earlier.rows != read.rows + unfinished:
+            check_unchanged(read, earlier)
+
+    def _save(self) -> None:
+        if self._path is not None and self._read is not None:
+            bookmarks = [*self._others, self._read][-MOST_BOOKMARKS:]
+            State(self.learner.snapshot(), self.tally, bookmarks, self.compared).save(self._path)
 
 
 def _stretches(labels: Ints, before: int, every: int | None) -> Iterator[tuple[Ints, bool]]:

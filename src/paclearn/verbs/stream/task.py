@@ -14,6 +14,7 @@ import polars as pl
 
 from paclearn.errors import InputError
 from paclearn.guards.identifiers import identifier_columns
+from paclearn.keeping import owning
 from paclearn.model.error import Error
 from paclearn.model.model import Model
 from paclearn.model.provenance import Provenance
@@ -24,13 +25,14 @@ from paclearn.pipeline.roles import with_target
 from paclearn.proof.certificate import Certificate
 from paclearn.stored import to_plain
 from paclearn.tables import Table, read_batches
+from paclearn.tables.sources import UNFINISHED
 from paclearn.verbs.stream.columns import MOST_LEVELS, Role, StreamColumn
 from paclearn.verbs.stream.counts import StreamCounts
 from paclearn.verbs.stream.learner import OnlineLearner
 from paclearn.verbs.stream.options import StreamOptions
 from paclearn.verbs.stream.printing import printable
 from paclearn.verbs.stream.recognising import hashed
-from paclearn.verbs.stream.resuming import State, autosaving
+from paclearn.verbs.stream.resuming import State
 from paclearn.verbs.stream.streaming import Run, StreamStep
 from paclearn.version import __version__
 from paclearn.wording import counted, listed, percent, quoted
@@ -141,10 +143,20 @@ def streamed(
     """Run a stream, handing over its predictions and its running reports as they arise."""
     if request.keep and on_predictions is None:
         raise InputError("--keep goes with the predictions. Add --predictions, or drop it.")
+    with owning(request.state) as path:
+        return _streamed(request, path, on_predictions, on_report)
+
+
+def _streamed(
+    request: StreamOptions,
+    path: Path | None,
+    on_predictions: Callable[[pl.DataFrame], object] | None,
+    on_report: Callable[[str], object] | None,
+) -> Streamed:
     ahead = iter if is_pipe(request.data) else _ahead
-    batches = ahead(read_batches(request.data, request.encoding))
+    batches = ahead(read_batches(request.data, request.encoding, growing=path is not None))
     first = next(batches)
-    run, opening_notes = _start(request, first)
+    run, opening_notes = _start(request, path, first)
     notes, rows_before, name = dict.fromkeys(opening_notes), run.tally.rows, first.name
 
     def deliver(step: StreamStep) -> None:
@@ -155,12 +167,11 @@ def streamed(
 
     batches = chain([first], batches)
     del first
-    with autosaving(partial(run.save, request.state)) as check:
+    with run.autosave:
         for batch in ahead(map(partial(hashed, run.compared), filter(len, batches))):
             notes |= dict.fromkeys(batch.table.notes[: max(_MOST_NOTES - len(notes), 0)])
             run.feed(batch, request.every, deliver)
-            check()
-        run.finish()
+        run.finish(UNFINISHED in notes)
     if not run.tally.rows:
         raise InputError(f"{name} has no rows.")
     return _result(request, run, name, run.tally.rows - rows_before, tuple(notes))
@@ -175,11 +186,8 @@ def _ahead(batches: Iterator[T]) -> Iterator[T]:
             yield batch
 
 
-def _start(request: StreamOptions, table: Table) -> tuple[Run, tuple[str, ...]]:
+def _start(request: StreamOptions, path: Path | None, table: Table) -> tuple[Run, tuple[str, ...]]:
     rereadable = isinstance(request.data, str | os.PathLike) and not is_pipe(request.data)
-    path = None if request.state is None else Path(request.state).expanduser()
-    if path is not None and not os.access(path.parent, os.W_OK):
-        raise InputError(f"Cannot write {request.state}: there is no such folder to write in.")
     if path is not None and path.exists():
         saved = State.load(path)
         learner, tally, bookmarks = (
@@ -204,7 +212,7 @@ def _start(request: StreamOptions, table: Table) -> tuple[Run, tuple[str, ...]]:
         learner, tally, bookmarks = OnlineLearner(target, columns, request.seed), StreamCounts(), []
         notes, compared = table.notes, ()
     _declare(request, learner, table)
-    return Run(learner, tally, bookmarks, compared or _compared(learner), rereadable), notes
+    return Run(learner, tally, bookmarks, compared or _compared(learner), rereadable, path), notes
 
 
 def _compared(learner: OnlineLearner) -> tuple[str, ...]:
