@@ -238,7 +238,7 @@ def test_rounding_many_scores_loses_no_mistake(monkeypatch):
         ({"score": "region", "max_fpr": 0.1}, "not a number"),
         ({"score": "score", "max_fdr": 0.1, "sequential": True}, "cannot search"),
         ({"loss": "grade"}, "needs range"),
-        ({"loss": "grade", "range": (0, 0.5)}, "outside range"),
+        ({"loss": "grade", "range": (0, 0.5)}, "outside the range"),
         ({"loss": "grade", "range": (0, 1), "max_mean": 2}, "must lie between"),
     ],
 )

@@ -10,17 +10,21 @@ from paclearn.errors import InputError
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.loss import Loss
 from paclearn.proof.certificate import Quantity, Side
-from paclearn.tables import Table
+from paclearn.tables import Table, label_key
+from paclearn.tables.numerals import is_missing
 from paclearn.wording import number, quoted
+
+_ORDERS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 
 @dataclass(frozen=True)
 class ColumnMean(Loss[Any]):
-    """The numbers in a column. A blank counts as the worst value."""
+    """The numbers in a column. A blank counts as the worst value, or if ``lenient`` the best."""
 
     column: str
     range: tuple[float, float]
     side: Side
+    lenient: bool = False
 
     @property
     def binary(self) -> bool:
@@ -31,15 +35,50 @@ class ColumnMean(Loss[Any]):
         words = (f"the mean of {quoted(self.column)} is at {most} ", f" over {rows}")
         return Quantity(loss="mean", words=words, side=self.side, range=self.range, form="number")
 
-    def values(self, hypothesis: Hypothesis, table: Table) -> Floats:
+    def filled(self, table: Table) -> Floats:
+        """Each row's value, and NaN for a blank."""
         values, (low, high) = table.numbers(self.column), self.range
         for row in np.flatnonzero((values < low) | (values > high))[:1]:
             raise InputError(
                 f"{table.name}, {table.place(int(row))}: {number(values[row])} in column "
-                f"{quoted(self.column)} is outside --range {number(low)} {number(high)}. "
-                "Correct it, or give the range that the values could truly take."
+                f"{quoted(self.column)} is outside the range from {number(low)} to {number(high)}. "
+                "Correct it, or give the values' true ends, with --range or as "
+                f'"mean({self.column},LOW,HIGH)".'
             )
-        return np.where(np.isnan(values), high if self.side == "upper" else low, values)
+        return values
+
+    def values(self, hypothesis: Hypothesis, table: Table) -> Floats:
+        values = self.filled(table)
+        return np.where(
+            np.isnan(values), self.range[(self.side == "upper") != self.lenient], values
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnShare(ColumnMean):
+    """One where a cell passes a ``test``, which is an operator and a value."""
+
+    test: tuple[str, str]
+
+    @property
+    def binary(self) -> bool:
+        return True
+
+    def quantity(self, rows: str) -> Quantity:
+        most, (sign, value) = "most" if self.side == "upper" else "least", self.test
+        words = (f"{quoted(self.column)} {sign} {quoted(value)} on at {most} ", f" of {rows}")
+        return Quantity(loss="share", words=words, side=self.side)
+
+    def filled(self, table: Table) -> Floats:
+        sign, value = self.test
+        if sign in _ORDERS:
+            numbers = table.numbers(self.column)
+            return np.where(np.isnan(numbers), np.nan, _ORDERS[sign](numbers, float(value)))
+        # An NA might stand for the value sought, unless it is that value.
+        codes, levels = table.spellings(self.column)
+        equal = [label_key(level) == label_key(value) for level in levels]
+        known = [same or not is_missing(level) for same, level in zip(equal, levels, strict=True)]
+        return np.append(np.where(known, np.equal(equal, sign == "=="), np.nan), np.nan)[codes]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What matters beyond a classifier's plain error: rates, costs and groups."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 import numpy as np
@@ -64,6 +65,40 @@ class FalseDiscoveries(Stored, Loss[Classifier], frozen=True, tag="false discove
     def values(self, hypothesis: Classifier, table: Table) -> Floats:
         truth = Labels.of(table, self.target, hypothesis.classes).codes
         return np.where(hypothesis.decide(table) == 1, truth != 1, np.nan)
+
+
+Among: TypeAlias = Literal["truth", "answer", "either", "others"]
+
+
+@dataclass(frozen=True)
+class ClassMistakes(Loss[Classifier]):
+    """The mistakes about one of any number of classes, ``among`` some rows.
+
+    Those are the rows where it is the truth, or the answer, or either, or is not the truth.
+    """
+
+    target: str
+    label: str
+    code: int
+    among: Among
+
+    def quantity(self, rows: str) -> Quantity:
+        column, label = quoted(self.target), quoted(self.label)
+        loss, subset = {
+            "truth": ("miss rate", f"{column} is {label}"),
+            "answer": ("false-discovery rate", f"it answers {label}"),
+            "either": ("error", f"{column} or its answer is {label}"),
+            "others": ("false-positive rate", f"{column} is not {label}"),
+        }[self.among]
+        deed = f"answers {label}" if self.among == "others" else "is wrong"
+        words = (f"it {deed} on at most ", f" of {narrowed(rows, subset)}")
+        return Quantity(loss=loss, words=words, subset=f"rows where {subset}")
+
+    def values(self, hypothesis: Classifier, table: Table) -> Floats:
+        truth = Labels.of(table, self.target, hypothesis.classes).codes == self.code
+        answer = hypothesis.decide(table) == self.code
+        inside = {"truth": truth, "answer": answer, "either": truth | answer, "others": ~truth}
+        return np.where(inside[self.among], truth != answer, np.nan)
 
 
 class Cost(Stored, Loss[Classifier], frozen=True, tag="cost"):
