@@ -1,21 +1,27 @@
-"""SQL in two databases, and plain Python, give exactly the answers of predict."""
+"""SQL in three databases, plain Python and the calculator give exactly the answers of predict."""
 
 import sqlite3
-from contextlib import closing
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone
+from functools import cache
 
 import duckdb
 import numpy as np
 import polars as pl
 import pytest
+from browsers import phone, visit
 from cases.text import CASES as TEXT_CASES
+from databases import duck, fill, postgres_cluster, select, sqlite
 
 import paclearn
 from paclearn.cli import main
+from paclearn.features.dates import Date, Month, Weekday
+from paclearn.report.dialects import DATABASES
 from paclearn.report.exports import export
+from paclearn.report.sql import SqlWriter
+from paclearn.tables import read
 
-NASTY = ["'; DROP TABLE t; --", '<script>"x"', "$x$\\", "\x1b[2J", "line\nbreak", "自有", "=1+1"]
-COLUMN = 'a "b"\n\'; DROP TABLE t; -- {x}'
+NASTY = ["'; DROP TABLE t; --", '</script>"x"', "$x$\\", "\x1b[2J", "line\nbreak", "自有", "=1+1"]
+COLUMN = 'a "b"\n\'; DROP TABLE t; -- {x} `</script>'
 
 
 def rows(n, seed, unseen=False):
@@ -54,54 +60,209 @@ def targets(signal):
     }
 
 
-def assert_exports_agree(model, frame):
-    expected = model.predict(frame).tolist()
+MODELS = {
+    "card": ("two", {}),
+    "pocket": ("two", {"learner": "pocket"}),
+    "bits": ("two", {"learner": "linear", "transform": "bits"}),
+    "products": ("two", {"learner": "linear", "transform": "poly2"}),
+    "image": ("two", {"learner": "linear", "transform": "image:1x2"}),
+    "cut": ("two", {"positive": "it's", "max_fpr": 0.1}),
+    "classes": ("three", {}),
+    "rules": ("three", {"learner": "rules"}),
+    "amount": ("number", {}),
+}
+NEW = rows(120, 1, unseen=True)[0]
+ERRORS = "plain number|like 2024-01-31|convert|invalid input"
+
+
+@cache
+def learnt(name):
+    (frame, signal), (target, options) = rows(700, 0), MODELS[name]
+    return paclearn.learn(frame, targets(signal)[target], use="when", **options)
+
+
+def expected(model, frame):
+    """Each output that exports give. Libraries differ in the last bit of an exponential."""
+    outputs = {name: values.tolist() for name, values in model.outputs(frame).items()}
+    if "probability" in outputs:
+        outputs["probability"] = pytest.approx(outputs["probability"], rel=1e-12)
+    return {name: outputs[name] for name in outputs if name not in {"doubts", "disputed"}}
+
+
+def function(model, **options):
     space = {}
-    exec(export(model, "python").code, space)
-    as_text = frame.cast(pl.String).fill_null("")
-    for source in (frame, as_text):
-        assert [space["predict"](row) for row in source.iter_rows(named=True)] == expected
-    query = f"SELECT {export(model, 'sql').code} FROM t"
-    types = {pl.Float64: "DOUBLE", pl.Int64: "BIGINT", pl.Boolean: "BOOLEAN"}
-    for source in (frame.cast({pl.Date: pl.String}), as_text):
-        columns = ", ".join(
-            '"{}" {}'.format(name.replace('"', '""'), types.get(kind, "TEXT"))
-            for name, kind in source.schema.items()
-        )
-        for connect in (sqlite3.connect, duckdb.connect):
-            with closing(connect(":memory:")) as database:
-                database.execute(f"CREATE TABLE t ({columns})")
-                places = ", ".join([f"({', '.join('?' * source.width)})"] * len(source))
-                cells = [cell for row in source.rows() for cell in row]
-                database.execute(f"INSERT INTO t VALUES {places}", cells)
-                assert [answer for (answer,) in database.execute(query).fetchall()] == expected
-    return space["predict"]
+    exec(export(model, "python", **options).code, space)
+    return space
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with postgres_cluster() as connection:
+        yield connection
+
+
+@pytest.fixture(params=["sqlite", "duckdb", "postgres"])
+def database(request):
+    """A connection, and the dialects that must run in it."""
+    if request.param == "postgres":
+        yield request.getfixturevalue("cluster"), ["postgres"]
+    else:
+        with {"sqlite": sqlite, "duckdb": duck}[request.param]() as connection:
+            yield connection, [None, request.param]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_python_agrees_with_predict(name):
+    model, space = learnt(name), function(learnt(name))
+    right = expected(model, NEW)
+    assert len(set(right["prediction"])) > 1
+    for source in (NEW, NEW.cast(pl.String).fill_null("")):
+        found = [space["outputs"](row) for row in source.iter_rows(named=True)]
+        assert {key: [row[key] for row in found] for key in right} == right
+    row = NEW.row(0, named=True)
+    assert space["predict"](row) == right["prediction"][0]
+    if name == "amount":
+        assert space["predict"](row, interval=True) == (right["lower"][0], right["upper"][0])
+        assert function(model, output="upper")["predict"](row) == right["upper"][0]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_sql_agrees_with_predict(name, database):
+    (connection, dialects), model = database, learnt(name)
+    right = expected(model, NEW)
+    fill(connection, NEW)
+    for output, answers in right.items():
+        query = export(model, "sql", output=output, dialect=dialects[0]).code
+        assert select(connection, query) == answers, output
+    fill(connection, NEW.cast(pl.String).fill_null(""))
+    query = export(model, "sql", dialect=dialects[-1]).code
+    assert select(connection, query) == right["prediction"]
+
+
+def test_the_calculator_agrees_with_predict(tmp_path):
+    enter = """([rows, names]) => rows.map(row => {
+      const fields = document.querySelectorAll(".fields input, .fields select");
+      fields.forEach((field, at) => {
+        const cell = row[names[at]];
+        if (!field.options) return field.value = cell;
+        const place = ["", ...levels[at]].indexOf(cell.trim());
+        field.selectedIndex = place < 0 ? field.length - 1 : place;
+      });
+      fields[0].dispatchEvent(new Event("input", {bubbles: true}));
+      return Object.fromEntries(
+        [...document.querySelectorAll("output")].map(one => [one.id, one.dataset.value]));
+    })"""
+    cells = NEW.cast(pl.String).fill_null("").to_dicts()
+    with phone() as tab:
+        for name in MODELS:
+            model = learnt(name)
+            visit(tab, tmp_path / f"{name}.html", export(model, "html").code)
+            found = tab.evaluate(enter, [cells, model.hypothesis.columns])
+            for output, answers in expected(model, NEW).items():
+                kind = type(model.outputs(NEW[:1])[output].tolist()[0])
+                assert [kind(row[output]) for row in found] == answers, (name, output)
+
+        visit(tab, tmp_path / "typed.html", export(learnt("pocket"), "html").code)
+        assert tab.locator("script").count() == 1
+        assert NASTY[1] in tab.locator("option").all_inner_texts()
+        tab.get_by_label("amount").fill("1.5")
+        points = tab.inner_text("#points")
+        tab.get_by_label("amount").fill("1,5")
+        assert tab.inner_text("#points") == points
+        for unclear in ("1,500", "12 kg", "1e999"):
+            tab.get_by_label("amount").fill(unclear)
+            assert tab.inner_text("#prediction") == ""
+            assert "amount must be a plain number" in tab.inner_text("#problem")
+
+
+def simple(name, cells, truth, **options):
+    return paclearn.learn(pl.DataFrame({name: cells}), truth, repeats="genuine", **options)
+
+
+@pytest.mark.parametrize("name", ["home", "1", "收入", "a */ b", "it's `x`"])
+@pytest.mark.parametrize("cells", [["own", "rent"], [1.5, 2.5]])
+def test_sqlite_does_not_take_a_missing_column_for_a_string(name, cells):
+    model = simple(name, cells * 50, [0, 1] * 50)
+    for dialect in (None, "sqlite"):
+        query = export(model, "sql", dialect=dialect).code
+        with sqlite() as connection:
+            fill(connection, pl.DataFrame({name: cells}))
+            assert select(connection, query) == [0, 1]
+            fill(connection, pl.DataFrame({"other": cells}))
+            with pytest.raises(sqlite3.OperationalError, match=r"no such column|plain number"):
+                select(connection, query)
 
 
 @pytest.mark.parametrize(
-    ("target", "options"),
+    ("column", "cell"),
+    [("amount", "12 kg"), ("amount", "1,5"), ("amount", "much"), ("when", "31/01/2024")],
+)
+def test_a_cell_that_an_export_cannot_read_is_a_stop(database, column, cell):
+    (connection, dialects), model = database, learnt("pocket")
+    row = NEW[:1].with_columns(pl.lit(cell).alias(column))
+    fill(connection, row)
+    with pytest.raises(Exception, match=ERRORS):
+        select(connection, export(model, "sql", dialect=dialects[0]).code)
+    with pytest.raises(ValueError, match=ERRORS):
+        function(model)["predict"](row.row(0, named=True))
+
+
+@pytest.mark.parametrize("kind", ["DECIMAL(9, 3)", "REAL", "DOUBLE PRECISION"])
+def test_codes_and_cuts_in_any_numeric_type(database, kind):
+    connection, dialects = database
+    codes = simple("x", ["10", "1", "2.5", "other"] * 30, [1, 0, 1, 0] * 30)
+    cut = simple("x", [0.6, 0.7] * 50, [0, 1] * 50, learner="threshold")
+    for model, cells in ((codes, ["10", "1", "2.5", "100"]), (cut, ["0.7", "0.6"])):
+        fill(connection, frame := pl.DataFrame({"x": cells}), {"x": kind})
+        answers = select(connection, export(model, "sql", dialect=dialects[0]).code)
+        assert answers == model.predict(frame).tolist() == [1, 0, 1, 0][: len(cells)]
+
+
+def moments():
+    """Times near the ends of months and years, in zones on both sides of UTC."""
+    days = [(2000, 3, 1), (2023, 3, 1), (2024, 2, 29), (2100, 3, 1), (2025, 1, 1), (1969, 5, 1)]
+    return [
+        (datetime(*day, tzinfo=UTC) + timedelta(minutes=late)).astimezone(timezone(zone))
+        for day in days
+        for late in (-1, 0, 29, 1439)
+        for zone in (timedelta(hours=hours) for hours in (-9.5, -0.5, 0, 5.75, 13))
+    ]
+
+
+@pytest.mark.parametrize("kind", ["TEXT", "TIMESTAMPTZ"])
+def test_sql_reads_times_in_utc(database, kind):
+    connection, dialects = database
+    frame = pl.DataFrame({"when": [moment.isoformat() for moment in moments()]})
+    if not isinstance(connection, sqlite3.Connection):
+        connection.execute("SET TimeZone = 'America/St_Johns'")
+    fill(connection, frame, {"when": kind})
+    writer = SqlWriter(learnt("pocket"), DATABASES[dialects[0]])
+    for feature in (Date("when"), Month("when"), Weekday("when")):
+        assert select(connection, writer.value(feature)) == feature.values(read(frame)).tolist()
+
+
+def test_python_reads_times_in_utc():
+    model = learnt("pocket")
+    frame = pl.DataFrame({"when": [moment.isoformat() for moment in moments()]})
+    frame = frame.join(NEW[:1].drop("when"), how="cross")
+    points, outputs = model.hypothesis.scores(read(frame)).tolist(), function(model)["outputs"]
+    for row, moment, right in zip(frame.to_dicts(), moments(), points, strict=True):
+        assert outputs(row)["points"] == outputs({**row, "when": moment})["points"] == right
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
     [
-        ("two", {}),
-        ("two", {"learner": "pocket"}),
-        ("two", {"learner": "linear", "transform": "bits"}),
-        ("two", {"learner": "linear", "transform": "poly2"}),
-        ("two", {"learner": "linear", "transform": "image:1x2"}),
-        ("two", {"positive": "it's", "max_fpr": 0.1}),
-        ("three", {}),
-        ("three", {"learner": "rules"}),
-        ("number", {}),
+        (["--as", "sql", "--output", "band"], "choose prediction, lower or upper"),
+        (["--as", "python", "--dialect", "postgres"], "--dialect is for SQL"),
+        (["--as", "html", "--output", "lower"], "--output is for SQL or Python"),
+        (["--output", "lower"], "Add --as sql"),
     ],
 )
-def test_exports_agree_with_predict(target, options):
-    frame, signal = rows(700, 0)
-    model = paclearn.learn(frame, targets(signal)[target], use="when", **options)
-    new = rows(150, 1, unseen=True)[0]
-    assert len(set(model.predict(new))) > 1
-    predict = assert_exports_agree(model, new)
-    if target == "number":
-        outputs = model.outputs(new)
-        ends = [predict(row, interval=True) for row in new.iter_rows(named=True)]
-        assert ends == list(zip(outputs["lower"], outputs["upper"], strict=True))
+def test_options_that_do_not_fit(arguments, cause, tmp_path, capfd):
+    learnt("amount").save(tmp_path / "model.json")
+    assert main(["show", str(tmp_path / "model.json"), *arguments]) == 2
+    assert cause in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("pair", [("f", "t"), ("no", "yes"), ("No", "Yes")])

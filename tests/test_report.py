@@ -16,6 +16,7 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 import pytest
+from browsers import phone, visit
 
 import paclearn
 from paclearn.cli import main
@@ -37,14 +38,6 @@ CASES = {
     for name, make in importlib.import_module(f"cases.{path.stem}").CASES.items()
 }
 SCRIPT, FORMULA = "<script>alert(1)</script>", "$x^$ [bold] \x1b[31m"
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 def hostile():
@@ -294,27 +287,9 @@ def test_exports_and_notebooks_stay_light():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
 def test_every_kind_in_a_browser(tmp_path):
-    from playwright.sync_api import sync_playwright
-
     documents = {name: written(name) for name in (*CASES, "hostile")}
     documents |= {f"certify-{n}": page(result) for n, result in enumerate(certifications())}
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        tab, troubles, requests = browser.new_page(viewport={"width": 320, "height": 640}), [], []
-        for event in ("console", "pageerror", "dialog"):
-            tab.on(event, lambda trouble: troubles.append(trouble))
-        tab.on("request", lambda request: requests.append(request.url))
+    with phone() as tab:
         for name, document in documents.items():
-            path = tmp_path / f"{name}.html"
-            path.write_text(document, "utf-8")
-            requests.clear()
-            tab.goto(path.as_uri())
-            width, drawn = tab.evaluate(
-                "[document.documentElement.scrollWidth,"
-                " [...document.images].every(image => image.naturalWidth > 0)]"
-            )
-            fetched = [url for url in requests if not url.startswith("data:")]
-            assert (width, drawn, troubles, fetched) == (320, True, [], [path.as_uri()]), name
-        browser.close()
+            visit(tab, tmp_path / f"{name}.html", document)

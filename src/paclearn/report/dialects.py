@@ -1,159 +1,182 @@
-"""How SQL and Python spell the few operations that a points table needs."""
+"""How each language spells the few operations that a points table needs."""
 
-import unicodedata
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
-from paclearn.tables import Label
 from paclearn.tables.numerals import MISSING
 from paclearn.wording import number
 
-_TRUTHS = (("f", "t"), ("no", "yes"), ("n", "y"))
 
-
+@dataclass(frozen=True, kw_only=True)
 class Dialect:
-    """Spells expressions. A blank number is a value for which every comparison is false."""
+    """Patterns for `str.format`. A blank number is a value for which no comparison is true.
 
+    Those that read a cell take its column's ``{name}``, and give it as a ``number``, as whole
+    ``days`` since 1970 in UTC, as a ``month``, or as a ``category``, which is "" for a blank.
+    """
+
+    name: Callable[[str], str]
+    string: Callable[[str], str]
     comment: str
+    double: Callable[[float], str] = number
+    truths: tuple[str, str] = ("False", "True")
     both: str
-
-    def literal(self, value: float) -> str:
-        """A number, read back as exactly this double."""
-        raise NotImplementedError
-
-    def label(self, value: Label) -> str:
-        """A label, with its type."""
-        raise NotImplementedError
-
-    def number(self, column: str) -> str:
-        """A column as a double, or blank."""
-        raise NotImplementedError
-
-    def date_part(self, column: str, start: int, length: int) -> str:
-        """The number at a place (from 0) in a date written like 2024-01-31, or blank."""
-        raise NotImplementedError
-
-    def among(self, column: str, values: Sequence[str]) -> str:
-        """Whether a category, or "" for a blank, is one of these. Never blank itself."""
-        raise NotImplementedError
-
-    def is_blank(self, value: str) -> str:
-        """Whether a number is blank."""
-        raise NotImplementedError
-
-    def floor(self, value: str) -> str:
-        """Round down, leaving a blank blank."""
-        raise NotImplementedError
-
-    def choice(self, cases: Sequence[tuple[str, str]], otherwise: str) -> str:
-        """The value of the first case whose test is true."""
-        raise NotImplementedError
-
-    def bracket(self, value: str, low: float | None, high: float | None, blank: float) -> str:
-        """The part of a number above ``low`` and up to ``high``; ``blank`` if it is blank."""
-        cases = [(self.is_blank(value), self.literal(blank))]
-        if high is not None:
-            cases.append((f"{value} > {self.literal(high)}", self.literal(high - (low or 0))))
-        if low is not None:
-            cases.append((f"{value} < {self.literal(low)}", "0"))
-            value = f"{value} - {self.literal(low)}"
-        return self.choice(cases, value)
+    negation: str
+    among: str
+    is_blank: str
+    floor: str
+    absolute: str = "abs({})"
+    exp: str
+    largest: str | None = None
+    case: str
+    cases: str = "({}{})"
+    number: str = "number({name})"
+    days: str = "days({name})"
+    month: str = "month({name})"
+    category: str = "category({name})"
 
 
-class Sql(Dialect):
-    """What SQLite and DuckDB have in common."""
+@dataclass(frozen=True, kw_only=True)
+class SqlDialect(Dialect):
+    """SQL has no helper functions, so it also spells the tests for cells that it cannot read.
 
-    comment = "--"
-    both = "AND"
+    ``stop`` raises an error with a message, unless that is NULL. ``presence`` raises one if any
+    of some columns is missing, where naming them is not enough.
+    """
 
-    def __init__(self, levels: Mapping[str, Sequence[str]]) -> None:
-        """Take each column's known categories."""
-        self.levels = levels
-
-    def literal(self, value: float) -> str:
-        # Without an exponent, DuckDB would compute in decimals and SQLite in whole numbers.
-        text = number(value)
-        return text if "e" in text else f"{text}e0"
-
-    def label(self, value: Label) -> str:
-        return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else str(value)
-
-    def number(self, column: str) -> str:
-        # Blanks such as '' and '?' have no digit. SQLite would cast them to 0.
-        name = self._name(column)
-        return f"CASE WHEN CAST({name} AS TEXT) GLOB '*[0-9]*' THEN CAST({name} AS DOUBLE) END"
-
-    def date_part(self, column: str, start: int, length: int) -> str:
-        text = self._text(column)
-        part = f"CAST(SUBSTR({text}, {start + 1}, {length}) AS DOUBLE)"
-        return f"CASE WHEN {text} GLOB '[0-9][0-9][0-9][0-9]-*' THEN {part} END"
-
-    def among(self, column: str, values: Sequence[str]) -> str:
-        # A database may have read a column of t and f, or of yes and no, as truth values.
-        known = {level.lower() for level in self.levels.get(column, ())} - MISSING
-        truths = next((pair for pair in _TRUTHS if known <= set(pair)), ())
-        values = [
-            *values,
-            *(
-                ("false", "true")[truths.index(one.lower())]
-                for one in values
-                if one.lower() in truths
-            ),
-        ]
-        spellings = dict.fromkeys(spelling for value in values for spelling in _spellings(value))
-        return f"COALESCE({self._text(column)}, '') IN ({', '.join(map(self.label, spellings))})"
-
-    def is_blank(self, value: str) -> str:
-        return f"({value}) IS NULL"
-
-    def floor(self, value: str) -> str:
-        return f"FLOOR({value})"
-
-    def choice(self, cases: Sequence[tuple[str, str]], otherwise: str) -> str:
-        whens = " ".join(f"WHEN {test} THEN {value}" for test, value in cases)
-        return f"CASE {whens} ELSE {otherwise} END"
-
-    def _name(self, column: str) -> str:
-        return '"' + column.replace('"', '""') + '"'
-
-    def _text(self, column: str) -> str:
-        return f"TRIM(CAST({self._name(column)} AS TEXT))"
+    not_a_number: str
+    not_a_date: str
+    stop: str
+    presence: str = ""
 
 
-def _spellings(value: str) -> list[str]:
-    """The ways in which a database may hold one category."""
-    if value in {"true", "false"}:
-        return [value, value.title(), value.upper(), str(int(value == "true"))]
-    if value.isascii() and value.removeprefix("-").isdigit() and value == str(int(value)):
-        return [value, f"{value}.0"]
-    return [value, unicodedata.normalize("NFD", value), value.replace(" ", "\xa0")]
+def _quoting(mark: str) -> Callable[[str], str]:
+    return lambda text: mark + text.replace(mark, 2 * mark) + mark
 
 
-class Python(Dialect):
-    """Expressions over the helpers that the exported function defines; a blank is NaN."""
+def _with_exponent(value: float) -> str:
+    """Without one, DuckDB would compute in decimals and SQLite in whole numbers."""
+    return text if "e" in (text := number(value)) else f"{text}e0"
 
-    comment = "#"
-    both = "and"
 
-    def literal(self, value: float) -> str:
-        return number(value) if abs(value) < 2**53 else repr(float(value))
+def _script_string(text: str) -> str:
+    """A string that cannot end the script element that holds it."""
+    return json.dumps(text).replace("<", "\\u003c")
 
-    def label(self, value: Label) -> str:
-        return repr(value)
 
-    def number(self, column: str) -> str:
-        return f"number({column!r})"
+_TEXT = "TRIM(CAST({name} AS TEXT))"
+_STRING = _quoting("'")
+_FILLED = f"LOWER({_TEXT}) NOT IN ({', '.join(map(_STRING, sorted(MISSING)))})"
+_DATED = f"{_TEXT} LIKE '____-__-__%'"
 
-    def date_part(self, column: str, start: int, length: int) -> str:
-        return f"float(text({column!r})[{start}:{start + length}] if dated({column!r}) else 'nan')"
 
-    def among(self, column: str, values: Sequence[str]) -> str:
-        return f"category({column!r}) in {list(values)!r}"
+def _whole(start: int, length: int, text: str = _TEXT) -> str:
+    return f"CAST(SUBSTR({text}, {start}, {length}) AS INTEGER)"
 
-    def is_blank(self, value: str) -> str:
-        return f"isnan({value})"
 
-    def floor(self, value: str) -> str:
-        return f"(({value}) // 1)"
+def _calendar() -> tuple[str, str]:
+    """The day and the month in UTC. The databases share no date function, so both come from text.
 
-    def choice(self, cases: Sequence[tuple[str, str]], otherwise: str) -> str:
-        return f"({''.join(f'{value} if {test} else ' for test, value in cases)}{otherwise})"
+    Years are counted from March, so that leap days come last.
+    """
+    year, month, day, hour, minute = map(_whole, (1, 6, 9, 12, 15), (4, 2, 2, 2, 2))
+    zone = f"REPLACE(LTRIM(SUBSTR({_TEXT}, 17), '0123456789:. '), ':', '')"
+    offset = f"{_whole(1, 5, zone + ' || ' + repr('00'))} - 40 * {_whole(1, 3, zone)}"
+    moved = f"FLOOR((60 * {hour} + {minute} - ({offset}) + 1440) / 1440) - 1"
+    shift = f"CASE WHEN SUBSTR({zone}, 1, 1) IN ('+', '-') THEN {moved} ELSE 0 END"
+    years = f"({year} - 1 + FLOOR(({month} + 9) / 12))"
+    leap_days = f"FLOOR({years} / 4) - FLOOR({years} / 100) + FLOOR({years} / 400)"
+    in_months = f"FLOOR((153 * (({month} + 9) % 12) + 2) / 5)"
+    days = f"365 * {years} + {leap_days} + {in_months} + {day} + {shift} - 719469"
+    leap = f"{year} % 4 = 0 AND ({year} % 100 > 0 OR {year} % 400 = 0)"
+    length = (
+        f"CASE WHEN {month} IN (4, 6, 9, 11) THEN 30 WHEN {month} <> 2 THEN 31 "
+        f"WHEN {leap} THEN 29 ELSE 28 END"
+    )
+    months = f"({month} + CASE {day} + {shift} WHEN 0 THEN 10 WHEN {length} + 1 THEN 0 ELSE 11 END)"
+    pattern = "CASE WHEN {} THEN CAST({} AS DOUBLE PRECISION) END"
+    return pattern.format(_DATED, days), pattern.format(_DATED, f"{months} % 12 + 1")
+
+
+_DAYS, _MONTH = _calendar()
+_HAS_DIGIT = f"{_TEXT} GLOB '*[0-9]*'"
+
+DUCKDB = SqlDialect(
+    name=_quoting('"'),
+    string=_STRING,
+    comment="-- {}",
+    double=_with_exponent,
+    both=" AND ",
+    negation="NOT ({})",
+    among="{} IN ({})",
+    is_blank="({}) IS NULL",
+    floor="FLOOR({})",
+    exp="EXP({})",
+    case="WHEN {test} THEN {value} ",
+    cases="CASE {}ELSE {} END",
+    # By way of text, a 32-bit float is the decimal that it prints as. SQLite would lose digits.
+    number=(
+        "CASE WHEN TYPEOF({name}) = 'real' THEN CAST({name} AS DOUBLE) "
+        f"WHEN {_HAS_DIGIT} THEN CAST({_TEXT} AS DOUBLE) END"
+    ),
+    days=_DAYS,
+    month=_MONTH,
+    category=f"COALESCE({_TEXT}, '')",
+    # SQLite casts 12 kg to 12, and any word to 0.
+    not_a_number=f"CASE WHEN {_HAS_DIGIT} THEN CAST({_TEXT} AS DOUBLE) <> {_TEXT} "
+    f"ELSE {_FILLED} END",
+    not_a_date=f"{_FILLED} AND NOT ({_TEXT} LIKE '____-__-__' OR {_TEXT} LIKE '____-__-_____:__%' "
+    f"AND LTRIM(SUBSTR({_TEXT}, 17), '0123456789:.+- ') IN ('', 'Z', 'UTC'))",
+    # The one function whose error, in both databases, repeats its argument.
+    stop="JSON_EXTRACT('0', '$ ' || {})",
+)
+SQLITE = replace(DUCKDB, name=_quoting("`"))
+"""SQLite reads a missing column's name in double quotes as a string, but never in backquotes."""
+
+PORTABLE = replace(
+    DUCKDB, presence="/* For SQLite alone: /* */ WHEN 0 * (0 IN ({})) THEN NULL -- */"
+)
+"""SQLite and DuckDB at once. Comments nest in DuckDB, which does not take backquotes."""
+
+POSTGRES = replace(
+    DUCKDB,
+    double=lambda value: f"{number(value)}::float8",
+    # Beyond these ends it raises an error.
+    exp="EXP(LEAST(GREATEST({}, -700), 700))",
+    largest="GREATEST({})",
+    number=f"CASE WHEN {_TEXT} ~ '[0-9]' THEN {_TEXT}::float8 END",
+    not_a_number=f"{_TEXT} !~ '[0-9]' AND {_FILLED}",
+    stop="({})::float8",
+)
+DATABASES = {None: PORTABLE, "sqlite": SQLITE, "duckdb": DUCKDB, "postgres": POSTGRES}
+
+PYTHON = Dialect(
+    name=repr,
+    string=repr,
+    double=lambda value: repr(float(value)),
+    comment="# {}",
+    both=" and ",
+    negation="not ({})",
+    among="{} in [{}]",
+    is_blank="isnan({})",
+    floor="(({}) // 1)",
+    exp="exp(min({}, 700))",
+    largest="max([{}])",
+    case="{value} if {test} else ",
+)
+JAVASCRIPT = Dialect(
+    name=_script_string,
+    string=_script_string,
+    comment="",
+    truths=('"False"', '"True"'),
+    both=" && ",
+    negation="!({})",
+    among="[{1}].includes({0})",
+    is_blank="isNaN({})",
+    floor="Math.floor({})",
+    absolute="Math.abs({})",
+    exp="Math.exp({})",
+    largest="Math.max({})",
+    case="{test} ? {value} : ",
+)

@@ -1,54 +1,71 @@
-"""A table model as one SQL expression, or as a Python function that needs no package."""
+"""A table model as SQL, as Python that needs no package, as a calculator, or as a card to edit."""
 
 from dataclasses import dataclass
 from textwrap import indent
-from typing import Any, Literal
+from typing import Any
 
 from paclearn.errors import InputError
-from paclearn.features.base import Category
 from paclearn.model.model import Model
-from paclearn.points.intervals import Intervals
-from paclearn.points.points import Points
-from paclearn.report.dialects import Python, Sql
-from paclearn.report.expressions import total
+from paclearn.report.dialects import DATABASES, PYTHON
+from paclearn.report.expressions import Writer
+from paclearn.report.sql import SqlWriter
 from paclearn.tables.numerals import MISSING
-from paclearn.wording import harmless
+from paclearn.wording import harmless, listed
 
-# SQL has no portable way to name a total, so each class's is repeated for every other class.
-_MOST_SQL_CLASSES = 30
-# Both databases refuse an expression that is nested 1,000 deep.
-_MOST_SQL_TERMS = 900
+_PYTHON = '''\
+def predict(row{interval}):
+    """Give the {output} for a mapping of column names to cells."""
+    found = outputs(row)
+    return {answer}
 
-_READING = """\
-import re
-import unicodedata
-from math import isnan, nan
 
-cells = {{str(name).strip().casefold(): cell for name, cell in dict(row).items()}}
-blanks = {missing}
+def outputs(row):
+    """Give, by name, the {names}."""
+    import re
+    import unicodedata
+    from datetime import date, datetime, timezone
+    from math import exp, isnan, nan
 
-def text(name):
-    cell = cells[name.casefold()]
-    if cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "<NA>", "NaT")):
-        return ""
-    return str(cell).strip()
+    def tidy(name):
+        return unicodedata.normalize("NFC", " ".join(str(name).split()).casefold())
 
-def number(name):
-    return nan if text(name).lower() in blanks else float(text(name))
+    cells = {{tidy(name): cell for name, cell in dict(row).items()}}
+    blanks = {missing}
 
-def category(name):
-    value = unicodedata.normalize("NFC", text(name)).replace(chr(0xA0), " ")
-    if re.fullmatch(r"-?(0|[1-9][0-9]*)\\.[0-9]*0", value):
-        return value.rstrip("0").rstrip(".")
-    return value.lower() if value.lower() in ("true", "false") else value
+    def text(name):
+        cell = cells[tidy(name)]
+        if cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "<NA>", "NaT")):
+            return ""
+        return str(cell).strip()
 
-def dated(name):
-    if text(name).lower() in blanks:
-        return False
-    if not re.match("[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}", text(name)):
-        raise ValueError(f"{{name}} must be written like 2024-01-31")
-    return True
-"""
+    def number(name):
+        if text(name).lower() in blanks:
+            return nan
+        if not re.fullmatch(r"[-+.0-9eE]+|True|False", text(name)):
+            raise ValueError(f"{{name}} must be a plain number")
+        return float({{"True": 1, "False": 0}}.get(text(name), text(name)))
+
+    def category(name):
+        value = unicodedata.normalize("NFC", text(name)).replace(chr(0xA0), " ")
+        if re.fullmatch(r"-?(0|[1-9][0-9]*)\\.[0-9]*0", value):
+            return value.rstrip("0").rstrip(".")
+        return value.lower() if value.lower() in ("true", "false") else value
+
+    def moment(name):
+        if text(name).lower() in blanks:
+            return None
+        if not re.match("[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}", text(name)):
+            raise ValueError(f"{{name}} must be written like 2024-01-31")
+        time = datetime.fromisoformat(re.sub(" ?(Z|UTC)$", "", text(name)))
+        return time.astimezone(timezone.utc) if time.tzinfo else time
+
+    def days(name):
+        return (moment(name).date() - date(1970, 1, 1)).days if moment(name) else nan
+
+    def month(name):
+        return moment(name).month if moment(name) else nan
+
+{body}'''
 
 
 @dataclass(frozen=True)
@@ -66,79 +83,63 @@ class Export:
         return self.code
 
 
-def export(model: Model, language: Literal["sql", "python"]) -> Export:
-    """Write a model of a class or a number as code that gives exactly `Model.predict`'s answers.
+def export(
+    model: Model, language: str, *, output: str | None = None, dialect: str | None = None
+) -> Export:
+    """Write a model of a class or a number so that it gives exactly `Model.predict`'s answers.
 
-    Numbers must be plain, and dates written like 2024-01-31.
+    Parameters
+    ----------
+    language
+        "sql", "python", "html" for a calculator, or "card" for a CSV file to edit.
+    output
+        Which of the columns that `predict` writes the code gives, if not the prediction.
+    dialect
+        "sqlite", "duckdb" or "postgres". Without it, SQL runs in both of the first two.
     """
-    hypothesis = model.hypothesis
-    if not isinstance(hypothesis, Points | Intervals):
-        raise InputError(
-            f"A {hypothesis.kind} model cannot be exported; only points tables over columns can. "
-            "Use paclearn predict for it."
-        )
+    if dialect is not None and language != "sql":
+        raise InputError("--dialect is for SQL. Drop it, or add --as sql.")
     if language == "sql":
-        return Export(language, _sql(hypothesis, model))
-    if language != "python":
-        raise InputError(f'A model cannot be exported as "{language}". Choose sql or python.')
-    return Export(language, _python(hypothesis, model))
+        if dialect not in DATABASES:
+            raise InputError(f'--dialect cannot be "{dialect}". Choose sqlite, duckdb or postgres.')
+        outputs = SqlWriter(model, DATABASES[dialect]).expressions()
+        return Export(language, outputs[_chosen(output, outputs)])
+    if language == "python":
+        return Export(language, _python(model, output))
+    if output is not None:
+        raise InputError("--output is for SQL or Python. Drop it.")
+    if language == "html":
+        from paclearn.report.calculator import calculator
+
+        return Export(language, calculator(model))
+    raise InputError(
+        f'A model cannot be exported as "{language}". Choose sql, python, html or card.'
+    )
 
 
-def _sql(hypothesis: Points | Intervals, model: Model) -> str:
-    features = model.encoder.features
-    sql = Sql({one.column: one.levels for one in features if isinstance(one, Category)})
-    sums = hypothesis.sums if isinstance(hypothesis, Points) else (hypothesis.centre,)
-    if len(sums) > _MOST_SQL_CLASSES or any(len(one.terms) > _MOST_SQL_TERMS for one in sums):
+def _chosen(output: str | None, outputs: dict[str, str]) -> str:
+    if output is not None and output not in outputs:
         raise InputError(
-            f"SQL takes at most {_MOST_SQL_CLASSES} classes of {_MOST_SQL_TERMS} terms each. "
-            "Use --as python for this model."
+            f'This model gives no "{output}". For --output choose {listed(list(outputs), "or")}.'
         )
-    totals = [total(sql, one) for one in sums]
-    if isinstance(hypothesis, Intervals):
-        return totals[0]
-    labels = list(map(sql.label, hypothesis.labels))
-    if len(labels) == 2:
-        above = f"{totals[0]} > {sql.literal(hypothesis.cut + hypothesis.slack)}"
-        return sql.choice([(above, labels[1])], labels[0])
-    slack = sql.literal(hypothesis.slack)
-    cases = [
-        (
-            " AND ".join(f"{own} + {slack} >= {other}" for other in totals[place + 1 :]),
-            labels[place],
-        )
-        for place, own in enumerate(totals[:-1])
-    ]
-    return sql.choice(cases, labels[-1]) if cases else labels[0]
+    return output or "prediction"
 
 
-def _python(hypothesis: Points | Intervals, model: Model) -> str:
-    python, arguments = Python(), "row"
-    if isinstance(hypothesis, Intervals):
-        arguments = "row, interval=False"
-        doubt = f"max(doubt + {hypothesis.growth!r} * centre, {hypothesis.least_doubt!r})"
-        body = [
-            f"centre = float{total(python, hypothesis.centre)}",
-            "if not interval:\n    return centre",
-            f"doubt = {total(python, hypothesis.doubt)}",
-            f"margin = {hypothesis.cut!r} * {doubt}",
-            "return centre - margin, centre + margin",
-        ]
-    elif len(hypothesis.labels) == 2:
-        negative, positive = hypothesis.labels
-        cut = hypothesis.cut + hypothesis.slack
-        body = [
-            f"points = {total(python, hypothesis.sums[0])}",
-            f"return {positive!r} if points > {cut!r} else {negative!r}",
-        ]
-    else:
-        pairs = zip(hypothesis.labels, hypothesis.sums, strict=True)
-        body = [
-            "points = {}",
-            *(f"points[{label!r}] = {total(python, lines)}" for label, lines in pairs),
-            f"most, slack = max(points.values()), {hypothesis.slack!r}",
-            "return next(label for label in points if points[label] + slack >= most)",
-        ]
+def _python(model: Model, output: str | None) -> str:
+    writer = Writer(model, PYTHON)
+    totals = {f"total_{place}": writer.total(one) for place, one in enumerate(writer.sums, 1)}
+    outputs = writer.outputs(list(totals))
+    output = _chosen(output, outputs)
+    body = [f"{name} = {total}" for name, total in totals.items()]
+    body += ["return {", *(f'    "{name}": {value},' for name, value in outputs.items()), "}"]
+    ends = '(found["lower"], found["upper"]) if interval else ' * ("lower" in outputs)
+    code = _PYTHON.format(
+        interval=", interval=False" * bool(ends),
+        output=output,
+        answer=f'{ends}found["{output}"]',
+        names=listed(list(outputs)),
+        missing=sorted(MISSING),
+        body=indent("\n".join(body), "    "),
+    )
     heading = [f"# {harmless(line)}" for line in str(model.certificate).splitlines()]
-    text = ['"""Predict from a mapping of column names to cells."""']
-    text += [_READING.format(missing=sorted(MISSING)), *body]
-    return "\n".join([*heading, f"def predict({arguments}):", indent("\n".join(text), "    ")])
+    return "\n".join([*heading, code])

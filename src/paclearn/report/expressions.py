@@ -1,97 +1,206 @@
-"""A sum of terms as an expression, with the very floating-point steps that `predict` takes."""
+"""A model as expressions, with the very floating-point steps that `predict` takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from paclearn.errors import InputError
 from paclearn.features.base import Category, Feature, Number
 from paclearn.features.dates import Date, Month, Weekday
 from paclearn.features.transforms import Bit, Image, Product
+from paclearn.model.model import Model
 from paclearn.points.conditions import Among, Between, Blank, Condition
+from paclearn.points.intervals import Intervals
+from paclearn.points.points import Points
 from paclearn.points.terms import Amount, Conjunction, Sum, Term
 from paclearn.report.dialects import Dialect
+from paclearn.tables import Label
 from paclearn.wording import harmless
 
 
-def total(dialect: Dialect, lines: Sum) -> str:
-    """Spell a sum in brackets, each term on a line under its own words."""
-    text = [f"(\n    {dialect.literal(lines.start)}"]
-    for term, points in zip(lines.terms, lines.points, strict=True):
-        text.append(f"    {dialect.comment} {harmless(str(term))}")
-        text.append(f"    + {_earned(dialect, term, dialect.literal(points))}")
-    return "\n".join([*text, ")"])
+@dataclass(frozen=True)
+class Writer:
+    """Spells one model in one language."""
 
+    model: Model
+    dialect: Dialect
 
-def _earned(dialect: Dialect, term: Term, points: str) -> str:
-    match term:
-        case Conjunction(conditions):
-            tests = f" {dialect.both} ".join(_test(dialect, one) for one in conditions)
-            return dialect.choice([(tests, points)], "0") if tests else points
-        case Amount(feature, per, low, high, blank):
-            filled = 0.0
-            if blank is not None:
-                filled = blank if high is None else min(blank, high)
-                filled = filled if low is None else max(filled, low) - low
-            amount = dialect.bracket(_value(dialect, feature), low, high, filled)
-            return f"{points} * ({amount} / {dialect.literal(per)})"
-    raise _unknown(term)
+    @property
+    def sums(self) -> tuple[Sum, ...]:
+        """What is added up: the sum of each class, or an amount's centre and its doubt."""
+        match hypothesis := self.model.hypothesis:
+            case Points():
+                return hypothesis.sums
+            case Intervals():
+                return hypothesis.centre, hypothesis.doubt
+        raise InputError(
+            f"A {hypothesis.kind} model cannot be exported; only points tables over columns can. "
+            "Use paclearn predict for it."
+        )
 
+    @property
+    def kinds(self) -> dict[str, str]:
+        """Whether each column is read as a number, a date or a category."""
+        kinds = dict.fromkeys(self.model.hypothesis.columns, "number")
+        for feature in self.model.encoder.features:
+            if isinstance(feature, Category | Date | Month | Weekday) and feature.column in kinds:
+                kinds[feature.column] = "category" if isinstance(feature, Category) else "date"
+        return kinds
 
-def _test(dialect: Dialect, condition: Condition) -> str:
-    match condition:
-        case Between(feature, low, high, includes_high):
-            ends = ((">=", low), ("<=" if includes_high else "<", high))
-            value = _value(dialect, feature)
-            tests = [
-                f"{value} {sign} {dialect.literal(end)}" for sign, end in ends if end is not None
-            ]
-            return f" {dialect.both} ".join(tests) or f"not {dialect.is_blank(value)}"
-        case Among(column, values, negated):
-            return "not " * negated + dialect.among(column, values)
-        case Blank(Category(column), negated):
-            return "not " * negated + dialect.among(column, [""])
-        case Blank(feature, negated):
-            return "not " * negated + dialect.is_blank(_value(dialect, feature))
-    raise _unknown(condition)
+    def levels(self, column: str) -> tuple[str, ...]:
+        """The categories that the model knows in a column."""
+        features = self.model.encoder.features
+        own = (one for one in features if isinstance(one, Category) and one.column == column)
+        return next((one.levels for one in own), ())
 
+    def outputs(self, totals: Sequence[str]) -> dict[str, str]:
+        """The columns that `predict` writes, given an expression for each of the `sums`."""
+        hypothesis = self.model.hypothesis
+        if isinstance(hypothesis, Intervals):
+            return self._interval(hypothesis, *totals)
+        assert isinstance(hypothesis, Points)
+        if len(hypothesis.labels) == 2:
+            return self._of_two(hypothesis, totals[0])
+        return self._of_many(hypothesis, totals)
 
-def _value(dialect: Dialect, feature: Feature) -> str:
-    match feature:
-        case Number(column):
-            return dialect.number(column)
-        case Product(left, right):
-            return f"({dialect.number(left)} * {dialect.number(right)})"
-        case Bit(column, place):
-            shifted = dialect.floor(f"{dialect.number(column)} / {dialect.literal(2.0**place)}")
-            return _remainder(dialect, shifted, 2)
-        case Image(pixels, width, measure):
-            cells = list(map(dialect.number, pixels))
-            if measure != "ink":
-                rows = [cells[first : first + width] for first in range(0, len(cells), width)]
-                rows = [row[::-1] for row in rows] if measure.startswith("left") else rows[::-1]
-                mirror = (cell for row in rows for cell in row)
-                cells = [f"abs({one} - {other})" for one, other in zip(cells, mirror, strict=True)]
-            return f"(({' + '.join(cells)}) / {dialect.literal(len(cells))})"
-        case Month(column):
-            return dialect.date_part(column, 5, 2)
-        case Date(column):
-            return _days(dialect, column)
-        case Weekday(column):
-            return f"({_remainder(dialect, f'({_days(dialect, column)} + 3)', 7)} + 1)"
-    raise _unknown(feature)
+    def _of_two(self, card: Points, total: str) -> dict[str, str]:
+        double, risk = self.dialect.double, card.risk
+        labels = list(map(self._label, card.labels))
+        outputs = {"prediction": self._ladder(total, [card.cut + card.slack], labels)}
+        outputs["points"] = f"0 - {total}" if risk and risk.turned else total
+        if risk is not None:
+            against = f"0 - ({double(risk.intercept)} + {double(risk.slope)} * {total})"
+            outputs["probability"] = f"1 / (1 + {self.dialect.exp.format(against)})"
+            names = list(map(self._label, risk.names))
+            outputs["band"] = self._ladder(total, risk.borders, names)
+        return outputs
 
+    def _of_many(self, card: Points, totals: Sequence[str]) -> dict[str, str]:
+        dialect, wins = self.dialect, []
+        for place, own in enumerate(totals[:-1]):
+            later = totals[place + 1 :]
+            rivals = [dialect.largest.format(", ".join(later))] if dialect.largest else later
+            ahead = (f"{own} + {dialect.double(card.slack)} >= {rival}" for rival in rivals)
+            wins.append(dialect.both.join(ahead))
+        labels = list(map(self._label, card.labels))
+        return {"prediction": self._choice(list(zip(wins, labels, strict=False)), labels[-1])}
 
-def _remainder(dialect: Dialect, value: str, divisor: int) -> str:
-    """The remainder from 0 up, also of a negative number, where SQL's own would be negative."""
-    return f"({value} - {divisor} * {dialect.floor(f'{value} / {divisor}')})"
+    def _interval(self, amount: Intervals, centre: str, doubt: str) -> dict[str, str]:
+        double = self.dialect.double
+        doubt, least = f"({doubt} + {double(amount.growth)} * {centre})", double(amount.least_doubt)
+        margin = f"{double(amount.cut)} * {self._choice([(f'{doubt} < {least}', least)], doubt)}"
+        ends = {"lower": f"{centre} - {margin}", "upper": f"{centre} + {margin}"}
+        return {"prediction": centre, **ends}
 
+    def total(self, lines: Sum) -> str:
+        """Spell a sum in brackets, each term on a line under its own words."""
+        dialect = self.dialect
+        text = [f"(\n    {dialect.double(lines.start)}"]
+        for term, points in zip(lines.terms, lines.points, strict=True):
+            if dialect.comment:
+                text.append(f"    {dialect.comment.format(harmless(str(term)))}")
+            text.append(f"    + {self._earned(term, dialect.double(points))}")
+        return "\n".join([*text, ")"])
 
-def _days(dialect: Dialect, column: str) -> str:
-    """Days from 1970-01-01, by counting years from March so that leap days come last."""
-    year, month, day = (dialect.date_part(column, *place) for place in ((0, 4), (5, 2), (8, 2)))
-    early = dialect.choice([(f"{month} < 3", "1")], "0")
-    years, months = f"({year} - {early})", f"({month} + 12 * {early} - 3)"
-    fourth, hundredth, four_hundredth = (dialect.floor(f"{years} / {n}") for n in (4, 100, 400))
-    in_months = dialect.floor(f"(153 * {months} + 2) / 5")
-    leap_days = f"{fourth} - {hundredth} + {four_hundredth}"
-    return f"(365 * {years} + {leap_days} + {in_months} + {day} - 719469)"
+    def _earned(self, term: Term, points: str) -> str:
+        match term:
+            case Conjunction(conditions):
+                tests = self.dialect.both.join(map(self._test, conditions))
+                return self._choice([(tests, points)], "0") if tests else points
+            case Amount():
+                return f"{points} * ({self._bracket(term)} / {self.dialect.double(term.per)})"
+        raise _unknown(term)
+
+    def _bracket(self, amount: Amount) -> str:
+        """The part of a number above its low end and up to its high end."""
+        double, low, high = self.dialect.double, amount.low, amount.high
+        value, filled = self.value(amount.feature), 0.0
+        if amount.blank is not None:
+            filled = amount.blank if high is None else min(amount.blank, high)
+            filled = filled if low is None else max(filled, low) - low
+        cases = [(self.dialect.is_blank.format(value), double(filled))]
+        if high is not None:
+            cases.append((f"{value} > {double(high)}", double(high - (low or 0))))
+        if low is not None:
+            cases.append((f"{value} < {double(low)}", "0"))
+            value = f"{value} - {double(low)}"
+        return self._choice(cases, value)
+
+    def _test(self, condition: Condition) -> str:
+        dialect = self.dialect
+        match condition:
+            case Between(feature, None, None):
+                return self._test(Blank(feature, negated=True))
+            case Between(feature, low, high, includes_high):
+                ends = ((">=", low), ("<=" if includes_high else "<", high))
+                return dialect.both.join(
+                    f"{self.value(feature)} {sign} {dialect.double(end)}"
+                    for sign, end in ends
+                    if end is not None
+                )
+            case Among(column, values, negated):
+                test = self.among(column, values)
+            case Blank(Category(column), negated):
+                test = self.among(column, [""])
+            case Blank(feature, negated):
+                test = dialect.is_blank.format(self.value(feature))
+            case _:
+                raise _unknown(condition)
+        return dialect.negation.format(test) if negated else test
+
+    def among(self, column: str, values: Sequence[str]) -> str:
+        """Whether a category, or "" for a blank, is one of these."""
+        listed = ", ".join(map(self.dialect.string, values))
+        return self.dialect.among.format(self.cell(self.dialect.category, column), listed)
+
+    def cell(self, pattern: str, column: str) -> str:
+        """Fill one of the dialect's patterns that read a column."""
+        return pattern.format(name=self.dialect.name(column))
+
+    def value(self, feature: Feature) -> str:
+        """A feature as a double, or blank."""
+        dialect = self.dialect
+        match feature:
+            case Number(column):
+                return self.cell(dialect.number, column)
+            case Product(left, right):
+                return f"({self.value(Number(left))} * {self.value(Number(right))})"
+            case Bit(column, place):
+                shifted = f"{self.value(Number(column))} / {dialect.double(2.0**place)}"
+                return self._remainder(dialect.floor.format(shifted), 2)
+            case Image(pixels, width, measure):
+                cells = [self.value(Number(pixel)) for pixel in pixels]
+                if measure != "ink":
+                    rows = [cells[first : first + width] for first in range(0, len(cells), width)]
+                    rows = [row[::-1] for row in rows] if measure.startswith("left") else rows[::-1]
+                    pairs = zip(cells, (cell for row in rows for cell in row), strict=True)
+                    cells = [dialect.absolute.format(f"{one} - {other}") for one, other in pairs]
+                return f"(({' + '.join(cells)}) / {dialect.double(len(cells))})"
+            case Month(column):
+                return self.cell(dialect.month, column)
+            case Date(column):
+                return self.cell(dialect.days, column)
+            case Weekday(column):
+                return f"({self._remainder(f'({self.value(Date(column))} + 3)', 7)} + 1)"
+        raise _unknown(feature)
+
+    def _remainder(self, value: str, divisor: int) -> str:
+        """The remainder from 0 up, also of a negative number, where SQL's own is negative."""
+        return f"({value} - {divisor} * {self.dialect.floor.format(f'{value} / {divisor}')})"
+
+    def _ladder(self, total: str, borders: Sequence[float], answers: Sequence[str]) -> str:
+        """The answer whose place is the number of rising borders that a total exceeds."""
+        above = [f"{total} > {self.dialect.double(border)}" for border in borders]
+        return self._choice(list(zip(above, answers[1:], strict=True))[::-1], answers[0])
+
+    def _choice(self, cases: Sequence[tuple[str, str]], otherwise: str) -> str:
+        """The value of the first case whose test is true."""
+        spelled = "".join(self.dialect.case.format(test=test, value=value) for test, value in cases)
+        return self.dialect.cases.format(spelled, otherwise) if cases else otherwise
+
+    def _label(self, label: Label) -> str:
+        if isinstance(label, str):
+            return self.dialect.string(label)
+        return self.dialect.truths[label] if isinstance(label, bool) else str(label)
 
 
 def _unknown(part: object) -> InputError:

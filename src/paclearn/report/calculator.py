@@ -1,0 +1,73 @@
+"""A page that scores one case as its fields are filled in."""
+
+from base64 import b64encode
+from hashlib import sha256
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from paclearn.model.model import Model
+from paclearn.points.blocks import Block, blocks_of
+from paclearn.points.points import Points
+from paclearn.report.account import account_of
+from paclearn.report.dialects import JAVASCRIPT
+from paclearn.report.expressions import Writer
+from paclearn.report.rendering import render, source
+from paclearn.tables.numerals import MISSING
+
+
+class Field(NamedTuple):
+    """One column's input. A phone's keypad for numbers has no minus, so it may be ``signed``."""
+
+    column: str
+    kind: str
+    levels: tuple[str, ...]
+    signed: bool
+
+
+def calculator(model: Model) -> str:
+    """Write the page. It holds its one script, and can fetch and send nothing."""
+    writer, hypothesis = Writer(model, JAVASCRIPT), model.hypothesis
+    totals = {f"total{place}": writer.total(one) for place, one in enumerate(writer.sums)}
+    outputs = writer.outputs(list(totals))
+    blocks = blocks_of(writer.sums[0])
+    fields = [
+        Field(column, kind, writer.levels(column), _is_signed(column, blocks))
+        for column, kind in writer.kinds.items()
+    ]
+    if not (isinstance(hypothesis, Points) and hypothesis.risk and len(totals) == 1):
+        blocks, sign = (), 1
+    else:
+        sign = hypothesis.risk.sign
+    lines = [
+        f"const blanks = {_array(sorted(MISSING))};",
+        f"const columns = {_array([field.column for field in fields])};",
+        f"const levels = [{', '.join(_array(field.levels) for field in fields)}];",
+        "function outputs() {",
+        *(f"const {name} = {total};" for name, total in totals.items()),
+        f"return {{{', '.join(f'{name}: {value}' for name, value in outputs.items())}}};",
+        "}",
+        f"const parts = () => [{', '.join(f'{sign} * {writer.total(b.part)}' for b in blocks)}];",
+        source("calculator.js"),
+    ]
+    script = "\n".join(lines)
+    return render(
+        "calculator.html",
+        account=account_of(model),
+        fields=fields,
+        outputs=list(outputs),
+        blocks=blocks,
+        start=sign * writer.sums[0].start,
+        positive=hypothesis.labels[-1] if isinstance(hypothesis, Points) and blocks else None,
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _is_signed(column: str, blocks: tuple[Block, ...]) -> bool:
+    words = (line.words for block in blocks if column in block.columns for line in block.lines)
+    return any("-" in one or "below 0" in one or "for each" in one for one in words)
+
+
+def _array(texts: list[str] | tuple[str, ...]) -> str:
+    return f"[{', '.join(map(JAVASCRIPT.string, texts))}]"
