@@ -17,7 +17,7 @@ from paclearn.points.conditions import Among, Between, Blank
 from paclearn.proof.evidence import Described, Shaped
 from paclearn.proof.uniform import GHOSTS_PER_ROW, growth_bound, halfspace_bits, occam_bound
 from paclearn.tables import Table
-from paclearn.verbs.learn import description
+from paclearn.verbs.learn import all_rows, description
 from paclearn.verbs.learn.description import Message, descriptions
 
 TABLE = Table.from_columns({"x": [0.31415, 2.71828, 1.41421], "c": ["a", "b", "c"]})
@@ -184,3 +184,9 @@ def test_free_text_is_refused_unless_it_was_only_the_default():
     with pytest.raises(paclearn.InputError, match='ignore="review"'):
         paclearn.learn(rows, all_rows=True)
     assert paclearn.learn(rows).training.rows == 10
+
+
+def test_no_number_of_rows_beats_a_baseline_of_nothing():
+    evidence = paclearn.learn("example:loans", all_rows=True).certificate.evidence
+    assert all_rows._rows_needed(evidence, 0.05, 0.0) is None
+    assert all_rows._rows_needed(evidence, 0.05, 0.9) > 0

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 
 import polars as pl
 import pytest
@@ -10,14 +11,15 @@ from distributed import LocalCluster
 
 import paclearn
 from paclearn.holdout.tournament import tournament
-from paclearn.pipeline import batch
+from paclearn.pipeline import batch, workers
 from paclearn.pipeline.predict import predicted_batches
+
+LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
 
 
 @pytest.fixture(scope="module")
 def scheduler():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as cluster:
         yield cluster.scheduler_address
 
 
@@ -59,3 +61,22 @@ def test_partitioned_parquet_gives_the_same_answers(scheduler, tmp_path):
         paclearn.certify(tmp_path, model=model, scheduler=at) for at in (None, scheduler)
     )
     assert shared.certificate == alone.certificate
+
+
+def test_a_worker_with_another_version_stops_the_run(scheduler, monkeypatch):
+    monkeypatch.setattr(paclearn, "__version__", "99.0")
+    with pytest.raises(paclearn.InputError, match=r"version of paclearn, 99\.0: it has 0"):
+        paclearn.learn("example:loans", scheduler=scheduler)
+
+
+@pytest.mark.parametrize(("dies", "cause"), [(False, "no workers"), (True, "failed before")])
+def test_a_cluster_that_cannot_work_says_so(monkeypatch, dies, cause):
+    monkeypatch.setattr(workers, "_PATIENCE", 20 if dies else 1)
+    with (
+        LocalCluster(n_workers=0, **LOCAL) as cluster,
+        workers.workers(cluster.scheduler_address) as mapper,
+    ):
+        if dies:
+            threading.Timer(0.3, cluster.close).start()
+        with pytest.raises(paclearn.InputError, match=cause):
+            mapper(abs, [1, 2])

@@ -9,6 +9,7 @@ from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.features.base import Category, Feature
 from paclearn.features.dates import Date, Month, Weekday
+from paclearn.privacy import fewest_rows
 from paclearn.stored import Stored
 from paclearn.tables import Table
 from paclearn.wording import percent, quoted
@@ -46,6 +47,7 @@ class Scaling(Stored, frozen=True, tag="scaling"):
         kept: list[Feature] = []
         centres: list[float] = []
         scales: list[float] = []
+        fewest = min(fewest_rows(table.height), len(table)) or 1
         for feature in features:
             if isinstance(feature, Month | Weekday):
                 continue  # They go round, so their differences are not distances.
@@ -54,7 +56,7 @@ class Scaling(Stored, frozen=True, tag="scaling"):
                 kept.append(common)
                 centres += _indicators(common, table).mean(axis=1).tolist()
                 scales += [1.0] * _width(common)
-            elif len(values := (values := feature.values(table))[np.isfinite(values)]):
+            elif len(values := (values := feature.values(table))[np.isfinite(values)]) >= fewest:
                 centre, spread = _centre_and_spread(values, clip)
                 kept.append(feature)
                 centres.append(centre)

@@ -1,9 +1,10 @@
 """Running independent jobs on this machine's cores or on a Dask cluster, with equal results."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,6 +20,8 @@ A = TypeVar("A")
 T = TypeVar("T")
 
 _FILES_AT_ONCE = 64
+_PATIENCE = 10
+"""Seconds to wait for a scheduler, or for it to have a worker."""
 
 
 def on_threads(function: Callable[[A], T], jobs: Sequence[A]) -> list[T]:
@@ -38,20 +41,77 @@ def workers(scheduler: str | None) -> Iterator[Mapper]:
         yield on_threads
         return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
+        from distributed.comm import CommClosedError
     except ImportError as error:
         raise InputError("--scheduler needs Dask: install paclearn's cluster extra.") from error
     try:
-        client: Any = Client(scheduler, timeout=10, set_as_default=False)
+        client: Any = Client(scheduler, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
 
     def on_cluster(function: Callable[[A], T], jobs: Sequence[A]) -> list[T]:
-        futures = client.map(function, list(jobs), pure=False)
-        return [future.result() for future in track(futures, "Working", len(jobs))]
+        try:
+            _check_workers(client, scheduler)
+            futures = track(client.map(function, list(jobs), pure=False), "Working", len(jobs))
+            results = [_result(client, scheduler, future) for future in futures]
+            _check_workers(client, scheduler)  # Others may have joined.
+        except Exception as error:
+            if client.status == "running" and not isinstance(
+                error, CancelledError | CommClosedError | KilledWorker
+            ):
+                raise
+            raise InputError(
+                f"The Dask cluster at {scheduler} failed before the work was done "
+                f"({type(error).__name__}). Restart it, or drop --scheduler."
+            ) from error
+        return results
 
-    with client:
+    try:
         yield on_cluster
+    finally:
+        with suppress(OSError):
+            client.close(timeout=2)
+
+
+def _result(client: Any, scheduler: str, future: Any) -> Any:
+    staffed = time.monotonic()
+    while True:
+        try:
+            return future.result(timeout=1)
+        except TimeoutError:
+            if future.done():  # Either just now, or the job itself raised this.
+                return future.result()
+        if client.nthreads():
+            staffed = time.monotonic()
+        elif time.monotonic() > staffed + _PATIENCE:
+            raise InputError(
+                f"The Dask scheduler at {scheduler} has had no workers for {_PATIENCE} seconds. "
+                "Start some, or drop --scheduler."
+            )
+
+
+def _check_workers(client: Any, scheduler: str) -> None:
+    def installed() -> tuple[str, str]:
+        """Nested, so that Dask sends its code, which another version would lack."""
+        import hashlib
+        import pathlib
+
+        import paclearn
+
+        files = sorted(pathlib.Path(paclearn.__file__).parent.rglob("*.py"))
+        code = "".join(file.read_text("utf-8") for file in files)
+        return paclearn.__version__, hashlib.sha256(code.encode()).hexdigest()
+
+    own = installed()
+    for worker, found in client.run(installed, on_error="return").items():
+        if isinstance(found, ImportError) or (isinstance(found, tuple) and found != own):
+            other = "none" if isinstance(found, ImportError) else found[0]
+            raise InputError(
+                f"The worker {worker} of {scheduler} does not have this version of paclearn, "
+                f"{own[0]}: it has {'other code' if other == own[0] else other}. "
+                "Install the same everywhere, or its answers could differ."
+            )
 
 
 def map_batches(

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from paclearn.errors import InputError
+from paclearn.tables.sources import detected_encoding
 from paclearn.tables.table import Table
 from paclearn.wording import counted, listed, quoted
 
@@ -30,7 +31,8 @@ _FILTER_TAGS = re.compile(
     re.IGNORECASE,
 )
 # Mail labelled with an old character set often uses the larger one that replaced it.
-_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252", "us-ascii": "utf-8"}
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252"}
+_UNDECLARED = frozenset({"", "us-ascii", "unknown-8bit", "x-unknown"})
 
 
 class _Mail(NamedTuple):
@@ -53,10 +55,13 @@ def read_mail(path: Path) -> Table:
     root = path if path.is_dir() else path.parent
     mails: list[_Mail] = []
     skipped: list[str] = []
+    deleted = 0
     for file in _files(path):
-        before = len(mails)
-        mails += (_mail(file.relative_to(root), *found) for found in _messages(file))
-        if len(mails) == before:
+        found = list(_messages(file))
+        kept = [one for one in found if not _is_deleted(file, one[1])]
+        mails += (_mail(file.relative_to(root), *one) for one in kept)
+        deleted += len(found) - len(kept)
+        if not found:
             skipped.append(quoted(file.relative_to(root)))
     if not mails:
         raise InputError(
@@ -66,6 +71,8 @@ def read_mail(path: Path) -> Table:
     if skipped:
         examples = listed(skipped if len(skipped) <= 3 else [*skipped[:3], "others"])
         notes.append(f"Skipped {counted(len(skipped), 'file')} without mail: {examples}.")
+    if deleted:
+        notes.append(f"Skipped {counted(deleted, 'message')} marked as deleted.")
     if long := sum(len(mail.text) == MOST_CHARACTERS for mail in mails):
         notes.append(
             f"Read the first {MOST_CHARACTERS:,} characters of {counted(long, 'message')}."
@@ -129,6 +136,16 @@ def _boxed(file: Path) -> Iterator[tuple[int | None, Message]]:
 
 def _is_mail(message: Message) -> bool:
     return any(name.lower() in _MAIL_HEADERS for name in message)
+
+
+def _is_deleted(file: Path, message: Message) -> bool:
+    """Mail programs mark a deleted message, and remove it only when the folder is compacted."""
+    mozilla = re.match(r"\s*([0-9a-fA-F]{4})\b", str(message.get("X-Mozilla-Status", "")))
+    return bool(
+        (mozilla and int(mozilla[1], 16) & 8)
+        or re.fullmatch(r"[AFT\s]*D[AFT\s]*", str(message.get("X-Status", "")))
+        or re.search(r"[:;!]2,[A-S]*T[A-Za-z]*$", file.name)
+    )
 
 
 def _label(mail: _Mail) -> str | None:
@@ -196,8 +213,10 @@ def _body(part: Message) -> str:
 
 
 def _decoded(data: bytes, charset: str | None) -> str:
+    if charset is None or charset in _UNDECLARED:
+        charset = "ascii" if data.isascii() else (detected_encoding(data) or "utf-8").lower()
     try:
-        text = data.decode(_SUPERSETS.get(charset or "us-ascii", charset or ""), "replace")
+        text = data.decode(_SUPERSETS.get(charset, charset), "replace")
     except (LookupError, ValueError):
         text = data.decode("utf-8", "replace")
     return text.encode(errors="replace").decode()  # UTF-7 can spell lone surrogates.

@@ -122,11 +122,9 @@ class Source:
                 yield chunk, last
 
     def _detected(self, chunk: bytes) -> str:
-        import chardet
-
         telling = int(np.argmax(np.frombuffer(chunk, np.uint8) > 127))
         lines = chunk[chunk.rfind(b"\n", 0, telling) + 1 :]
-        encoding = chardet.detect(lines, include_encodings=_ENCODINGS)["encoding"]
+        encoding = detected_encoding(lines)
         if encoding is None:
             raise self._not_text()
         if not encoding.lower().startswith("utf"):
@@ -147,6 +145,13 @@ class Source:
             f"{self.name} is not text, Parquet or xlsx. "
             "Save it as CSV or, if it is text, name its --encoding."
         )
+
+
+def detected_encoding(text: bytes) -> str | None:
+    """The likeliest of the common encodings; None if it is not text."""
+    import chardet
+
+    return chardet.detect(text, include_encodings=_ENCODINGS)["encoding"]
 
 
 def _is_whole(line: bytes) -> bool:

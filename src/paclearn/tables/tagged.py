@@ -31,7 +31,7 @@ def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
 
 
 def read_tagged(path: str | os.PathLike[str], encoding: str | None = None) -> Table:
-    """Read CoNLL-U, or one word and its tag on each line with blank lines between sentences.
+    """Read CoNLL-U, or lines of a word and its tag, perhaps numbered, in blocks for sentences.
 
     The columns are ``document`` (if the file marks documents), ``sentence``, ``word``, ``xpos``
     (CoNLL-U only) and ``tag``. Sentences and unnamed documents are numbered after the file's name,
@@ -40,15 +40,29 @@ def read_tagged(path: str | os.PathLike[str], encoding: str | None = None) -> Ta
     source, text = Path("input" if path == "-" else path), read_text(path, encoding)
     conllu = source.suffix.casefold() == ".conllu" or bool(_CONLLU_WORD.search(text[:100_000]))
     rows = list(_words(text.split("\n"), conllu, source))
-    names = ["document", "sentence", "word", "xpos", "tag"]
+    names = ["document", "sentence", "word", "xpos", "tag", "second", "third"]
     frame = pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
     if not conllu:
-        frame = frame.drop("xpos")
+        frame = _without_numbering(frame).drop("xpos")
+    frame = frame.drop("second", "third")
     if frame["document"].count():
         frame = frame.with_columns(pl.col("document").fill_null(f"{source.stem}:0"))
     else:
         frame = frame.drop("document")
     return Table.from_columns(frame.to_dict(), source.name)
+
+
+def _without_numbering(frame: pl.DataFrame) -> pl.DataFrame:
+    """If the first field counts the words, as in ``1 The DET``, the word is in the second."""
+    places = frame.filter(~pl.col("word").str.contains(r"^\d+[-.]\d+$"))  # Spans and empty words.
+    place = pl.col("word").cast(pl.Int64, strict=False)
+    steps = places.select(place.diff().over("sentence").drop_nulls()).to_series()
+    numbered = places.select(place.is_not_null().all() & pl.col("second").is_not_null().all())
+    if not (numbered.item() and len(steps) and (steps == 1).sum() > 0.9 * len(steps)):
+        return frame
+    return places.with_columns(
+        word="second", tag=pl.when(pl.col("third").is_not_null()).then("tag")
+    )
 
 
 def _words(lines: list[str], conllu: bool, source: Path) -> Iterator[tuple[str | None, ...]]:
@@ -77,10 +91,11 @@ def _words(lines: list[str], conllu: bool, source: Path) -> Iterator[tuple[str |
             sentences += 1
             sentence = f"{stem}:{sentences}"
         if not conllu:
-            yield document, sentence, fields[0], None, fields[-1] if width > 1 else None
+            second, third = [*fields, None, None][1:3]
+            yield document, sentence, fields[0], None, second and fields[-1], second, third
         elif "-" not in fields[0] and "." not in fields[0]:  # Not a span of words, or an empty one.
             tag, xpos = (None if field == "_" else field for field in fields[3:5])
-            yield document, sentence, fields[1], xpos, tag
+            yield document, sentence, fields[1], xpos, tag, None, None
 
 
 def split_words(text: str, *, spaced: bool = False) -> Table:

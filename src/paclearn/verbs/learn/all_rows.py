@@ -24,6 +24,7 @@ from paclearn.wording import counted, percent, quoted
 KNOWN_CLASSES = "It also assumes that the target has no other classes."
 
 _PLAIN_GAIN = 0.8
+_MOST_ROWS = 10**9
 _FAIR_SLACK = 0.1
 
 
@@ -103,25 +104,26 @@ def _if_useless(main: Claim, baseline: float) -> tuple[str, ...]:
     rate = evidence.mistakes / evidence.units
     if rate <= _PLAIN_GAIN * baseline:
         rows = _rows_needed(evidence, main.delta, baseline)
+        if rows is None:
+            return ("This is no useful bound: always giving one answer does at least as well.",)
         return (
             "This is no useful bound: it does not beat always giving one answer. A model of this "
             f"size that fitted as well would beat that with about {rows:,} rows.",
         )
     goal = min(rate + _FAIR_SLACK, (1 + rate) / 2)
     lead = "This is no useful bound: even on these rows, the model does not do much better than "
-    if (main.bound or 0) <= goal:
+    if (main.bound or 0) <= goal or (rows := _rows_needed(evidence, main.delta, goal)) is None:
         return (f"{lead}always giving one answer. More rows help only if they show a pattern.",)
-    rows = _rows_needed(evidence, main.delta, goal)
     return (
         f"{lead}always giving one answer. About {rows:,} rows would bound such a model at "
         f"{percent(goal)}, and might show a pattern.",
     )
 
 
-def _rows_needed(evidence: Described, delta: float, goal: float) -> int:
-    """Estimate the rows at which the same description and share of mistakes reach a goal."""
+def _rows_needed(evidence: Described, delta: float, goal: float) -> int | None:
+    """Estimate the rows, if any, at which this description and share of mistakes reach a goal."""
     rows = evidence.units
-    while True:
+    while rows < _MOST_ROWS:
         rows = int(float(f"{1.1 * rows + 1:.2g}"))
         growth = rows / evidence.units
         larger = msgspec.structs.replace(
@@ -132,6 +134,7 @@ def _rows_needed(evidence: Described, delta: float, goal: float) -> int:
         )
         if larger.bound(delta) < goal:
             return rows
+    return None
 
 
 def _on_counters(table: Table, encoder: Encoder) -> Iterator[str]:

@@ -7,12 +7,14 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances, silhouette_score
 
+from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.features.base import Category
 from paclearn.features.encoder import Inputs
 from paclearn.features.scaling import Scaling
 from paclearn.features.word_space import WordSpace
 from paclearn.model.learner import Fit
+from paclearn.privacy import fewest_rows
 from paclearn.tables import Table
 from paclearn.verbs.regions.groups import Groups
 from paclearn.verbs.regions.mixture_learners import MOST_ROWS, left_out, repeatable
@@ -21,6 +23,7 @@ from paclearn.wording import counted
 MOST_GROUPS = 12
 """The largest k that is tried when none is given."""
 _STARTS = 10
+_REFITS = 3
 _TRIAL_STARTS = 3
 _TRIAL_ROWS = 2000
 _WEAK_SILHOUETTE = 0.25
@@ -61,15 +64,16 @@ class KMeansLearner:
                 f"--k {self.k} needs that many training rows, and there are {points.shape[0]:,}. "
                 "Lower it, or give more rows."
             )
+        fewest = fewest_rows(table.height)
         with repeatable():
             k, choice = (self.k, ()) if self.k else _chosen_k(points[:_TRIAL_ROWS], rng)
-            fitted = _kmeans(points, k, _STARTS, rng)
-        counts = np.bincount(fitted.labels_, minlength=k)
-        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+            centres, counts = _centres(points, k, fewest, rng)
+        order = np.argsort(-counts, kind="stable")
         if len(order) < k:
-            choice += (f"The rows differ enough for only {counted(len(order), 'group')}.",)
+            size = f" of {fewest} rows or more" * (fewest > 1)
+            choice += (f"The rows differ enough for only {counted(len(order), 'group')}{size}.",)
         shares = tuple((counts[order] / counts.sum()).tolist())
-        return Fit(Groups(space, fitted.cluster_centers_[order], shares), notes=notes + choice)
+        return Fit(Groups(space, centres[order], shares), notes=notes + choice)
 
     def _space(self, inputs: Inputs, table: Table) -> tuple[Scaling | WordSpace, tuple[str, ...]]:
         encoder = inputs.encoder
@@ -103,6 +107,20 @@ def _share_a_range(inputs: Inputs) -> bool:
 
 def _kmeans(points: Any, k: int, starts: int, rng: np.random.Generator) -> Any:
     return KMeans(k, n_init=starts, random_state=rng.integers(2**31)).fit(points)
+
+
+def _centres(points: Any, k: int, fewest: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
+    """Fit, without the odd rows that get a centre to themselves, which would give them away."""
+    for _ in range(_REFITS):
+        fitted = _kmeans(points, k, _STARTS, rng)
+        counts = np.bincount(fitted.labels_, minlength=k)
+        usual = counts[fitted.labels_] >= fewest
+        if usual.all() or usual.sum() < k * fewest:
+            break
+        points = points[usual]
+    if counts.max() < fewest:
+        return _centres(points, max(k // 2, 1), min(fewest, len(usual)), rng)
+    return fitted.cluster_centers_[counts >= fewest], counts[counts >= fewest]
 
 
 def _chosen_k(points: Any, rng: np.random.Generator) -> tuple[int, tuple[str, ...]]:

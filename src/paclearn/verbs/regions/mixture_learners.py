@@ -17,6 +17,7 @@ from paclearn.features.base import Number
 from paclearn.features.encoder import Inputs
 from paclearn.features.scaling import Scaling
 from paclearn.model.learner import Fit
+from paclearn.privacy import FEWEST_ROWS
 from paclearn.verbs.regions.dense_region import Density
 from paclearn.verbs.regions.detector import Anomalies
 from paclearn.verbs.regions.mixture import Mixture
@@ -104,9 +105,10 @@ class DensityLearner:
     def fit(self, inputs: Inputs, y: None, rng: np.random.Generator) -> Fit:
         """Learn from the numbers in these rows."""
         table = inputs.table.take(rng.permutation(len(inputs))[:MOST_ROWS])
-        scaling = Scaling.fit(
-            [one for one in inputs.encoder.features if isinstance(one, Number)], table
-        )
+        numbers = [one for one in inputs.encoder.features if isinstance(one, Number)]
+        # A column with one value has no density, and would inflate that of the others.
+        varied = [one for one in numbers if _varies(one.values(table))]
+        scaling = Scaling.fit(varied or numbers, table)
         blank = np.isnan([feature.values(table) for feature in scaling.features]).any(axis=0)
         points = scaling.points(table)[~blank]
         if len(points) < (needed := max(self.components or 0, 2)):
@@ -119,10 +121,16 @@ class DensityLearner:
         with repeatable():
             size = self.components or _validated_size(points, rng)
             mixture = _mixture(points, size, _DENSITY_FLOOR, rng)
-        notes = left_out(inputs, scaling.columns, "blank, or codes (unless named by --use)")
+        notes = left_out(
+            inputs, scaling.columns, "blank, constant, or codes (unless named by --use)"
+        )
         if blank.any():
             notes += (f"Skipped {counted(int(blank.sum()), 'training row')} with a blank.",)
         return Fit(Density(scaling, mixture), notes=notes)
+
+
+def _varies(values: Floats) -> bool:
+    return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
 
 
 def _mixture(points: Floats, size: int, floor: float, rng: np.random.Generator) -> Mixture:
@@ -157,7 +165,8 @@ def _maximised(points: Floats, shares: Floats, floor: float) -> Mixture:
     So each is widened for the error in its estimates, and given one more row of typical spread.
     """
     counts, axes = shares.sum(axis=1), points.shape[1]
-    kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 0.5)]
+    # The mean of a lighter component would give its rows away.
+    kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > FEWEST_ROWS - 0.5) or 1]
     means, counts = (shares @ points)[kept] / counts[kept, None], counts[kept]
     covariances = np.empty((len(kept), axes, axes))
     for place, component in enumerate(kept):

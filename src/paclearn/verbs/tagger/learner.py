@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
+from paclearn.arrays import Ints
 from paclearn.features.encoder import Inputs
 from paclearn.model.learner import Fit
+from paclearn.privacy import fewest_rows
 from paclearn.tables import Labels
 from paclearn.verbs.tagger.clues import clues
 from paclearn.verbs.tagger.kernels import perceptron_pass
@@ -28,7 +31,9 @@ class StructuredPerceptron:
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
         borders = sentence_borders(inputs.table, self.sentence)
         texts, indices = clues(inputs.table.texts(self.word), borders)
-        rows = indices + 1
+        # A clue that few sentences hold may be someone's address or number.
+        common = _holders(indices, borders, len(texts)) >= fewest_rows(inputs.table.height)
+        rows = (indices + 1) * common[indices]
         tags, sentences = len(y.names), len(borders) - 1
         weights, late = np.zeros((2, len(texts) + 1, tags), dtype=np.float32)
         follows, late_follows = np.zeros((2, tags + 1, tags), dtype=np.float32)
@@ -48,3 +53,10 @@ class StructuredPerceptron:
         names = tuple(texts.gather(kept).to_list())
         tagger = Tagger(self.word, self.sentence, y.names, names, points[kept], after)
         return Fit(tagger, updates=updates)
+
+
+def _holders(indices: Ints, borders: Ints, count: int) -> Ints:
+    """The number of sentences that hold each clue."""
+    sentences = np.repeat(np.arange(len(borders) - 1), np.diff(borders))
+    pairs = pl.Series((sentences[:, None] * count + indices).ravel()).unique().to_numpy()
+    return np.bincount(pairs % count, minlength=count)
