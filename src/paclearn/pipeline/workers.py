@@ -1,5 +1,6 @@
 """Running independent jobs on this machine's cores or on a Dask cluster, with equal results."""
 
+import logging
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -70,8 +71,12 @@ def workers(scheduler: str | None) -> Iterator[Mapper]:
     try:
         yield on_cluster
     finally:
+        # Closing a client whose scheduler has died logs a traceback.
+        log = logging.getLogger("distributed.client")
+        disabled, log.disabled = log.disabled, True
         with suppress(OSError):
             client.close(timeout=2)
+        log.disabled = disabled
 
 
 def _result(client: Any, scheduler: str, future: Any) -> Any:
