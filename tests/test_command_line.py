@@ -42,7 +42,7 @@ def test_learn_show_and_predict(run):
     new = applicants(50, 1).select(pl.col("home").alias(" HOME "), "income", "grade")
     new.write_csv("new.csv")
     output = pl.read_csv(io.StringIO(run("predict model.json new.csv --keep grade")[1]))
-    assert output.columns == ["grade", "prediction"]
+    assert output.columns == ["grade", "prediction", "points", "probability", "band"]
     assert output["prediction"].to_list() == paclearn.load("model.json").predict(new).tolist()
     listed = json.loads(run("predict model.json new.csv --json")[1])["predictions"]
     assert [row["prediction"] for row in listed] == output["prediction"].to_list()
@@ -117,7 +117,8 @@ def test_labels_come_back_as_written(run, pair):
     rows = (f"{x % 10 + x / 1000},{label}" for x, label in enumerate(labels))
     Path("pair.csv").write_text("\n".join(["x,y", *rows]), "utf-8")
     run("learn pair.csv --out model.json")
-    assert run("predict model.json pair.csv")[1].split()[1:] == labels
+    lines = run("predict model.json pair.csv")[1].split()[1:]
+    assert [line.split(",")[0] for line in lines] == labels
 
 
 def test_terminal_escapes_stay_text(run):

@@ -15,13 +15,13 @@ from paclearn.features.base import Number
 from paclearn.holdout.cuts import cut_share
 from paclearn.holdout.sample import Sample
 from paclearn.model.unit import Unit
-from paclearn.options import RequirementOptions
-from paclearn.pipeline.requirements import classifier_goal
 from paclearn.points.points import Points
 from paclearn.points.terms import Amount, Sum
 from paclearn.proof.budget import Share
 from paclearn.proof.evidence import Disagreements
 from paclearn.tables import Labels, Table
+from paclearn.verbs.learn.goal import classifier_goal
+from paclearn.verbs.learn.options import LearnOptions
 
 DELTA = 0.2
 SHARE, SHIFT = 0.4, 2.0
@@ -158,7 +158,7 @@ def test_a_cut_keeps_its_promise_and_every_claim_with_it(options):
 def assess(rng, draw, hypothesis, group=None, **options):
     training, held_out = (Table.from_columns(draw(rng)) for _ in range(2))
     _, goal = classifier_goal(
-        RequirementOptions(**options), training, "y", Labels.of(training, "y")
+        LearnOptions(training, **options), training, "y", Labels.of(training, "y")
     )
     return goal.assess(
         hypothesis, Sample(held_out, Unit.of(held_out, group), rng, training), Share(DELTA)
@@ -248,7 +248,7 @@ def test_costs_move_the_model_and_become_the_main_claim():
 def test_too_few_rows_for_a_promise_says_how_many():
     model = paclearn.learn(loans(300, 0.3), positive="bad", max_fnr=0.01)
     assert [one.loss for one in model.certificate.unmet] == ["false-negative rate"]
-    assert "needs 303 held-out rows where loan is bad" in str(model)
+    assert "needs 308 held-out rows where loan is bad" in str(model)
 
 
 def test_a_promise_that_leaves_a_useless_model_or_a_group_behind_is_remarked_on():

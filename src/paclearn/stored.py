@@ -28,6 +28,7 @@ HOMES = {
     "points.intervals": ("intervals",),
     "points.points": ("points",),
     "points.risk": ("risk",),
+    "points.scoring": ("answered error",),
     "points.terms": ("amount", "conjunction", "sum"),
     "points.text": ("lexicon", "text-filter"),
     "proof.evidence": (

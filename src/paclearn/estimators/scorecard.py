@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from paclearn.arrays import Array, Floats
 from paclearn.estimators.checks import Seed, check_count, classes_and_codes, seed_of
 from paclearn.features.encoder import Encoder, Inputs
+from paclearn.learners.grading import Graded
 from paclearn.learners.linear.design import unused_texts
 from paclearn.learners.scorecard import ScorecardLearner
 from paclearn.model.hypothesis import Classifier
@@ -48,7 +49,7 @@ class Scorecard(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         inputs = Inputs(table, Encoder.fit(table, use=table.names))
         labels = Labels(codes.astype(np.int32), tuple(classes.tolist()))
         rng = np.random.default_rng(seed_of(self.random_state))
-        fit = ScorecardLearner(self.max_terms).fit(inputs, labels, rng)
+        fit = Graded(ScorecardLearner(self.max_terms)).fit(inputs, labels, rng)
         assert isinstance(fit.hypothesis, Classifier)
         self.classes_, self.hypothesis_ = classes, fit.hypothesis
         for note in unused_texts(inputs):
@@ -56,9 +57,19 @@ class Scorecard(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """Return each row's points, or with more than two classes its points for each."""
+        """Return each row's points less the cut, or with more classes its points for each."""
+        points = self.scores(X)
+        return points if points.ndim == 2 else (points - self.hypothesis_.border).round(9)
+
+    def scores(self, X: Any) -> Floats:
+        """Return each row's points, as `describe` prints them."""
         check_is_fitted(self, "hypothesis_")
-        return self.hypothesis_.scores(self._table(X, reset=False))
+        return self.hypothesis_.shown_points(self._table(X, reset=False))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each row's chance of each of ``classes_``."""
+        check_is_fitted(self, "hypothesis_")
+        return self.hypothesis_.chances(self._table(X, reset=False))
 
     def predict(self, X: Any) -> Array:
         """Return each row's class."""

@@ -35,6 +35,8 @@ class Task(Generic[Y]):
         Chooses features from training rows.
     training_share
         The share of the units that each entry trains on.
+    lone
+        Says from an entry's training rows that it should have no rivals, and all of delta.
     source
         Says where the units are assumed to come from, in place of the usual sentence.
     identifiers
@@ -54,6 +56,7 @@ class Task(Generic[Y]):
     encode: Callable[[Table], Encoder] = Encoder.fit
     unit: Unit = field(default_factory=Unit)
     training_share: float = 0.5
+    lone: Callable[[Table], bool] | None = None
     source: str | None = None
     identifiers: tuple[str, ...] = ()
     checks_leaks: bool = False

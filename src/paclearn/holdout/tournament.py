@@ -84,9 +84,12 @@ def _run_entry(
         order = order[::-1]
     training, held_out = _split_units(table, units, order, task.training_share)
 
+    most = 1 if task.lone is not None and task.lone(training) else task.goal.most_entries
+    if place >= most:
+        return most, None
     rng = np.random.default_rng([seed, 1, place])
     encoder, fit = task.train(training, rng)
-    field = min(field_size(n, fit.cv_mistakes), task.goal.most_entries)
+    field = min(field_size(n, fit.cv_mistakes), most)
     if place >= field:
         return field, None
     sample = Sample(held_out, task.unit, rng, training)

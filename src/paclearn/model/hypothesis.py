@@ -6,6 +6,7 @@ import numpy as np
 
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.errors import InputError
+from paclearn.model.bands import Band
 from paclearn.stored import Family
 from paclearn.tables import Label, Table
 
@@ -40,6 +41,21 @@ class Hypothesis(Family):
         """Whether a prediction depends on the rows around it, so that no batch may part them."""
         return False
 
+    @property
+    def bands(self) -> list[Band]:
+        """Its bands of risk, from the lowest, before any is certified."""
+        return []
+
+    def shown_points(self, table: Table) -> Floats:
+        """Each row's points, as people see them."""
+        raise InputError(f"A {self.kind} model gives no points.")
+
+    def chances(self, table: Table) -> Floats:
+        """The chance of each class (second axis) on each row."""
+        raise InputError(
+            f"This {self.kind} model gives no probabilities. Learn one with --learner scorecard."
+        )
+
     def predict(self, table: Table) -> dict[str, Array]:
         """Output columns by name, one value for each row; the first is "prediction"."""
         raise NotImplementedError
@@ -66,6 +82,9 @@ class Scorer(Hypothesis):
         """One score for each row."""
         raise NotImplementedError
 
+    def shown_points(self, table: Table) -> Floats:
+        return self.scores(table)
+
     def with_cut(self, cut: float) -> Self:
         """The same scores, compared with another cut."""
         raise NotImplementedError
@@ -88,7 +107,10 @@ class Classifier(Scorer):
 
     def doubts(self, table: Table) -> Floats:
         """How far each row's score is from changing its prediction; the least is most doubted."""
-        scores = self.scores(table)
+        return self.margins(self.scores(table))
+
+    def margins(self, scores: Floats) -> Floats:
+        """The `doubts` of rows with these scores."""
         if scores.ndim == 1:
             return np.asarray(np.abs(scores - self.border))
         top = np.partition(scores, -2, axis=1)

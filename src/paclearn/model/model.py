@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from paclearn.arrays import Array
+from paclearn.arrays import Array, Floats
 from paclearn.errors import InputError
 from paclearn.features.base import Category
 from paclearn.features.encoder import Encoder
+from paclearn.model.bands import Band, band_lines, certified_bands
 from paclearn.model.file import read_document, write_document
-from paclearn.model.hypothesis import Hypothesis
+from paclearn.model.hypothesis import Classifier, Hypothesis
 from paclearn.model.loss import Loss
 from paclearn.model.provenance import Provenance
 from paclearn.model.training import Training
 from paclearn.model.unit import Unit
 from paclearn.proof.certificate import Certificate
 from paclearn.stored import to_plain
-from paclearn.tables import Table, read
+from paclearn.tables import Label, Table, read
 from paclearn.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -72,6 +73,36 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         Columns match by name. A bare array's columns are taken in the order of `columns`.
         """
         return self.outputs(data)["prediction"]
+
+    def scores(self, data: "Data") -> Floats:
+        """Give each row's points, which are higher for the positive class unless ``scale`` was set.
+
+        With more than two classes, there is a column for each of `classes`.
+        """
+        points = self.hypothesis.shown_points(self._named(data))
+        return points if points.ndim == 1 else points[:, self._sorted_classes]
+
+    def predict_proba(self, data: "Data") -> Floats:
+        """Give each row's chance of each of `classes`. Only the `bands` are certified."""
+        return self.hypothesis.chances(self._named(data))[:, self._sorted_classes]
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """The labels that it can predict, sorted."""
+        return tuple(sorted(self._labels))
+
+    @property
+    def _labels(self) -> tuple[Label, ...]:
+        return self.hypothesis.classes if isinstance(self.hypothesis, Classifier) else ()
+
+    @property
+    def _sorted_classes(self) -> list[int]:
+        return list(map(self._labels.index, self.classes))
+
+    @property
+    def bands(self) -> list[Band]:
+        """The bands of risk with their certified ranges, from the lowest risk."""
+        return certified_bands(self.hypothesis.bands, self.certificate.claims)
 
     def outputs(self, data: "Data", *, explain: bool = False) -> dict[str, Array]:
         """Give every column that ``paclearn predict`` writes, such as an interval's ends."""
@@ -137,14 +168,17 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
                 "text": self.text,
                 **hypothesis.details(),
             },
+            "bands": [band._asdict() for band in self.bands],
             "training": to_plain(self.training),
             "certificate": self.certificate.summary(),
             "notes": [self.origin, *self.remarks, *self.notes],
         }
 
     def __str__(self) -> str:
-        promise = [*self.certificate.guarantee(), *self.remarks, *self.certificate.assumptions]
-        body = "\n".join([self.text, "", *promise])
+        guarantee = self.certificate.guarantee(tabled=bool(bands := self.bands))
+        table = [*band_lines(bands, quoted(self._labels[1])), ""] if bands else []
+        promise = [*guarantee, *self.remarks, *self.certificate.assumptions]
+        body = "\n".join([self.text, "", *table, *promise])
         return f"{self.origin}\n\n{indent(body, '  ')}"
 
     def __repr__(self) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from paclearn.errors import InputError
-from paclearn.tables import Labels, Table
+from paclearn.tables import Label, Labels, Table
 from paclearn.wording import percent
 
 MAX_CLASSES = 1000
@@ -27,12 +27,15 @@ def class_labels(table: Table, target: str) -> Labels:
     return labels
 
 
+def best_constant(labels: Labels) -> tuple[Label, float]:
+    """The one answer with the least error or cost on these rows, and that error or cost."""
+    at_stake = labels.counts * np.array(labels.costs or 1) / len(labels)
+    return labels.names[int(at_stake.argmax())], float(at_stake.sum() - at_stake.max())
+
+
 def majority_remark(labels: Labels) -> str:
     """State the error of always giving the commonest answer, or the cost of the cheapest."""
+    answer, loss = best_constant(labels)
     if labels.costs is not None:
-        at_stake = labels.counts * np.array(labels.costs) / len(labels)
-        cheapest = labels.names[int(at_stake.argmax())]
-        return f'Always answering "{cheapest}" costs {at_stake.min():.3g} a row on this table.'
-    commonest = int(np.argmax(labels.counts))
-    error = percent(1 - labels.counts[commonest] / len(labels))
-    return f'Always answering "{labels.names[commonest]}" is wrong on {error} of this table.'
+        return f'Always answering "{answer}" costs {loss:.3g} a row on this table.'
+    return f'Always answering "{answer}" is wrong on {percent(loss)} of this table.'

@@ -1,50 +1,12 @@
-"""From a user's limits and costs to the goal of a classifier."""
-
-from dataclasses import dataclass, replace
-from typing import Any
-
-import numpy as np
+"""From a user's limits and costs to the requirements on a classifier."""
 
 from paclearn.errors import InputError
-from paclearn.holdout.goals import Finding, Goal
-from paclearn.holdout.rate_cuts import CutForRates
-from paclearn.holdout.requirements import BoundAll, Requirement, groups_in
-from paclearn.holdout.sample import Sample
+from paclearn.holdout.requirements import Requirement
 from paclearn.model.error import Error
-from paclearn.model.hypothesis import Hypothesis
-from paclearn.model.loss import Loss
 from paclearn.model.rates import ClassError, Cost, FalseDiscoveries
 from paclearn.options import RequirementOptions, flag
-from paclearn.proof.budget import Share
-from paclearn.tables import Label, Labels, Table, label_key
-from paclearn.wording import listed, percent, quoted
-
-_RARE = 0.25
-
-
-def classifier_goal(
-    request: RequirementOptions, table: Table, target: str, labels: Labels
-) -> tuple[Labels, Goal]:
-    """Return the labels, with their positive class and costs, and what to certify."""
-    labels = replace(oriented(request, target, labels), costs=request.costs)
-    by = None if request.by is None else table.find(request.by)
-    if by is not None:
-        groups_in(table, by)
-    main, rates = (
-        main_requirements(request, target),
-        rate_requirements(request, target, labels.names),
-    )
-    if request.limits_a_rate:
-        losses = tuple(one.loss for one in rates[:2])
-        return labels, CutForRates((*main, *rates), by, losses, costs=request.costs)
-    if request.costs is not None:
-        return labels, BoundAll((*main, *rates), by, (main[0].loss,), most_entries=8)
-    goal = BoundAll(main, by, (main[0].loss,), most_entries=32 if by is None else 1)
-    rarer = int(np.argmin(labels.counts))
-    share = labels.counts[rarer] / len(labels)
-    if len(labels.names) == 2 and share <= _RARE:
-        return labels, _BeatMajority(goal, labels.names[rarer], labels.names[1 - rarer], share)
-    return labels, goal
+from paclearn.tables import Label, Labels, label_key
+from paclearn.wording import listed, quoted
 
 
 def oriented(request: RequirementOptions, target: str, labels: Labels) -> Labels:
@@ -85,32 +47,3 @@ def rate_requirements(
         discoveries = Requirement(FalseDiscoveries(target, labels), request.max_fdr)
         return (discoveries, positives, *([negatives] if request.max_fpr else []))
     return (positives, negatives) if request.max_fnr else (negatives, positives)
-
-
-@dataclass(frozen=True)
-class _BeatMajority:
-    """Another goal, with advice where the bound does not beat ignoring a rare class."""
-
-    goal: Goal
-    rare: Label
-    common: Label
-    rarity: float
-
-    @property
-    def loss(self) -> Loss[Any]:
-        return self.goal.loss
-
-    @property
-    def most_entries(self) -> int:
-        return self.goal.most_entries
-
-    def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
-        finding = self.goal.assess(hypothesis, sample, share)
-        if (finding.claims[0].bound or 0) < self.rarity:
-            return finding
-        advice = (
-            f'This bound is no better than always answering "{self.common}". With only '
-            f"{percent(self.rarity)} of {quoted(self.rare)}, plain error may be the wrong goal: "
-            f"try --positive {quoted(self.rare)} with --max-fnr, or with --cost-fp and --cost-fn."
-        )
-        return finding._replace(remarks=(*finding.remarks, advice))

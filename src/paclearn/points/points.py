@@ -6,11 +6,12 @@ import msgspec
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
-from paclearn.model.hypothesis import Classifier
 from paclearn.points.blocks import plain_blocks
 from paclearn.points.printing import Tally, card_lines
+from paclearn.points.reasons import column_points, column_reasons
 from paclearn.points.risk import Risk
-from paclearn.points.terms import Sum
+from paclearn.points.scoring import Scoring
+from paclearn.points.terms import Conjunction, Sum
 from paclearn.stored import Stored
 from paclearn.tables import Label, Table
 from paclearn.wording import number, quoted
@@ -19,13 +20,14 @@ _PLANES = ("linear", "pla", "pocket", "plane")
 """The kinds whose points are the weights of a plane, and print as a plain list."""
 
 
-class Points(Stored, Classifier, frozen=True, tag="points"):
+class Points(Stored, Scoring, frozen=True, tag="points"):
     """One sum compared with ``cut`` for two classes; else one sum for each, and the highest wins.
 
     Totals within ``slack`` of each other are a tie that floating point has disturbed. A tie goes
     to the earlier label, as it does when a person adds the printed points. Totals and the cut are
     always higher for the second label; ``risk`` says how people see them, and what they mean.
-    ``tallies`` describe the training rows, and change no prediction.
+    ``tallies`` describe the training rows, and change no prediction. A row within ``margin`` of
+    another answer is referred. With a ``least_chance``, each row also gets a set of classes.
     """
 
     learner: str
@@ -35,6 +37,8 @@ class Points(Stored, Classifier, frozen=True, tag="points"):
     slack: float = 0.0
     risk: Risk | None = None
     tallies: tuple[Tally, ...] = ()
+    margin: float | None = None
+    least_chance: float | None = None
 
     def __post_init__(self) -> None:
         if len(self.sums) != (1 if len(self.labels) == 2 else len(self.labels)):
@@ -53,9 +57,35 @@ class Points(Stored, Classifier, frozen=True, tag="points"):
         pairs = (pair for one in self.sums for pair in zip(one.terms, one.points, strict=True))
         return len({term for term, points in pairs if points})
 
+    @property
+    def card(self) -> "Points":
+        return self
+
+    def with_card(self, **changes: Any) -> Self:
+        return msgspec.structs.replace(self, **changes)
+
+    @property
+    def whole(self) -> bool:
+        return all(
+            all(isinstance(term, Conjunction) for term in total.terms)
+            and all(float(points).is_integer() for points in (total.start, *total.points))
+            for total in self.sums
+        )
+
+    @property
+    def sign(self) -> int:
+        """What totals are multiplied by before people see them."""
+        return 1 if self.risk is None else self.risk.sign
+
+    def shown(self, total: Sum) -> Sum:
+        """One of its sums, as people see it."""
+        start, *points = (self.sign * one + 0.0 for one in (total.start, *total.points))
+        return msgspec.structs.replace(total, start=start, points=tuple(points))
+
     def details(self) -> dict[str, Any]:
         if len(self.sums) == 1:
-            return {"start": self.sums[0].start, "blocks": plain_blocks(self.sums[0])}
+            total = self.shown(self.sums[0])
+            return {"start": total.start, "blocks": plain_blocks(total)}
         each = zip(self.labels, map(plain_blocks, self.sums), strict=True)
         blocks = [{**block, "class": label} for label, card in each for block in card]
         return {"start": [total.start for total in self.sums], "blocks": blocks}
@@ -74,9 +104,6 @@ class Points(Stored, Classifier, frozen=True, tag="points"):
     def border(self) -> float:
         return self.cut
 
-    def with_cut(self, cut: float) -> Self:
-        return msgspec.structs.replace(self, cut=float(cut))
-
     def decide(self, table: Table) -> Ints:
         return self.decisions(self.scores(table))
 
@@ -88,6 +115,8 @@ class Points(Stored, Classifier, frozen=True, tag="points"):
         return winners
 
     def explain(self, table: Table) -> list[str]:
+        if self.risk is not None and self.columns:
+            return self._reasons_by_column(table, self.risk)
         decided = self.decide(table)
         if len(self.labels) == 2:
             return self.sums[0].reasons(table, 2.0 * decided - 1)
@@ -97,15 +126,45 @@ class Points(Stored, Classifier, frozen=True, tag="points"):
             reasons[rows] = total.reasons(table.take(rows), np.ones(len(rows)))
         return list(reasons)
 
+    def _reasons_by_column(self, table: Table, risk: Risk) -> list[str]:
+        """Compare each row with a typical good one, or with many classes its two best totals."""
+        earned = np.array([column_points(total, self.columns, table) for total in self.sums])
+        totals = self.scores(table)
+        if len(self.sums) > 1:
+            first, second = np.argsort(-totals, axis=1, kind="stable")[:, :2].T
+            rows = np.arange(len(table))
+            gaps, ways = (earned[first, :, rows] - earned[second, :, rows]).T, np.ones(len(table))
+        else:
+            typical, adverse = dict(risk.typical), 1 - 2 * risk.good
+            gaps = earned[0] - np.array([[typical.get(name, 0.0)] for name in self.columns])
+            fails = (self.decisions(totals) != risk.good) | self.referred(totals)
+            ways = np.where(fails | (adverse * gaps.sum(axis=0) > 0), adverse, -adverse)
+        return column_reasons(
+            self.sums, self.columns, table, gaps * self.sign, ways * self.sign, risk
+        )
+
+    def rule(self, target: str) -> str:
+        """How the total decides, as a sentence without its full stop."""
+        if len(self.labels) > 2:
+            return f"Predict the {quoted(target)} with the most points; a tie goes to the first"
+        negative, positive = map(quoted, self.labels)
+        cut = f"{'more' if self.sign > 0 else 'less'} than {number(self.sign * self.cut)}"
+        if self.risk is not None and self.whole:
+            first = self.sign * (np.floor(self.cut + self.slack) + 1)
+            cut = f"{number(first)} or {'more' if self.sign > 0 else 'less'}"
+        answer = f"{quoted(target)} = {positive}"
+        return f"Predict {answer} when the points add up to {cut}, else {negative}"
+
     def describe(self, target: str) -> str:
+        rule, beyond = self.rule(target), self.rules_beyond()
         if len(self.labels) == 2:
-            negative, positive = map(quoted, self.labels)
-            heading = (
-                f"Predict {quoted(target)} = {positive} when the points add up to more than "
-                f"{number(self.cut)}, else {negative}"
-            )
-            return "\n".join([heading, "", *self.lines_of(self.sums[0])])
-        lines = [f"Predict the {quoted(target)} with the most points; a tie goes to the first"]
+            card = self.lines_of(self.shown(self.sums[0]))
+            if self.risk is None or self.learner in _PLANES:
+                return "\n".join([rule, *beyond, "", *card])
+            way = "towards" if self.sign > 0 else "against"
+            heading = f"Points {way} {quoted(target)} = {quoted(self.labels[1])}"
+            return "\n".join([heading, "", *card, "", f"{rule}.", *beyond])
+        lines = [rule, *beyond]
         headings = [quoted(label) for label in self.labels]
         if self.learner not in _PLANES and (together := card_lines(self.sums, headings)):
             return "\n".join([*lines, "", *together])

@@ -26,6 +26,8 @@ class Risk(Stored, frozen=True, tag="risk"):
         The points, as people see them and in rising order, at which the next band starts.
     shares, risks : tuple of float
         Each band's share of the training rows and their mean probability, from band A on.
+    typical : tuple of (str, float)
+        What the training rows of the `good` class earn from each column, on average.
     """
 
     slope: float
@@ -34,6 +36,7 @@ class Risk(Stored, frozen=True, tag="risk"):
     edges: tuple[float, ...] = ()
     shares: tuple[float, ...] = ()
     risks: tuple[float, ...] = ()
+    typical: tuple[tuple[str, float], ...] = ()
 
     def __post_init__(self) -> None:
         if list(self.edges) != sorted(set(self.edges)) or len(self.edges) >= len(ascii_uppercase):
@@ -43,6 +46,16 @@ class Risk(Stored, frozen=True, tag="risk"):
     def sign(self) -> int:
         """What a total, a line's points or the cut is multiplied by before people see it."""
         return -1 if self.turned else 1
+
+    @property
+    def good(self) -> int:
+        """The class that is no cause for concern: the negative one, unless that is the rare one."""
+        return int(not self.turned and np.dot(self.shares, self.risks) > 0.6)
+
+    @property
+    def fine(self) -> bool:
+        """Whether one point moves the odds so little that fractions of it do not matter."""
+        return self.slope <= 0.25
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -63,6 +76,11 @@ class Risk(Stored, frozen=True, tag="risk"):
         if totals.ndim == 2:
             return np.asarray(softmax(self.slope * totals, axis=1))
         return np.asarray(expit(self.intercept + self.slope * totals))
+
+    def chances(self, totals: Floats) -> Floats:
+        """The chance of each class (second axis) on each row."""
+        chances = self.probability(totals)
+        return chances if totals.ndim == 2 else np.column_stack([1 - chances, chances])
 
     def bands(self, totals: Floats) -> Ints:
         """Each row's index into `names`."""

@@ -1,7 +1,7 @@
 """Classifying by points for the words and fragments of a text, beside a points table."""
 
 import json
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -10,8 +10,8 @@ import polars as pl
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.features.fragments import matches, matches_by_word
 from paclearn.features.words import word_counts
-from paclearn.model.hypothesis import Classifier
 from paclearn.points.points import Points
+from paclearn.points.scoring import Scoring
 from paclearn.points.terms import signed
 from paclearn.stored import Stored
 from paclearn.tables import Label, Table
@@ -113,7 +113,7 @@ def pieces_of(fragment: str) -> set[str]:
     return {fragment[start:stop] for start in range(size) for stop in range(start + 1, size + 1)}
 
 
-class TextFilter(Stored, Classifier, frozen=True, tag="text-filter"):
+class TextFilter(Stored, Scoring, frozen=True, tag="text-filter"):
     """A points table for the ordinary columns, to whose sums each lexicon adds its points."""
 
     table: Points
@@ -150,8 +150,12 @@ class TextFilter(Stored, Classifier, frozen=True, tag="text-filter"):
     def border(self) -> float:
         return self.table.cut
 
-    def with_cut(self, cut: float) -> Self:
-        return msgspec.structs.replace(self, table=self.table.with_cut(cut))
+    @property
+    def card(self) -> Points:
+        return self.table
+
+    def with_card(self, **changes: Any) -> Self:
+        return msgspec.structs.replace(self, table=self.table.with_card(**changes))
 
     def decide(self, table: Table) -> Ints:
         return self.table.decisions(self.scores(table))
@@ -190,7 +194,7 @@ class TextFilter(Stored, Classifier, frozen=True, tag="text-filter"):
         fragments = self.size - self.table.size
         signs = (1, -1) if binary else (1,)
         most = None if fragments <= SHOWN else max((10 if binary else 6) // len(self.lexicons), 3)
-        lines, shown = self.table.describe(target).splitlines()[:1], set()
+        lines, shown = [self.table.rule(target), *self.rules_beyond()], set()
         for line, total in enumerate(self.table.sums):
             listed = [entry for one in self.lexicons for entry in one.listing(line, signs, most)]
             shown |= {words for _, words in listed}

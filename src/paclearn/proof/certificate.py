@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 Side: TypeAlias = Literal["upper", "lower"]
 Form: TypeAlias = Literal["share", "number", "root"]
 
+BAND_RISK = "risk"
+"""The loss of the two claims that give a band's range."""
+_COMPLEMENTS = {
+    "false-negative rate": "sensitivity",
+    "false-positive rate": "specificity",
+    "false-discovery rate": "precision",
+}
+
 
 class Quantity(msgspec.Struct, frozen=True, kw_only=True):
     """The mean of a bounded loss, and how to speak of it.
@@ -77,6 +85,17 @@ class Claim(Quantity, frozen=True, kw_only=True):
         if self.bound is None:
             return f"no data for the {self.loss}" + (f" of {self.subset}" if self.subset else "")
         return self.show(self.bound).join(self.words)
+
+    @property
+    def glossed(self) -> str:
+        """The statement, and the same bound by the name that a clinician or a lender gives it."""
+        if self.bound is not None and self.loss in _COMPLEMENTS and self.side == "upper":
+            gloss = f"{_COMPLEMENTS[self.loss]} at least {percent(1 - self.bound, up=False)}"
+        elif self.bound is not None and self.loss == "AUC" and self.side == "lower":
+            gloss = f"Gini at least {self.show(2 * self.bound - 1)}"
+        else:
+            return self.statement
+        return f"{self.statement} ({gloss})"
 
 
 def claim(
@@ -154,18 +173,35 @@ class Certificate(Claim, frozen=True, kw_only=True):
                 return False
         return _affordable(self.all_claims, self.confidence)
 
-    def guarantee(self) -> list[str]:
-        """The claims as lines of text, with any requirement that they miss."""
+    def guarantee(self, *, tabled: bool = False) -> list[str]:
+        """The claims as lines of text, with any requirement that they miss.
+
+        ``tabled`` says that the bands' ranges stand in a table, so one line speaks for them all.
+        """
         lead = f"With {number(round(100 * self.confidence, 10))}% confidence"
         if self.claims:
             lines = [f"{lead}, all of these hold together:"]
-            lines += [f"  - {one.statement}" for one in self.all_claims]
+            lines += [f"  - {clause}" for clause in self._clauses(tabled)]
         else:
-            lines = [f"{lead}, {self.statement}."]
+            lines = [f"{lead}, {self.glossed}."]
         for one in self.unmet:
             required = one.show(one.limit or 0).join(one.words)
             lines.append(f"Not certified: the requirement that {required}.")
         return lines
+
+    def _clauses(self, tabled: bool) -> list[str]:
+        """What the user required comes first, or else the ranking if it had most of delta."""
+        ranking = [one for one in self.claims if one.loss in (BAND_RISK, "AUC") and not one.limit]
+        others = [one for one in self.all_claims if one not in ranking]
+        others.sort(key=lambda one: one.limit is None and one.loss != "cost")
+        leads = sum(one.delta for one in ranking) > sum(one.delta for one in others)
+        clauses = [
+            f"each band's chance is in its certified range, over{one.words[1].removeprefix(' of')}"
+            if tabled and one.loss == BAND_RISK
+            else one.glossed
+            for one in (ranking + others if leads else others + ranking)
+        ]
+        return list(dict.fromkeys(clauses))
 
     def summary(self) -> dict[str, Any]:
         """The certificate as plain data, as ``--json`` prints it."""

@@ -11,27 +11,32 @@ from paclearn.features.encoder import Encoder
 from paclearn.features.roles import is_free_text
 from paclearn.features.transforms import with_transform
 from paclearn.guards.unlabelled import pool_for
+from paclearn.holdout.risk import is_rare
 from paclearn.holdout.task import Task
 from paclearn.learners.auto import FEW_ROWS, AutoLearner
+from paclearn.learners.grading import Graded
 from paclearn.model.model import Model
 from paclearn.model.unit import Unit
 from paclearn.options import flag
 from paclearn.pipeline.batch import certified_model, labelled_rows
 from paclearn.pipeline.classes import class_labels, majority_remark
-from paclearn.pipeline.requirements import classifier_goal
 from paclearn.pipeline.roles import input_columns, used_columns
 from paclearn.tables import Labels, Table, read
 from paclearn.verbs.learn.all_rows import KNOWN_CLASSES, all_rows
 from paclearn.verbs.learn.choosing import named_learner
 from paclearn.verbs.learn.course import with_course_remarks
+from paclearn.verbs.learn.goal import asks_for_a_claim, classifier_goal
 from paclearn.verbs.learn.options import LearnOptions
 from paclearn.wording import listed, quoted
 
 _READ_TEXT = ("auto", "pla", "pocket", "linear")
+_GRADED = ("auto", "scorecard", "linear")
 _NOT_WITH_ALL_ROWS = {
     "certifies from the training rows, and needs no others": ("test", "time"),
     "counts independent rows, not groups": ("group",),
     "bounds only the plain error": ("max_fpr", "max_fnr", "max_fdr", "cost_fp", "cost_fn", "by"),
+    "sets nothing on held-out rows": ("abstain", "coverage"),
+    "certifies no bands": ("scale",),
     "has no splits to share out": ("scheduler",),
 }
 
@@ -90,6 +95,10 @@ def classifier_model(
         )
     if len(unlabelled):
         task, request = _with_unlabelled(task, request, labelled, unlabelled)
+    if request.learner in _GRADED or request.scale or request.abstain or request.coverage:
+        task = replace(task, learner=Graded(task.learner, request.points_to_odds))
+    if request.learner in _GRADED and not asks_for_a_claim(request):
+        task = replace(task, lone=partial(_has_rare_class, labels, target))
     return with_course_remarks(certified_model("learn", task, table, request), request)
 
 
@@ -99,7 +108,7 @@ def _on_all_rows(request: LearnOptions, few: bool, texts: list[str]) -> bool:
         f"--all-rows {reason}, so it cannot be used with {flag(name)}. Drop one of them."
         for reason, options in _NOT_WITH_ALL_ROWS.items()
         for name in options
-        if getattr(request, name) is not None
+        if getattr(request, name) is not None and getattr(request, name) is not False
     ]
     if texts:
         obstacles.append(
@@ -132,3 +141,8 @@ def _with_unlabelled(
 
 def _labels_like(labels: Labels, target: str, table: Table) -> Labels:
     return replace(Labels.of(table, target, labels.names), costs=labels.costs)
+
+
+def _has_rare_class(labels: Labels, target: str, training: Table) -> bool:
+    """Then the bands lead, and rivals would widen them to lower an error that says little."""
+    return is_rare(_labels_like(labels, target, training))

@@ -1,8 +1,10 @@
 """The options of `learn`."""
 
+import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeAlias
 
+from paclearn.errors import InputError
 from paclearn.options import BatchOptions, Count, Level, RequirementOptions, Target
 
 LearnerName: TypeAlias = Literal[
@@ -33,7 +35,12 @@ class LearnOptions(RequirementOptions, BatchOptions):
     max_updates
         When pla and pocket stop.
     coverage
-        For a numeric target, the share of new rows inside their interval; 0.9 by default.
+        The share of new rows inside their interval (0.9 by default), or in their set of classes.
+    scale
+        Points, odds and doubling, as in 600:50:20: 600 points at odds of 50 to 1 against the
+        positive class, and 20 more each time that those odds double.
+    abstain
+        Answer only where the error among the answers is within --max-error; refer the rest.
     """
 
     target: Target | None = None
@@ -46,3 +53,21 @@ class LearnOptions(RequirementOptions, BatchOptions):
     order: Literal["file", "random"] | None = None
     max_updates: Count | None = None
     coverage: Level | None = None
+    scale: str | None = None
+    abstain: bool = False
+
+    @property
+    def points_to_odds(self) -> tuple[float, float, float] | None:
+        """The three numbers of ``scale``."""
+        if self.scale is None:
+            return None
+        try:
+            points, odds, doubling = map(float, str(self.scale).split(":"))
+        except ValueError:
+            points = odds = doubling = math.nan
+        if not (abs(points) < 1e9 and 0 < odds < 1e9 and 1e-3 <= doubling < 1e9):
+            raise InputError(
+                "--scale must be points, odds above 0, and the points that double the odds, "
+                f"such as 600:50:20, not {self.scale!r}."
+            )
+        return points, odds, doubling

@@ -15,7 +15,7 @@ from paclearn.wording import quoted
 _MOST_WHOLE_NUMBER_CLASSES = 20
 _CLASSIFICATION_OPTIONS = (
     *("positive", "max_error", "max_fpr", "max_fnr", "max_fdr", "cost_fp", "cost_fn", "by"),
-    *("all_rows", "order", "max_updates", "transform"),
+    *("all_rows", "order", "max_updates", "transform", "scale", "abstain"),
 )
 
 
@@ -33,10 +33,6 @@ def learn(request: LearnOptions) -> Model:
     table, target = with_target(read_rows(request), request.target)
     task, notes = (request.task, ()) if request.task else _guess_task(table, target, request)
     if task == "classification":
-        if request.coverage is not None:
-            raise InputError(
-                "--coverage is for a numeric target. Drop it, or add --task regression."
-            )
         return classifier_model(request, table, target, notes)
 
     from paclearn.verbs.learn.regression import regression_task

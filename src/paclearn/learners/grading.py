@@ -1,0 +1,167 @@
+"""Giving a classifier's totals their odds, scale and bands, from the training rows alone."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+
+from paclearn.arrays import Floats, Ints
+from paclearn.errors import InputError
+from paclearn.features.encoder import Inputs
+from paclearn.model.learner import Fit, Learner
+from paclearn.points.concept import Concept
+from paclearn.points.points import Points
+from paclearn.points.reasons import column_points
+from paclearn.points.risk import Risk
+from paclearn.points.scoring import Scoring
+from paclearn.points.terms import Amount, Sum
+from paclearn.tables import Labels, Table
+
+_MOST_ROWS = 50_000
+_USUAL_BANDS, _MOST_BANDS = 4, 7
+_NEEDED_GAP = (1.5, 3.5)
+"""In standard errors, between the halves of a band: up to the usual number of bands, and beyond."""
+
+
+@dataclass(frozen=True)
+class Graded:
+    """Another learner, whose points then get a probability and, for two classes, bands.
+
+    ``scale`` is the points, the odds against the positive class, and the points that double them.
+    """
+
+    learner: Learner[Labels]
+    scale: tuple[float, float, float] | None = None
+
+    def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
+        """Learn, and grade the result unless it is a list of rules."""
+        fit = self.learner.fit(inputs, y, rng)
+        model = fit.hypothesis
+        if self.scale is not None and type(model) is not Points:
+            raise InputError(
+                f"--scale needs a card of points, and this model is a {model.kind}. "
+                "Drop it, or add --learner scorecard."
+            )
+        if not isinstance(model, Scoring) or isinstance(model, Concept):
+            return fit
+        if len(y) > _MOST_ROWS:
+            rows = rng.choice(len(y), _MOST_ROWS, replace=False)
+            inputs, y = inputs.take(rows), y.take(rows)
+        table, weights = inputs.table, np.ones(len(y)) if inputs.weights is None else inputs.weights
+        model = model.with_card(risk=_odds(model, table, y, weights))
+        if len(y.names) > 2:
+            return replace(fit, hypothesis=model)
+        if self.scale is not None and isinstance(model, Points):
+            model = _rescaled(model, table, *self.scale)
+        return replace(fit, hypothesis=model.with_card(risk=_banded(model, table, y, weights)))
+
+
+def _odds(model: Scoring, table: Table, y: Labels, weights: Floats) -> Risk:
+    """The learner's own odds, or else a fitted slope; then undo the tilt that costs gave them."""
+    totals, risk = model.scores(table), model.card.risk
+    if risk is None:
+        centred = totals if totals.ndim == 2 else np.outer(totals - model.border, [0, 1])
+        # As Platt did, allow for a mistake in each class, or a perfect fit has no best slope.
+        doubt = 1 / (y.counts[y.codes] + 2)
+        wanted = (1 - doubt) * centred[np.arange(len(y)), y.codes] + doubt * centred.mean(axis=1)
+        unit = 1 / (float(np.ptp(centred, axis=1).mean()) or 1)
+
+        def excess(power: float) -> float:
+            expected = (Risk(unit * 2**power).probability(centred) * centred).sum(axis=1)
+            return float((weights * y.weights) @ (expected - wanted))
+
+        slope = float(f"{unit * 2 ** _root(excess, -8, 8):.4g}")
+        risk = Risk(slope, -slope * model.border + 0.0)
+    if y.costs is None or y.costs[0] == y.costs[1]:
+        return risk
+    slope, middle = risk.slope, -risk.slope * float(np.median(totals))
+
+    def surplus(intercept: float) -> float:
+        return float(weights @ (Risk(slope, intercept).probability(totals) - y.codes))
+
+    return Risk(slope, round(_root(surplus, middle - 40, middle + 40), 4))
+
+
+def _root(rising: Callable[[float], float], low: float, high: float) -> float:
+    """Bisect; importing SciPy's solvers would take longer than the whole fit."""
+    for _ in range(18):
+        middle = (low + high) / 2
+        low, high = (low, middle) if rising(middle) > 0 else (middle, high)
+    return (low + high) / 2
+
+
+def _rescaled(card: Points, table: Table, points: float, odds: float, doubling: float) -> Points:
+    """Round the points afresh on a lender's scale, which then gives the odds exactly."""
+    assert card.risk is not None
+    (old,), factor = card.sums, doubling / math.log(2)
+    stretch, decimals = factor * card.risk.slope, max(math.ceil(math.log10(10 / factor)), 0)
+    risk = Risk(1 / factor, points / factor - math.log(odds), turned=True)
+    shift = factor * (card.risk.intercept - risk.intercept)
+    # A slope's points count many times over, so they keep two digits.
+    worths = tuple(
+        float(f"{stretch * worth:.2g}")
+        if isinstance(term, Amount) and abs(stretch * worth) < 10
+        else round(stretch * worth, decimals)
+        for term, worth in zip(old.terms, old.points, strict=True)
+    )
+    lost = stretch * old.totals(table) + shift - Sum(0, old.terms, worths).totals(table)
+    start = round(float(lost.mean()), decimals)
+    total = msgspec.structs.replace(old, start=start, points=worths)
+    cut = round(stretch * card.cut + shift, decimals)
+    return card.with_card(sums=(total,), cut=cut, slack=1e-9, risk=risk)
+
+
+def _banded(model: Scoring, table: Table, y: Labels, weights: Floats) -> Risk:
+    """The model's risk, with bands and the points of a typical good row."""
+    card, totals = model.card, model.scores(table)
+    assert card.risk is not None
+    chances = card.risk.probability(totals)
+    # Where a band starts at the cut, each band has one answer.
+    cut = card.sign * card.cut + (model.whole and card.sign > 0)
+    edges = _edges(card.risk.points(totals).round(9), chances, cut, whole=model.whole)
+    risk = msgspec.structs.replace(card.risk, edges=edges)
+    sizes = np.bincount(bands := risk.bands(totals), weights, len(edges) + 1)
+    means = np.bincount(bands, weights * chances, len(sizes)) / np.maximum(sizes, 1e-300)
+    shares, risks = (tuple(one.round(6).tolist()) for one in (sizes / sizes.sum(), means))
+    risk = msgspec.structs.replace(risk, shares=shares, risks=risks)
+    good = weights * (y.codes == risk.good)
+    means = column_points(card.sums[0], card.columns, table) @ good / (good.sum() or 1)
+    typical = zip(card.columns, means.round(0 if risk.fine else 9).tolist(), strict=True)
+    return msgspec.structs.replace(risk, typical=tuple(typical))
+
+
+def _edges(points: Floats, chances: Floats, cut: float, *, whole: bool) -> tuple[float, ...]:
+    """Split bands at round points while the halves clearly differ and each has rows to certify."""
+    n, order = len(points), np.argsort(points)
+    points, running = points[order], np.append(0, np.cumsum(chances[order]))
+    least = max(min(0.11 * n, 0.8 * min(running[-1], n - running[-1]), 1000), 25)
+    if not (spread := float(points[int(0.99 * n)] - points[int(0.01 * n)]) or np.ptp(points)):
+        return ()
+    unit = 10.0 ** math.floor(math.log10(spread / 16))
+    step = max(unit * max(one for one in (1, 2, 5) if 16 * one * unit <= spread * 1.001), whole)
+    rounds = (np.floor(points / step + 1e-9) * step).round(12) + 0.0
+    candidates = np.append(cut, np.unique(rounds))
+    places = np.searchsorted(points, candidates)
+
+    def angles(low: Ints, high: Ints) -> Floats:
+        """Mean chances, on the scale where m rows always have a standard error of 1 / sqrt(m)."""
+        means = (running[high] - running[low]) / np.maximum(high - low, 1)
+        return np.asarray(2 * np.arcsin(np.sqrt(means.clip(0, 1))))
+
+    chosen: list[int] = []
+    while len(chosen) + 1 < _MOST_BANDS:
+        ends = np.sort([0, *places[chosen], n])
+        after = np.searchsorted(ends, places).clip(1)
+        low, high = ends[after - 1], ends[after]
+        left, right = places - low, high - places
+        gaps = np.abs(angles(low, places) - angles(places, high)) * np.sqrt(
+            left * right / (high - low)
+        )
+        extra = len(chosen) + 1 >= _USUAL_BANDS
+        gaps[np.minimum(left, right) < (max(least, 300) if extra else least)] = 0
+        if gaps.max() < _NEEDED_GAP[extra]:
+            break
+        chosen.append(0 if gaps[0] > gaps.max() / 2 else int(gaps.argmax()))
+    return tuple(sorted(candidates[chosen].tolist()))

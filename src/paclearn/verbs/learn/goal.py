@@ -1,0 +1,133 @@
+"""What to certify of a classifier, and what to say beside the certificate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from paclearn.errors import InputError
+from paclearn.holdout.answering import Abstain, CoverClasses
+from paclearn.holdout.goals import Finding, Goal
+from paclearn.holdout.rate_cuts import CutForRates
+from paclearn.holdout.requirements import BoundAll, groups_in
+from paclearn.holdout.risk import BoundRisk, is_rare
+from paclearn.holdout.sample import Sample
+from paclearn.model.hypothesis import Hypothesis
+from paclearn.model.loss import Loss
+from paclearn.options import flag
+from paclearn.pipeline.classes import best_constant
+from paclearn.pipeline.requirements import main_requirements, oriented, rate_requirements
+from paclearn.points.scoring import Scoring
+from paclearn.proof.budget import Share
+from paclearn.tables import Labels, Table
+from paclearn.verbs.learn.options import LearnOptions
+from paclearn.wording import listed, quoted
+
+_SET_A_CUT = ("max_fpr", "max_fnr", "max_fdr", "cost_fp", "cost_fn")
+_OTHER_GOALS = (*_SET_A_CUT, "by", "abstain", "coverage", "max_error")
+
+
+def asks_for_a_claim(request: LearnOptions) -> bool:
+    """Whether the user said what matters, so that it leads."""
+    return any(getattr(request, name) for name in _OTHER_GOALS)
+
+
+def classifier_goal(
+    request: LearnOptions, table: Table, target: str, labels: Labels
+) -> tuple[Labels, Goal]:
+    """Return the labels, with their positive class and costs, and what to certify."""
+    labels = replace(oriented(request, target, labels), costs=request.costs)
+    if request.scale is not None:
+        _check_scale(request, target, labels)
+    goal = BoundRisk(_on_answers(request, table, target, labels), target, asks_for_a_claim(request))
+    cut_set = any(getattr(request, name) for name in _SET_A_CUT)
+    return labels, _Remarked(goal, target, labels, cut_set, request.positive is not None)
+
+
+def _check_scale(request: LearnOptions, target: str, labels: Labels) -> None:
+    """Odds turned against the good class would mislead, so in doubt the user names the bad one."""
+    if len(labels.names) != 2:
+        raise InputError(f'--scale needs two classes, and "{target}" has {len(labels.names)}.')
+    if request.positive is None and labels.counts[1] > labels.counts[0]:
+        choices = listed([quoted(name) for name in labels.names], "or")
+        raise InputError(
+            f"--scale needs to know which class is the risk. Add --positive {choices}."
+        )
+
+
+def _on_answers(request: LearnOptions, table: Table, target: str, labels: Labels) -> Goal:
+    if request.abstain or request.coverage:
+        own = "abstain" if request.abstain else "coverage"
+        for name in _OTHER_GOALS[:-1]:
+            if name != own and getattr(request, name):
+                raise InputError(f"{flag(own)} cannot be used with {flag(name)}. Drop one of them.")
+    if request.coverage:
+        return CoverClasses(target, request.coverage, request.max_error)
+    if request.abstain:
+        if request.max_error is None:
+            raise InputError("--abstain needs the error to keep within. Add --max-error 0.05, say.")
+        return Abstain(target, request.max_error)
+    by = None if request.by is None else table.find(request.by)
+    if by is not None:
+        groups_in(table, by)
+    main = main_requirements(request, target)
+    rates = rate_requirements(request, target, labels.names)
+    if request.limits_a_rate:
+        losses = tuple(one.loss for one in rates[:2])
+        return CutForRates((*main, *rates), by, losses, costs=request.costs)
+    if request.costs is not None:
+        return BoundAll((*main, *rates), by, (main[0].loss,), most_entries=8)
+    return BoundAll(main, by, (main[0].loss,), most_entries=32 if by is None else 1)
+
+
+@dataclass(frozen=True)
+class _Remarked:
+    """Another goal, with remarks. ``labels`` are the whole table's, so they shape no claim."""
+
+    goal: Goal
+    target: str
+    labels: Labels
+    cut_set: bool
+    positive_named: bool
+
+    @property
+    def loss(self) -> Loss[Any]:
+        return self.goal.loss
+
+    @property
+    def most_entries(self) -> int:
+        return self.goal.most_entries
+
+    def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
+        finding = self.goal.assess(hypothesis, sample, share)
+        return finding._replace(remarks=(*self._remarks(finding, sample), *finding.remarks))
+
+    def _remarks(self, finding: Finding, sample: Sample) -> Iterator[str]:
+        model, (main, *others), _ = finding
+        labels, rare = self.labels, is_rare(self.labels)
+        auc = next((one for one in others if one.loss == "AUC"), None)
+        ranks = auc is not None and (auc.bound or 0) > 0.5
+        constant, loss = best_constant(labels)
+        rarer = quoted(labels.names[int(labels.counts.argmin())])
+        # With a promised rate, the plain error was given up on purpose.
+        if (main.bound or 0) >= loss and (main.loss == "cost" or not self.cut_set):
+            yield f'The bound on the {main.loss} is no better than always answering "{constant}".'
+            if rare and not self.cut_set and not main.subset:
+                first = "Use the bands, or set" if ranks else "Set"
+                yield f"{first} the cut with --positive {rarer} and --max-fnr or --cost-fn."
+        elif auc is not None and rare and not self.positive_named and labels.counts.argmin() == 0:
+            yield f"For the chance of {rarer} instead, add --positive {rarer}."
+        if auc is not None and not ranks:
+            yield "Its points are not shown to rank rows better than chance."
+        if self.cut_set and isinstance(model, Scoring) and model.card.risk is not None:
+            yield self._at_the_cut(model, model.card.risk.good, sample.held_out)
+
+    def _at_the_cut(self, model: Scoring, good: int, rows: Table) -> str:
+        decided, truth = model.decide(rows), Labels.of(rows, self.target, model.classes).codes
+        seen = (
+            f"{np.mean(decided == good):.0%} get {quoted(model.classes[good])} (the approval rate)"
+        )
+        if decided.any():
+            seen += f", with a precision of {np.mean(truth[decided == 1] == 1):.0%}"
+        return f"Of the held-out rows, {seen}."
