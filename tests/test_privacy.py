@@ -36,6 +36,12 @@ KINDS = {
         name: lambda rows, name=name: paclearn.learn(rows.drop("note"), learner=name)
         for name in ("auto", "linear", "rules", "conjunction", "pocket")
     },
+    "by": lambda rows: paclearn.learn(rows.drop("note"), by="carer"),
+    "by, tested": lambda rows: paclearn.learn(
+        rows.drop("note"),
+        by="carer",
+        test=people(90).drop("note").with_columns(carer=pl.lit("mother")),
+    ),
     "all rows": lambda rows: paclearn.learn(rows.drop("note"), all_rows=True),
     "amounts": lambda rows: paclearn.learn(rows.drop("note"), target="x"),
     "text": paclearn.learn,

@@ -16,6 +16,7 @@ from paclearn.holdout.sample import Sample
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.loss import Loss
 from paclearn.model.rates import ClassError, FalseDiscoveries, Within
+from paclearn.privacy import fewest_rows
 from paclearn.proof.binomial import allowed_mistakes
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim
@@ -94,11 +95,23 @@ class BoundAll:
             [sample.held_out] if sample.training is None else [sample.held_out, sample.training]
         )
         found = dict.fromkeys(name for table in tables for name in groups_in(table, self.by))
+        rare = set() if sample.training is None else _rare(tables, self.by)
         return [
             Requirement(Within(loss, self.by, category))
             for category in found
+            if category not in rare
             for loss in self.group_losses
         ]
+
+
+def _rare(tables: Sequence[Table], by: str) -> set[str]:
+    """The groups that a saved model may not name; a row or two give no useful bound anyway."""
+    counts: Counter[str] = Counter()
+    for codes, levels in (table.categories(by) for table in tables):
+        rows = np.bincount(codes + 1, minlength=len(levels) + 1)[1:].tolist()
+        counts.update(dict(zip(levels, rows, strict=True)))
+    fewest = fewest_rows(max(table.height for table in tables))
+    return {level for level, count in counts.items() if count < fewest}
 
 
 def _name(requirement: Requirement) -> str:
