@@ -179,7 +179,8 @@ def test_a_model_predicts_the_same_after_loading(tmp_path):
 def test_the_sms_filter_keeps_its_promise_about_good_mail(public_data):
     model = paclearn.learn(public_data / "sms-spam.csv", positive="spam", max_fpr=0.01)
     assert not model.certificate.unmet
-    assert all(claim.bound < 0.15 for claim in model.certificate.all_claims)
+    assert all(claim.bound < 0.15 for claim in model.certificate.all_claims[:3])
+    assert model.certificate.claims[2].bound > 0.95  # The AUC.
 
 
 def mail(subject, body, day=1, subtype="plain", **headers):

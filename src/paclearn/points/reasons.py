@@ -58,7 +58,7 @@ def _cells(column: str, blocks: Sequence[Block], table: Table) -> pl.Series:
     else:
         # Long decimals are cut short, and the rest stays as it was written.
         value = table.texts(column).str.replace(r"^(-?\d*[.,]0*\d{1,3})\d{3,}$", "${1}")
-        said = f"{quoted(column)} is " + value
+        said = f"{quoted(column)} is " + value.str.replace(r"^(-?\d+)\.0$", "${1}")
     return said.set(pl.Series(table.blanks(column)), f"{quoted(column)} is blank")
 
 
