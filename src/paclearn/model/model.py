@@ -1,8 +1,7 @@
 """A hypothesis with its certificate."""
 
 import os
-from textwrap import indent
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic
 
 import msgspec
 import numpy as np
@@ -16,6 +15,7 @@ from paclearn.model.file import read_document, write_document
 from paclearn.model.hypothesis import Classifier, Hypothesis
 from paclearn.model.loss import Loss
 from paclearn.model.provenance import Provenance
+from paclearn.model.result import result_text
 from paclearn.model.training import Training
 from paclearn.model.unit import Unit
 from paclearn.proof.certificate import Certificate
@@ -24,13 +24,23 @@ from paclearn.tables import Label, Table, read
 from paclearn.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
     from paclearn.options import Data
+
+    H_co = TypeVar("H_co", bound=Hypothesis, covariant=True, default=Hypothesis)
+else:
+    from typing import TypeVar
+
+    H_co = TypeVar("H_co", bound=Hypothesis, covariant=True)
 
 FORMAT = "paclearn-model"
 VERSION = 2
+_BASELINES = ("Always ", "Intervals are ", "The logging policy's own rate ")
+"""How the stored remarks start that compare a model with doing without one."""
 
 
-class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A hypothesis and its certificate. It is immutable, and ``print`` shows it in full.
 
     Attributes
@@ -55,7 +65,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     columns: tuple[str, ...]
     unit: Unit
     encoder: Encoder
-    hypothesis: Hypothesis
+    hypothesis: H_co
     loss: Loss[Any]
     certificate: Certificate
     training: Training
@@ -154,6 +164,11 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
             used += f", {listed([quoted(name) for name in names])} left out ({why})"
         return f"Read {counted(self.rows, 'row')} of {self.provenance.data}: {used}."
 
+    @property
+    def baselines(self) -> tuple[str, ...]:
+        """The remarks that say how one would fare without a model."""
+        return tuple(one for one in self.remarks if one.startswith(_BASELINES))
+
     def summary(self) -> dict[str, Any]:
         """The model as plain data, as ``--json`` prints it."""
         hypothesis = self.hypothesis
@@ -175,11 +190,15 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         }
 
     def __str__(self) -> str:
-        guarantee = self.certificate.guarantee(tabled=bool(bands := self.bands))
-        table = [*band_lines(bands, quoted(self._labels[1])), ""] if bands else []
-        promise = [*guarantee, *self.remarks, *self.certificate.assumptions]
-        body = "\n".join([self.text, "", *table, *promise])
-        return f"{self.origin}\n\n{indent(body, '  ')}"
+        bands, baselines = self.bands, self.baselines
+        return result_text(
+            self.origin,
+            self.text,
+            self.certificate,
+            bands=band_lines(bands, quoted(self._labels[1])) if bands else (),
+            baselines=baselines,
+            remarks=[one for one in self.remarks if one not in baselines],
+        )
 
     def __repr__(self) -> str:
         return f"<Model: {self.hypothesis.kind}; {self.certificate.statement}>"
@@ -190,7 +209,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         return fragment(self)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: str | os.PathLike[str]) -> Model[Any]:
     """Open a saved model, checking its certificate against its evidence and its hypothesis.
 
     Raises

@@ -39,7 +39,7 @@ def certified_model(
     request: BatchOptions,
     procedure: Procedure | None = None,
     mapper: Mapper | None = None,
-) -> Model:
+) -> Model[Any]:
     """Check the rows, split them as the request says, learn, and certify.
 
     ``procedure`` takes the place of the tournament, and ``mapper`` of its usual workers.
@@ -105,7 +105,7 @@ def assemble(
     request: Options,
     entry: Entry,
     seen: tuple[Table, Ints | None] | None = None,
-) -> Model:
+) -> Model[Any]:
     """Issue the certificate of an entry, and record where it came from.
 
     ``seen`` gives the rows that shaped the model and their hashes, if not just its training rows.

@@ -20,9 +20,6 @@ from paclearn.wording import counted, listed, quoted
 if TYPE_CHECKING:
     from paclearn.verbs.certify.result import Certification
 
-_BASELINES = ("Always ", "Intervals are ", "The logging policy's own rate ")
-"""How the remarks start that compare a model with doing without one."""
-
 _TRIVIAL = {
     "anomalies": "Flagging nothing would keep this bound too. It does not say how many real "
     "anomalies are caught.",
@@ -85,7 +82,7 @@ def account_of(subject: "Model | Certification | Certificate") -> Account:
 
 
 def _of_model(model: Model) -> Account:
-    baselines = tuple(remark for remark in model.remarks if remark.startswith(_BASELINES))
+    baselines = model.baselines
     if model.task in _UNLABELLED:
         title = f"{_UNLABELLED[model.task]} in {model.provenance.data}"
     else:

@@ -19,6 +19,7 @@ from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.keeping import owning
 from paclearn.model.file import read_document, write_document
+from paclearn.model.result import result_text
 from paclearn.proof.certificate import Certificate, Quantity, claim, issue
 from paclearn.proof.evidence import ArmTotals
 from paclearn.verbs.bandit.arms import ArmLines, ArmTallies, thompson_chances
@@ -273,13 +274,15 @@ class Bandit:
     def __str__(self) -> str:
         facts = self.summary()
         width = max(3, *(len(quoted(arm)) for arm in self.arms))
-        lines = [f"{counted(facts['rounds'], 'round')} earned {facts['reward']:,.10g}.", ""]
-        lines.append(f"   {'arm':<{width}}   {'pulls':>9}   mean reward")
+        origin = f"{counted(facts['rounds'], 'round')} earned {facts['reward']:,.10g}."
+        lines = [f"{'arm':<{width}}   {'pulls':>9}   mean reward"]
         for arm in facts["arms"]:
             mean = "" if arm["mean"] is None else f"   {arm['mean']:.4f}"
-            lines.append(f"   {quoted(arm['arm']):<{width}}   {arm['pulls']:>9,}{mean}")
+            lines.append(f"{quoted(arm['arm']):<{width}}   {arm['pulls']:>9,}{mean}")
         unbounded = "For a bound, learn a policy from the log." if self._contexts else "No rewards."
-        return "\n".join([*lines, "", str(self.certificate or unbounded)])
+        certificate = self.certificate
+        remarks = [] if certificate else [unbounded]
+        return result_text(origin, "\n".join(lines), certificate, remarks=remarks)
 
     def _evidence(self) -> ArmTotals:
         return self._verdict or self._tallies.evidence()

@@ -38,7 +38,7 @@ _SOURCE = (
 
 
 @verb(RatingsOptions)
-def ratings(request: RatingsOptions) -> Model:
+def ratings(request: RatingsOptions) -> Model[Factors]:
     """Learn user and item factors, and certify the root mean squared error on new ratings.
 
     The unit is one rating, drawn independently from the same population of users and items.

@@ -52,7 +52,7 @@ _SOURCE = (
 
 
 @verb(SkillsOptions)
-def skills(request: SkillsOptions) -> Model:
+def skills(request: SkillsOptions) -> Model[Skills]:
     """Estimate abilities and difficulties, and certify the error in predicting new answers.
 
     The data has a row for each answer, or a row for each student and a column for each question.

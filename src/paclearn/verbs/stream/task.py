@@ -18,6 +18,7 @@ from paclearn.keeping import owning
 from paclearn.model.error import Error
 from paclearn.model.model import Model
 from paclearn.model.provenance import Provenance
+from paclearn.model.result import result_text
 from paclearn.model.training import Training
 from paclearn.model.unit import Unit
 from paclearn.options import flag, names, verb
@@ -96,15 +97,13 @@ class Streamed:
         if self.certificate is None:
             return f"{heading}. None had a label, so nothing was learnt."
         commonest = max(self.classes, key=self.classes.__getitem__)
-        lines = [
+        tally = (
             f"{counted(self.mistakes, 'mistake')} on {counted(self.labelled, 'labelled row')} "
-            f"({percent(self.mistakes / self.labelled)}), each predicted before it was learnt.",
-            f'Always answering "{commonest}" is wrong on '
-            f"{percent(1 - self.classes[commonest] / self.labelled)} of them.",
-            "",
-            *str(self.certificate).splitlines(),
-        ]
-        return f"{heading}.\n\n" + "\n".join(line and f"  {line}" for line in lines)
+            f"({percent(self.mistakes / self.labelled)}), each predicted before it was learnt."
+        )
+        error = percent(1 - self.classes[commonest] / self.labelled)
+        baseline = f'Always answering "{commonest}" is wrong on {error} of the labelled rows.'
+        return result_text(f"{heading}.", tally, self.certificate, baselines=[baseline])
 
     def __repr__(self) -> str:
         return f"<Streamed: {counted(self.mistakes, 'mistake')} on {self.labelled:,} labelled>"

@@ -27,7 +27,7 @@ from paclearn.tables.tagged import read_tagged, read_text
 from paclearn.verbs.tagger.learner import StructuredPerceptron
 from paclearn.verbs.tagger.loss import WordError
 from paclearn.verbs.tagger.options import TaggerOptions
-from paclearn.verbs.tagger.tagger import sentence_borders
+from paclearn.verbs.tagger.tagger import Tagger, sentence_borders
 from paclearn.wording import counted, quoted
 
 _USUAL = {
@@ -40,7 +40,7 @@ _HEADER = re.compile(r"(?=.*\bsent)(?=.*\b(word|token|form)\b)[^#]", re.IGNORECA
 
 
 @verb(TaggerOptions)
-def tagger(request: TaggerOptions) -> Model:
+def tagger(request: TaggerOptions) -> Model[Tagger]:
     """Learn to tag words, and certify the share of a new document's words that it gets wrong.
 
     The data is CoNLL-U, a word and its tag on each line, or a table with a row for each word.
