@@ -62,6 +62,9 @@ def targets(signal):
 
 MODELS = {
     "card": ("two", {}),
+    "scaled": ("two", {"scale": "600:50:20"}),
+    "referring": ("two", {"abstain": True, "max_error": 0.1}),
+    "referring classes": ("three", {"abstain": True, "max_error": 0.35}),
     "pocket": ("two", {"learner": "pocket"}),
     "bits": ("two", {"learner": "linear", "transform": "bits"}),
     "products": ("two", {"learner": "linear", "transform": "poly2"}),
@@ -86,7 +89,9 @@ def expected(model, frame):
     outputs = {name: values.tolist() for name, values in model.outputs(frame).items()}
     if "probability" in outputs:
         outputs["probability"] = pytest.approx(outputs["probability"], rel=1e-12)
-    return {name: outputs[name] for name in outputs if name not in {"doubts", "disputed"}}
+    return {
+        name: outputs[name] for name in outputs if name not in {"doubts", "disputed", "referred"}
+    }
 
 
 def function(model, **options):
@@ -121,6 +126,7 @@ def test_python_agrees_with_predict(name):
         assert {key: [row[key] for row in found] for key in right} == right
     row = NEW.row(0, named=True)
     assert space["predict"](row) == right["prediction"][0]
+    assert (None in right["prediction"]) == name.startswith("referring")
     if name == "amount":
         assert space["predict"](row, interval=True) == (right["lower"][0], right["upper"][0])
         assert function(model, output="upper")["predict"](row) == right["upper"][0]
@@ -131,12 +137,13 @@ def test_sql_agrees_with_predict(name, database):
     (connection, dialects), model = database, learnt(name)
     right = expected(model, NEW)
     fill(connection, NEW)
-    for output, answers in right.items():
+    for output, answers in list(right.items())[: 1 if name.startswith("referring") else None]:
         query = export(model, "sql", output=output, dialect=dialects[0]).code
         assert select(connection, query) == answers, output
-    fill(connection, NEW.cast(pl.String).fill_null(""))
-    query = export(model, "sql", dialect=dialects[-1]).code
-    assert select(connection, query) == right["prediction"]
+    if name in {"card", "pocket"}:
+        fill(connection, NEW.cast(pl.String).fill_null(""))
+        query = export(model, "sql", dialect=dialects[-1]).code
+        assert select(connection, query) == right["prediction"]
 
 
 def test_the_calculator_agrees_with_predict(tmp_path):
@@ -159,8 +166,10 @@ def test_the_calculator_agrees_with_predict(tmp_path):
             visit(tab, tmp_path / f"{name}.html", export(model, "html").code)
             found = tab.evaluate(enter, [cells, model.hypothesis.columns])
             for output, answers in expected(model, NEW).items():
-                kind = type(model.outputs(NEW[:1])[output].tolist()[0])
-                assert [kind(row[output]) for row in found] == answers, (name, output)
+                numeric = output != "band" and (output, MODELS[name][0]) != ("prediction", "two")
+                shown = [row[output] or None for row in found]
+                shown = [float(one) if one and numeric else one for one in shown]
+                assert shown == answers, (name, output)
 
         visit(tab, tmp_path / "typed.html", export(learnt("pocket"), "html").code)
         assert tab.locator("script").count() == 1

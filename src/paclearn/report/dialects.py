@@ -21,6 +21,7 @@ class Dialect:
     comment: str
     double: Callable[[float], str] = number
     truths: tuple[str, str] = ("False", "True")
+    null: str
     both: str
     negation: str
     among: str
@@ -107,6 +108,7 @@ DUCKDB = SqlDialect(
     string=_STRING,
     comment="-- {}",
     double=_with_exponent,
+    null="NULL",
     both=" AND ",
     negation="NOT ({})",
     among="{} IN ({})",
@@ -156,6 +158,7 @@ PYTHON = Dialect(
     string=repr,
     double=lambda value: repr(float(value)),
     comment="# {}",
+    null="None",
     both=" and ",
     negation="not ({})",
     among="{} in [{}]",
@@ -170,6 +173,7 @@ JAVASCRIPT = Dialect(
     string=_script_string,
     comment="",
     truths=('"False"', '"True"'),
+    null="null",
     both=" && ",
     negation="!({})",
     among="[{1}].includes({0})",

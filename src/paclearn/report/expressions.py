@@ -16,6 +16,9 @@ from paclearn.report.dialects import Dialect
 from paclearn.tables import Label
 from paclearn.wording import harmless
 
+_HALF_A_DIGIT = 5e-10
+"""A row's margin is rounded to nine decimals before it is compared."""
+
 
 @dataclass(frozen=True)
 class Writer:
@@ -65,24 +68,58 @@ class Writer:
     def _of_two(self, card: Points, total: str) -> dict[str, str]:
         double, risk = self.dialect.double, card.risk
         labels = list(map(self._label, card.labels))
-        outputs = {"prediction": self._ladder(total, [card.cut + card.slack], labels)}
-        outputs["points"] = f"0 - {total}" if risk and risk.turned else total
+        answer = self._ladder(total, [card.cut + card.slack], labels)
+        if card.margin is not None and card.margin >= 0:
+            gap = self.dialect.absolute.format(f"{total} - {double(card.cut)}")
+            clear = f"{gap} > {double(card.margin + _HALF_A_DIGIT)}"
+            answer = self._choice([(clear, answer)], self.dialect.null)
+        shown = total if card.sign > 0 else f"(0 - {total})"
+        outputs = {"prediction": answer, "points": self._rounded(card, shown)}
         if risk is not None:
             against = f"0 - ({double(risk.intercept)} + {double(risk.slope)} * {total})"
             outputs["probability"] = f"1 / (1 + {self.dialect.exp.format(against)})"
-            names = list(map(self._label, risk.names))
-            outputs["band"] = self._ladder(total, risk.borders, names)
+        if risk is not None and (risk.shares or risk.edges):
+            outputs["band"] = self._ladder(total, risk.borders, list(map(self._label, risk.names)))
         return outputs
 
     def _of_many(self, card: Points, totals: Sequence[str]) -> dict[str, str]:
-        dialect, wins = self.dialect, []
-        for place, own in enumerate(totals[:-1]):
-            later = totals[place + 1 :]
-            rivals = [dialect.largest.format(", ".join(later))] if dialect.largest else later
-            ahead = (f"{own} + {dialect.double(card.slack)} >= {rival}" for rival in rivals)
-            wins.append(dialect.both.join(ahead))
+        dialect, double = self.dialect, self.dialect.double
+
+        def beats(test: str, rivals: Sequence[str]) -> str:
+            rivals = [dialect.largest.format(", ".join(rivals))] if dialect.largest else rivals
+            return dialect.both.join(test + rival for rival in rivals)
+
+        def of_winner(values: Sequence[str]) -> str:
+            ahead = (f"{own} + {double(card.slack)} >= " for own in totals[:-1])
+            wins = [beats(test, totals[at + 1 :]) for at, test in enumerate(ahead)]
+            return self._choice(list(zip(wins, values, strict=False)), values[-1])
+
         labels = list(map(self._label, card.labels))
-        return {"prediction": self._choice(list(zip(wins, labels, strict=False)), labels[-1])}
+        outputs = {"prediction": of_winner(labels)}
+        if card.margin is not None and card.margin >= 0:
+            lead = double(card.margin + _HALF_A_DIGIT)
+            clear = [
+                (beats(f"{own} - {lead} > ", [*totals[:at], *totals[at + 1 :]]), labels[at])
+                for at, own in enumerate(totals)
+            ]
+            outputs["prediction"] = self._choice(clear, dialect.null)
+        if card.risk is not None:
+            best = dialect.largest.format(", ".join(totals)) if dialect.largest else None
+            odds = dialect.exp.format(f"{double(card.risk.slope)} * ({{}} - {{}})")
+            chances = [
+                f"1 / ({' + '.join(odds.format(one, own) for one in totals)})"
+                for own in ([best] if best else totals)
+            ]
+            outputs["points"] = self._rounded(card, best or of_winner(totals))
+            outputs["probability"] = chances[0] if best else of_winner(chances)
+        return outputs
+
+    def _rounded(self, card: Points, points: str) -> str:
+        """Drop the noise of adding decimals."""
+        if card.whole or card.risk is None:
+            return points
+        half, digits = map(self.dialect.double, (0.5, 1e10))
+        return f"{self.dialect.floor.format(f'{points} * {digits} + {half}')} / {digits}"
 
     def _interval(self, amount: Intervals, centre: str, doubt: str) -> dict[str, str]:
         double = self.dialect.double

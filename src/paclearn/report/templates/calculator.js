@@ -42,7 +42,7 @@ function update() {
   for (const output of document.querySelectorAll(".answers output")) {
     const value = output.dataset.value = found[output.id] ?? "";
     const share = output.id === "probability" && value !== "";
-    output.textContent = share ? `${+(100 * value).toPrecision(3)}%` : written(value);
+    output.textContent = found[output.id] === null ? "refer" : share ? `${+(100 * value).toPrecision(3)}%` : written(value);
   }
   document.querySelectorAll(".earned").forEach((cell, at) => {
     cell.textContent = (earned[at] > 0 ? "+" : "") + written(earned[at] ?? "");
