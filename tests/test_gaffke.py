@@ -56,6 +56,13 @@ def test_sharing_values_among_levels_errs_upward_by_under_a_hundredth(n, power):
     assert 0 <= bound_of(losses) - exact <= 0.01 * (exact - losses.mean())
 
 
+@pytest.mark.parametrize("delta", [0.05, 0.2, 0.5])
+@pytest.mark.parametrize("centre", [0.9, 0.97, 0.99])
+def test_sharing_errs_upward_where_more_spread_lowers_the_tail(centre, delta):
+    losses = np.append(centre + 1.3e-4 * np.random.default_rng(0).standard_t(1, 99), 0).clip(0, 1)
+    assert bound_of(losses, delta) >= gaffke_bound(losses, np.ones(100), delta)
+
+
 @pytest.mark.parametrize(
     ("values", "chances"),
     [([0, 0.2, 1], [0.85, 0.1, 0.05]), ([0, 0.5, 1], [0.1, 0.85, 0.05]), ([0.3, 0.9], [0.9, 0.1])],

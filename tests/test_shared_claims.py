@@ -124,18 +124,34 @@ def test_a_sample_that_may_grow_is_refused():
         auc_claim(sample_of(2, sequential=True), np.zeros(2), np.arange(2), SHARE)
 
 
-@pytest.mark.parametrize("guide", ["training rows", "unlabelled rows", "none"])
-def test_no_cut_passes_too_often_when_every_cut_is_just_too_wrong(guide):
-    rng, sample, passes = np.random.default_rng(7), sample_of(1500), 0
+ERRORS = {
+    "flat": lambda doubt: 0.3001,
+    # The error among the answers swings about the limit, so that a start may fall on either side.
+    "swinging": lambda doubt: 0.3 + 0.29 * np.cos(doubt * 150),
+}
+
+
+@pytest.mark.parametrize(("shape", "decimals"), [("flat", 9), ("flat", 1), ("swinging", 9)])
+def test_a_cut_that_is_just_too_wrong_seldom_passes(shape, decimals):
+    rng, sample, false = np.random.default_rng(7), sample_of(600), 0
     for _ in range(2 * RUNS):
-        wrong = (rng.random(1500) < 0.3001).astype(float)
-        wrong[: 500 * (guide == "unlabelled rows")] = np.nan
-        pilot = rng.random(500) if guide == "training rows" else None
-        found = abstention(sample, rng.random(1500), wrong, 0.3, SHARE, pilot)
-        assert found.error.met == (found.cut is not None)
-        assert found.cut is not None or found.answered.bound == 0
-        passes += found.error.met
-    assert 0 < passes / 2 <= MOST_FALSE
+        doubts = rng.random(600)
+        wrong = (rng.random(600) < ERRORS[shape](doubts)).astype(float)
+        cut, error, answered = abstention(sample, -doubts.round(decimals), wrong, 0.3, SHARE)
+        assert error.met == (cut is not None)
+        assert cut is not None or answered.bound == 0
+        false += error.met and np.mean(ERRORS[shape](np.linspace(0, min(-cut, 1), 2000))) > 0.3
+    assert 0 < false / 2 <= MOST_FALSE
+
+
+def test_blank_and_unlabelled_rows_in_an_abstention():
+    confidences, wrong = np.tile([0.9, 0.9, 0.6, np.nan], 2500), np.tile([0, np.nan, 0, 0], 2500)
+    cut, _, answered = abstention(sample_of(10_000), confidences, wrong, 0.01, SHARE)
+    assert 0.59 < cut < 0.6
+    assert answered.units == 10_000
+    assert 0.73 < answered.bound < 0.75
+    for n in (1, 2, 50):
+        assert abstention(sample_of(n), np.ones(n), np.zeros(n), 0.01, SHARE).cut is None
 
 
 def test_the_error_and_the_share_answered_hold_together():

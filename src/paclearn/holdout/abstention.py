@@ -1,22 +1,34 @@
-"""The confidence above which answers may be automated."""
+"""The confidence above which answers may be automated.
 
-import math
+The rows are ranked by confidence, with ties in a random order, and the error among the first m is
+tested for each m in turn; see `passed_levels`. Each start is a rank s that depends on the number
+of rows alone, so no row is spent on choosing it. A run can reach a cut that is too wrong only by
+passing the first such cut after its start, and that test is an exact one:
+
+- If that cut is the start itself, then given row s + 1, the first s are draws from above it.
+- Otherwise the start lies in a stretch of good cuts. The error moves continuously with the cut,
+  so it equals the limit at both ends of the stretch, and therefore within it too. Given the
+  numbers of rows above each end, which fix the starts between them, the mistakes are binomial.
+"""
+
+from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
-from paclearn.holdout.cuts import Ranking, discovery_cut
+from paclearn.holdout.cuts import cut_between, passed_levels
 from paclearn.holdout.pool import need_fixed_size, pooled, pooled_rows
 from paclearn.holdout.sample import Sample
 from paclearn.model.rates import narrowed
+from paclearn.proof.binomial import allowed_mistakes, binomial_bound
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, Quantity, claim
 from paclearn.proof.evidence import Mistakes, MistakesAtCut, Passed
+from paclearn.proof.planning import clean_rows
 
-_PARTS = (("the error among the answers", 0.95), ("the share answered", 0.05))
-_PILOT_SHARE, _ENOUGH_FOR_A_PILOT = 0.04, 30
+_PARTS = (("the error among the answers", 0.98), ("the share answered", 0.02))
 _UNLABELLED = -1
 
 
@@ -29,52 +41,45 @@ class Abstention(NamedTuple):
 
 
 def abstention(
-    sample: Sample,
-    confidences: Floats,
-    wrong: Floats,
-    limit: float,
-    share: Share,
-    pilot: Floats | None = None,
+    sample: Sample, confidences: Floats, wrong: Floats, limit: float, share: Share
 ) -> Abstention:
     """Find the lowest cut above which the error is within ``limit``, and bound the share above it.
 
     ``wrong`` is 1, 0, or NaN for a row without a label; a blank confidence is never answered.
-    Assumes independent units. The error is a false-discovery rate, so `discovery_cut` tests it,
-    from starts that are fixed without the rows that it tests: by the confidences of the ``pilot``,
-    else of the unlabelled rows, else of a few rows set aside. The share's bound holds at every cut.
+    Assumes independent units. The share's bound holds at every cut, and counts unlabelled rows.
     """
     need_fixed_size(sample, "--abstain")
     error_share, answered_share = share.split(_PARTS)
-    labelled = ~np.isnan(wrong)
     scores = np.where(np.isnan(confidences), -np.inf, confidences)
-    right = np.where(labelled, wrong == 0, _UNLABELLED)
-    # The unlabelled rows of a unit are not independent of its labelled ones.
-    values, counts, rng = pooled(sample, labelled | sample.plain, scores, right)
-    scores, right = values[:, 0], values[:, 1].astype(int)
-    tested = counts * (right != _UNLABELLED)
-    if not tested.any():
+    marks = np.where(np.isnan(wrong), _UNLABELLED, wrong != 0)
+    # Where a unit gives just one row, that should be a labelled one.
+    pool = pooled(sample, (marks != _UNLABELLED) | sample.plain, scores, marks)
+    tested = pool.dealt(pool.values[:, 1] != _UNLABELLED)
+    if not len(tested):
         raise InputError("No held-out row has a label, so none can set the cut. Give more rows.")
-    guide = scores, counts - tested
-    if pilot is not None:
-        guide = np.where(np.isnan(pilot), -np.inf, pilot), np.ones(len(pilot), np.int64)
-    elif guide[1].sum() < _ENOUGH_FOR_A_PILOT:
-        tested = tested - rng.binomial(tested, _PILOT_SHARE)
-        guide = scores, counts - tested
-    ranking, delta = Ranking.of(scores, right, tested), error_share.delta
-    starts = _starts(*guide, ranking.rows, limit, delta)
-    found, level = discovery_cut(ranking, starts, limit, delta, -np.inf, costs=(-1, 1))
-    cut, above = None if level is None else found, scores > found
-    test: Mistakes = Mistakes(1, 1)
-    if level is not None:
-        error_share = error_share.weighted(level / delta, "the start of the search")
-        test = Mistakes(int(tested[above & (right == 0)].sum()), int(tested[above].sum()))
-    rows, n = pooled_rows(sample), int(counts.sum())
+    ranked, marks = tested[np.argsort(-tested[:, 0], kind="stable")].T
+    mistakes, below = np.cumsum(marks).astype(int), np.append(ranked[1:], -np.inf)
+    firsts, weights = _starts(len(ranked), limit, error_share.delta)
+    sizes = np.arange(1, len(ranked) + 1)
+    levels = passed_levels(mistakes, sizes - mistakes, limit, firsts, weights * error_share.delta)
+    levels[firsts] = 0  # A start's own test vouches for one cut only, which may lie within a tie.
+    usable = np.flatnonzero((levels > 0) & (ranked > below))
+    cut, test, n = None, Mistakes(1, 1), int(pool.counts.sum())
+    referred = n
+    if len(usable):
+        last = usable[-1]
+        cut, test = (
+            cut_between(below[last], ranked[last]),
+            Mistakes(int(mistakes[last]), int(last) + 1),
+        )
+        reached = min(float(levels[last]) / error_share.delta, 1)
+        error_share = error_share.weighted(reached, "the start of the search")
+        referred = int(pool.counts[pool.values[:, 0] <= cut].sum())
+    rows = pooled_rows(sample)
     words = ("it is wrong on at most ", f" of {narrowed(rows, 'it answers')}")
     error = Quantity(loss="error", words=words, subset="rows where it answers")
-    answered = Quantity(
-        loss="share answered", words=("it answers at least ", f" of {rows}"), side="lower"
-    )
-    referred = n if cut is None else n - int(counts[above].sum())
+    words = ("it answers at least ", f" of {rows}")
+    answered = Quantity(loss="share answered", words=words, side="lower")
     return Abstention(
         cut,
         claim(error, Passed(test, limit), error_share, limit),
@@ -82,11 +87,32 @@ def abstention(
     )
 
 
-def _starts(scores: Floats, counts: Ints, n: int, limit: float, delta: float) -> Floats:
-    """Cuts that should leave enough of ``n`` rows for a test, and then twice as many, and so on."""
-    guide = Ranking.of(scores, np.ones_like(counts), counts)
-    cuts = np.append(guide.finite[:1] - 1e-9, guide.finite) if len(guide.finite) else np.zeros(1)
-    expected = guide.above(cuts)[1] * n / max(guide.rows, 1)
-    fewest = math.log(delta) / math.log1p(-limit)
-    sizes = [size for size in n * 0.7 / 2.0 ** np.arange(5) if size >= 1.5 * fewest] or [n]
-    return np.unique([cuts[max(np.count_nonzero(expected >= size), 1) - 1] for size in sizes])
+def _starts(n: int, limit: float, delta: float) -> tuple[Ints, Floats]:
+    """The places of the tests that start a run among ``n``, and their weights.
+
+    An early start has few rows to go on, and a late one may be past the best cut. One start
+    between the two gets most of delta; the others get more as rows grow plentiful. Each moves
+    back to the fewest rows that allow as many mistakes.
+    """
+    fewest = clean_rows(limit, delta)
+    plenty = n / fewest
+    main = min(max(0.85 * n * plenty**-0.4, 1.05 * fewest), n - 1)
+    others = [size for size in main * 3.0 ** np.arange(-4, 9) if 3 * fewest <= size < n / 1.5]
+    sizes = np.unique([main, *others, *[n - 1] * (plenty > 4)])
+    weights = np.where(sizes == main, 1, min(plenty / 200, 0.3))
+    weights /= weights.sum()
+    firsts = [
+        _first_place(int(size), limit, weight * delta)
+        for size, weight in zip(sizes, weights, strict=True)
+    ]
+    return np.maximum.accumulate(firsts), weights
+
+
+def _first_place(size: int, limit: float, level: float) -> int:
+    """The place, from 0, of the first test that allows as many mistakes as one of ``size`` rows."""
+    level *= 1 - 1e-6  # Two ways to compute one tail round differently.
+    allowed = max(allowed_mistakes(size, limit, level), 0)
+    rows = range(allowed + 1, size)
+    return allowed + bisect_left(
+        rows, True, key=lambda m: binomial_bound(allowed, m, level) <= limit
+    )

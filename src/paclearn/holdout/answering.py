@@ -45,13 +45,12 @@ class Abstain:
     def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
         model = _scoring(hypothesis, "--abstain")
         assert model.card.risk is not None
-        assert sample.training is not None
         fine = model.card.risk.fine
-        margins = (model.doubts(rows).round(9) for rows in (sample.held_out, sample.training))
+        margins = model.doubts(sample.held_out).round(9)
         # A margin exceeds a whole number just when its ceiling does.
-        held_out, pilot = (np.ceil(one) if fine else one for one in margins)
+        margins = np.ceil(margins) if fine else margins
         wrong = Error(self.target).values(model, sample.held_out)
-        cut, *claims = abstention(sample, held_out, wrong, self.limit, share, pilot)
+        cut, *claims = abstention(sample, margins, wrong, self.limit, share)
         if cut is not None:
             margin = float(math.floor(cut)) if fine else cut
             return Finding(model.with_card(margin=margin), tuple(claims))

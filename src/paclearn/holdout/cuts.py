@@ -98,11 +98,13 @@ def flawless_cut(ranking: Ranking, code: int) -> float | None:
         return None
     place = order[0] - 1 if code else order[-1]
     gap = ranking.scores[max(place, 0) : place + 2]
-    return _between(*gap) if len(gap) == 2 and np.isfinite(gap).all() else None
+    return cut_between(*gap) if len(gap) == 2 and np.isfinite(gap).all() else None
 
 
-def _between(low: float, high: float) -> float:
+def cut_between(low: float, high: float) -> float:
     """A round cut that parts two neighbouring scores, away from both where a short one is."""
+    if np.isinf(low):
+        return cut_between(high - (abs(high) or 1) / 100, high) if np.isfinite(high) else 0.0
     if np.isinf(high):
         return roundest(low, low + (abs(low) or 1) / 100)
     middle, least = roundest(low + (high - low) / 4, high - (high - low) / 4), roundest(low, high)
@@ -138,6 +140,23 @@ def discovery_starts(pilot: Ranking, n: int, limit: float, delta: float) -> Floa
     return np.unique(starts)
 
 
+def passed_levels(false: Ints, true: Ints, limit: float, firsts: Ints, shares: Floats) -> Floats:
+    """Test the share of ``false`` at each cut in turn, from each of the ``firsts`` until one fails.
+
+    Each run brings its part of delta, and one that reaches the next start passes its level on
+    (Wiens's fallback procedure). Returns the level at which each cut passed, or 0.
+    """
+    # The chance of so few false ones if their rate were the limit, erring high.
+    chance = np.where(true > 0, betaincc(false + 1, np.maximum(true, 1), limit), 1) * (1 + 1e-8)
+    levels, level = np.zeros(len(chance)), 0.0
+    for first, end, share in zip(firsts, [*firsts[1:], len(chance)], shares, strict=True):
+        level += share
+        run = np.logical_and.accumulate(chance[first:end] <= level)
+        levels[first:end] = level * run
+        level *= run.all()
+    return levels
+
+
 def discovery_cut(
     ranking: Ranking,
     starts: Floats,
@@ -149,26 +168,16 @@ def discovery_cut(
     """Find the cheapest cut from ``floor`` up whose false-discovery rate is within ``limit``.
 
     Assumes independent rows, and ``starts`` fixed before they were seen. The rate need not fall as
-    the cut rises, so every cut is tested, downward from each start until one fails. Each start
-    brings twice the share of ``delta`` of the one above, and a run that reaches the next start
-    passes its share on (Wiens's fallback procedure). With probability at least 1 - ``delta``, no
-    bad cut passes.
+    the cut rises, so every cut is tested; see `passed_levels`. Each start brings twice the share of
+    ``delta`` of the one above. With probability at least 1 - ``delta``, no bad cut passes.
 
     Returns the cut and the level of its test, or the most promising cut and None if none passes.
     """
     cuts = np.union1d(_cuts(ranking), np.append(starts, floor) if floor > -np.inf else starts)[::-1]
     false, true = ranking.above(cuts)
-    # The chance of so few false discoveries if the rate were the limit, erring high.
-    chance = np.where(true > 0, betaincc(false + 1, np.maximum(true, 1), limit), 1) * (1 + 1e-8)
-    levels = np.zeros(len(cuts))
     firsts = np.flatnonzero(np.isin(cuts, starts))
-    shares = 2.0 ** np.arange(len(firsts)) / (2 ** len(firsts) - 1)
-    level = 0.0
-    for first, end, share in zip(firsts, [*firsts[1:], len(cuts)], shares, strict=True):
-        level += delta * share
-        run = np.logical_and.accumulate(chance[first:end] <= level)
-        levels[first:end] = level * run
-        level *= run[-1]
+    shares = delta * 2.0 ** np.arange(len(firsts)) / (2 ** len(firsts) - 1)
+    levels = passed_levels(false, true, limit, firsts, shares)
     open_ = np.flatnonzero(cuts >= floor)
     if len(passed := open_[levels[open_] > 0]):
         best = passed[np.argmin(costs[0] * false[passed] - costs[1] * true[passed])]
@@ -178,7 +187,7 @@ def discovery_cut(
         best = open_[np.argmin(np.nan_to_num(bounds, nan=1))]
     # The cuts between two neighbours have the same counts, and passed on the way down.
     exact = best in firsts or best == 0
-    cut = float(cuts[best]) if exact else _between(cuts[best], cuts[best - 1])
+    cut = float(cuts[best]) if exact else cut_between(cuts[best], cuts[best - 1])
     return cut, min(float(levels[best]), delta) or None
 
 

@@ -34,7 +34,8 @@ class Pool(NamedTuple):
         counts = self.counts * inside
         if counts.sum() > _MOST_DEALT:
             counts = self.rng.multivariate_hypergeometric(counts, _MOST_DEALT)
-        return self.values[self.rng.permutation(np.repeat(np.arange(len(counts)), counts))]
+        places: Ints = self.rng.permutation(np.repeat(np.arange(len(counts)), counts))
+        return self.values[places]
 
 
 def _gathered(values: Floats, counts: Ints) -> tuple[Pool, Ints]:

@@ -22,12 +22,13 @@ _LEVELS = 48
 _STEP = 0.35
 _DEPTHS = _STEP * np.arange(1, 19)
 _SAFE_SIDE = 1e-6
+_AFTER_SHARING = 0.995
 
 
 def gaffke_bound(values: Floats, counts: Floats, delta: float) -> float:
     """Bound the mean of a loss in [0, 1] from above, given its distinct values and their counts.
 
-    Assumes independent draws from one source, and that their number was fixed beforehand. Then
+    Assumes independent losses that have one mean, and that their number was fixed beforehand. Then
     the mean exceeds the result with probability at most ``delta``. One-sided, rounded up. On
     losses of 0 and 1 it is the exact binomial bound.
 
@@ -45,6 +46,7 @@ def gaffke_bound(values: Floats, counts: Floats, delta: float) -> float:
     low = float(values.min())
     if len(values) == 1 and worst.is_integer():
         return low + (1 - low) * binomial_bound(int(worst), n, delta)
+    delta *= _AFTER_SHARING if np.any(counts % 1) else 1
     return _quantile(np.append(values, 1), np.append(counts, worst + 1), delta)
 
 
@@ -119,7 +121,9 @@ def histogram(losses: Floats, counts: Ints | None = None) -> tuple[Numbers, Numb
     """Summarise losses, each of which may stand for ``counts`` equal ones, so that they store.
 
     Where there are many values, each is shared between the two levels around it, keeping its
-    mean. That only adds spread, so it errs upward, by well under 1% of the bound's slack.
+    mean. Added spread raises the tail wherever the weighted mean's density is falling. It can be
+    rising, at a large delta or with most losses near 1; the largest fall in the tail that a search
+    found there is 0.05% of it, and `gaffke_bound` keeps back ten times that from delta.
     """
     if counts is None:
         values, totals = np.unique(losses, return_counts=True)
