@@ -84,6 +84,25 @@ def _odds(model: Scoring, table: Table, y: Labels, weights: Floats) -> Risk:
     return Risk(slope, round(_root(surplus, middle - 40, middle + 40), 4))
 
 
+def fitted_odds(totals: Floats, truth: Ints) -> tuple[float, float]:
+    """The slope and intercept of the log-odds, for totals whose cut says nothing of them."""
+    middle, unit = float(totals.mean()), 1 / (float(totals.std()) or 1)
+    counts = np.bincount(truth, minlength=2)
+    wanted = np.where(truth, (counts[1] + 1) / (counts[1] + 2), 1 / (counts[0] + 2))
+
+    def errors(slope: float, level: float) -> Floats:
+        return np.asarray(Risk(slope, level).probability(totals - middle) - wanted)
+
+    def level_at(slope: float) -> float:
+        return _root(lambda level: float(errors(slope, level).sum()), -40, 40)
+
+    def excess(power: float) -> float:
+        return float(errors(slope := unit * 2**power, level_at(slope)) @ (totals - middle))
+
+    slope = float(f"{unit * 2 ** _root(excess, -8, 6):.4g}")
+    return slope, round(level_at(slope) - slope * middle, 4)
+
+
 def _root(rising: Callable[[float], float], low: float, high: float) -> float:
     """Bisect; importing SciPy's solvers would take longer than the whole fit."""
     for _ in range(18):
@@ -121,8 +140,16 @@ def _banded(model: Scoring, table: Table, y: Labels, weights: Floats) -> Risk:
     # Where a band starts at the cut, each band has one answer.
     cut = card.sign * card.cut + (model.whole and card.sign > 0)
     edges = _edges(card.risk.points(totals).round(9), chances, cut, whole=model.whole)
-    risk = msgspec.structs.replace(card.risk, edges=edges)
-    sizes = np.bincount(bands := risk.bands(totals), weights, len(edges) + 1)
+    banded = model.with_card(risk=msgspec.structs.replace(card.risk, edges=edges))
+    return described(banded, table, y, weights)
+
+
+def described(model: Scoring, table: Table, y: Labels, weights: Floats) -> Risk:
+    """The model's risk, with what these rows show of its bands and of a typical good row."""
+    card, risk, totals = model.card, model.card.risk, model.scores(table)
+    assert risk is not None
+    chances = risk.probability(totals)
+    sizes = np.bincount(bands := risk.bands(totals), weights, len(risk.names))
     means = np.bincount(bands, weights * chances, len(sizes)) / np.maximum(sizes, 1e-300)
     shares, risks = (tuple(one.round(6).tolist()) for one in (sizes / sizes.sum(), means))
     risk = msgspec.structs.replace(risk, shares=shares, risks=risks)

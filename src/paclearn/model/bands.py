@@ -44,13 +44,19 @@ def certified_bands(bands: Sequence[Band], claims: Sequence[Claim]) -> list[Band
     return certified
 
 
-def band_lines(bands: Sequence[Band], positive: str) -> list[str]:
-    """The table as aligned text."""
+def band_rows(bands: Sequence[Band], positive: str) -> list[tuple[str, str, str, str, str]]:
+    """The table's headings, and then its cells."""
     rows = [("Band", "Points", "Rows", f"Chance of {positive}"[:40], "Certified")]
     for band in bands:
         risk = f"{band.risk:.0%}" if 0.0995 <= band.risk <= 0.99 else f"{band.risk:.1%}"
         certified = f"{_end(band.at_least, up=False):>5} to {_end(band.at_most, up=True)}"
         rows.append((band.band, band.points, f"{band.share:.0%}", risk, certified))
+    return rows
+
+
+def band_lines(bands: Sequence[Band], positive: str) -> list[str]:
+    """The table as aligned text."""
+    rows = band_rows(bands, positive)
     wide, wider = max(len(points) for _, points, *_ in rows), len(rows[0][3])
     return [f"{a:<6}{b:<{wide}}{c:>7}   {d:>{wider}}   {e}" for a, b, c, d, e in rows]
 

@@ -11,6 +11,28 @@ class CurvePoint(msgspec.Struct, frozen=True):
     cv_error: float
 
 
+class GroupCounts(msgspec.Struct, frozen=True, array_like=True):
+    """The rows of one group by true class, and how many of each were answered wrongly."""
+
+    category: str | None
+    rows: tuple[int, int]
+    wrong: tuple[int, int]
+
+
+class Outcomes(msgspec.Struct, frozen=True):
+    """How rows of two classes fell, by their points and by group. It is not certified.
+
+    ``edges`` are the points, as people see them, at which the next step starts. From the step of
+    lowest risk on, ``rows`` counts each class, and ``chances`` has the mean probability.
+    """
+
+    edges: tuple[float, ...]
+    rows: tuple[tuple[int, int], ...]
+    chances: tuple[float, ...]
+    by: str | None = None
+    groups: tuple[GroupCounts, ...] = ()
+
+
 class Training(msgspec.Struct, frozen=True):
     """The size of the training set, and how the fit went on it."""
 
@@ -18,3 +40,4 @@ class Training(msgspec.Struct, frozen=True):
     mistakes: int | None = None
     updates: int | None = None
     curve: tuple[CurvePoint, ...] = ()
+    tested: Outcomes | None = None

@@ -156,25 +156,36 @@ class Points(Stored, Scoring, frozen=True, tag="points"):
         return f"Predict {answer} when the points add up to {cut}, else {negative}"
 
     def describe(self, target: str) -> str:
-        rule, beyond = self.rule(target), self.rules_beyond()
+        rule, beyond, tables = self.rule(target), self.rules_beyond(), self.tables()
+        card = tables[0][1]
         if len(self.labels) == 2:
-            card = self.lines_of(self.shown(self.sums[0]))
-            if self.risk is None or self.learner in _PLANES:
+            if self.risk is None or not self.is_card:
                 return "\n".join([rule, *beyond, "", *card])
             way = "towards" if self.sign > 0 else "against"
             heading = f"Points {way} {quoted(target)} = {quoted(self.labels[1])}"
             return "\n".join([heading, "", *card, "", f"{rule}.", *beyond])
         lines = [rule, *beyond]
-        headings = [quoted(label) for label in self.labels]
-        if self.learner not in _PLANES and (together := card_lines(self.sums, headings)):
-            return "\n".join([*lines, "", *together])
-        for heading, total in zip(headings, self.sums, strict=True):
-            lines += ["", f"Points for {heading}", *self.lines_of(total)]
+        if len(tables) < len(self.labels):
+            return "\n".join([*lines, "", *card])
+        for label, (_, card) in zip(self.labels, tables, strict=True):
+            lines += ["", f"Points for {quoted(label)}", *card]
         return "\n".join(lines)
+
+    @property
+    def is_card(self) -> bool:
+        """Whether it prints in blocks."""
+        return self.learner not in _PLANES
+
+    def tables(self) -> list[tuple[tuple[Sum, ...], list[str]]]:
+        """The sums in each printed table, and its lines. Classes share one where they fit."""
+        headings = [quoted(label) for label in self.labels]
+        if len(self.sums) > 1 and self.is_card and (together := card_lines(self.sums, headings)):
+            return [(self.sums, together)]
+        return [((total,), self.lines_of(total)) for total in map(self.shown, self.sums)]
 
     def lines_of(self, total: Sum) -> list[str]:
         """One of its sums, as it is printed."""
-        if self.learner in _PLANES:
+        if not self.is_card:
             return total.lines()
         headings = ("points", "rows", quoted(self.labels[1])[:12]) if self.tallies else ()
         return card_lines([total], headings, self.tallies)

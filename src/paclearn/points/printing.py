@@ -35,7 +35,7 @@ def card_lines(
     cards = [blocks_of(total) for total in sums]
     if len({tuple(map(_wording, card)) for card in cards}) > 1:
         return []
-    seen = {one.line: [_share(one.share), _share(one.rate)] for one in tallies}
+    seen = {one.line: [share_words(one.share), share_words(one.rate)] for one in tallies}
     rows = [("", "", list(headings))] if headings else []
     rows.append(("to start", "", [write(total.start) for total in sums]))
     for blocks in zip(*cards, strict=True):
@@ -71,5 +71,6 @@ def _wrapped(words: str, room: int) -> list[str]:
     return wrap(words, room, subsequent_indent="  ", break_on_hyphens=False)
 
 
-def _share(share: float) -> str:
+def share_words(share: float) -> str:
+    """A line's share of the rows, or its rate."""
     return f"{share:.1%}" if 0 < share < 0.0095 else f"{share:.0%}"

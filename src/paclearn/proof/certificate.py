@@ -189,17 +189,21 @@ class Certificate(Claim, frozen=True, kw_only=True):
             lines.append(f"Not certified: the requirement that {required}.")
         return lines
 
-    def _clauses(self, tabled: bool) -> list[str]:
+    @property
+    def in_order(self) -> list[Claim]:
         """What the user required comes first, or else the ranking if it had most of delta."""
         ranking = [one for one in self.claims if one.loss in (BAND_RISK, "AUC") and not one.limit]
         others = [one for one in self.all_claims if one not in ranking]
         others.sort(key=lambda one: one.limit is None and one.loss != "cost")
         leads = sum(one.delta for one in ranking) > sum(one.delta for one in others)
+        return ranking + others if leads else others + ranking
+
+    def _clauses(self, tabled: bool) -> list[str]:
         clauses = [
             f"each band's chance is in its certified range, over{one.words[1].removeprefix(' of')}"
             if tabled and one.loss == BAND_RISK
             else one.glossed
-            for one in (ranking + others if leads else others + ranking)
+            for one in self.in_order
         ]
         return list(dict.fromkeys(clauses))
 

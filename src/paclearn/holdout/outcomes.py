@@ -1,0 +1,63 @@
+"""Counting how labelled rows fall, for a page's cut-offs, curves and groups."""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from paclearn.holdout.requirements import groups_in
+from paclearn.model.hypothesis import Hypothesis
+from paclearn.model.training import GroupCounts, Outcomes
+from paclearn.points.risk import Risk
+from paclearn.points.scoring import Scoring
+from paclearn.privacy import fewest_rows
+from paclearn.tables import Labels, Table
+
+_STEPS = 12
+_FEWEST = 10
+"""A smaller step says little, and too much about its rows."""
+
+
+def outcomes_of(
+    model: Hypothesis, table: Table, target: str | None, by: str | None = None
+) -> Outcomes | None:
+    """Count rows in steps of round points, which also part at the cut and between the bands."""
+    if not isinstance(model, Scoring) or len(model.classes) != 2 or model.card.risk is None:
+        return None
+    truth = Labels.of(table, str(target), model.classes).codes
+    table, truth = table.take(np.flatnonzero(truth >= 0)), truth[truth >= 0]
+    if len(set(truth.tolist())) < 2:
+        return None
+    card, totals = model.card, model.scores(table)
+    assert card.risk is not None
+    points = np.sort(card.risk.points(totals).round(9))
+    step = max(10.0 ** math.floor(math.log10(np.ptp(points) / 15 or 1)), model.whole)
+    rounds = (np.quantile(points, np.arange(1, _STEPS) / _STEPS) / step).round() * step
+    edges: list[float] = []
+    for place, edge in enumerate([*card.risk.edges, cut_edge(model), *rounds.round(12).tolist()]):
+        sizes = np.diff(np.searchsorted(points, [-np.inf, *sorted([*edges, edge]), np.inf]))
+        least = _FEWEST if place <= len(card.risk.edges) else max(_FEWEST, len(points) // 40)
+        if len(edges) < 24 and min(sizes[np.searchsorted(sorted(edges), edge) :][:2]) >= least:
+            edges.append(edge + 0.0)
+    risk: Risk = replace(card.risk, edges=tuple(sorted(edges)))
+    steps = risk.bands(totals)
+    rows = np.bincount(2 * steps + truth, minlength=2 * len(edges) + 2).reshape(-1, 2)
+    chances = np.bincount(steps, risk.probability(totals), len(rows)) / rows.sum(axis=1).clip(1)
+
+    groups = []
+    if by is not None:
+        (codes, levels), wrong = table.categories(by), card.decisions(totals) != truth
+        for category in groups_in(table, by):
+            inside = codes == (-1 if category is None else levels.index(category))
+            if inside.sum() >= fewest_rows(table.height):
+                a, b = (np.bincount(truth[one], minlength=2) for one in (inside, inside & wrong))
+                groups.append(GroupCounts(category, tuple(a.tolist()), tuple(b.tolist())))
+    counted = tuple(map(tuple, rows.tolist()))
+    return Outcomes(risk.edges, counted, tuple(chances.round(4).tolist()), by, tuple(groups))
+
+
+def cut_edge(model: Scoring) -> float:
+    """The points, as people see them, at which the answer changes."""
+    card = model.card
+    cut = math.floor(card.cut + card.slack) if model.whole else card.cut
+    return float(card.sign * cut + (model.whole and card.sign > 0))
