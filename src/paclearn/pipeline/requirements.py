@@ -20,10 +20,8 @@ def oriented(request: RequirementOptions, target: str, labels: Labels) -> Labels
             )
         keys = set(map(label_key, labels.names))
         if request.positive is None and keys not in ({"0", "1"}, {"-1", "1"}):
-            choices = listed([quoted(name) for name in labels.names], "or")
-            raise InputError(
-                f"{flag(needing[0])} needs to know the positive class. Add --positive {choices}."
-            )
+            choices = listed([f"--positive {quoted(name)}" for name in labels.names], "or")
+            raise InputError(f"{flag(needing[0])} needs to know the positive class. Add {choices}.")
         return labels.with_positive(1 if request.positive is None else request.positive)
     return labels
 

@@ -38,7 +38,7 @@ def classifier_goal(
 ) -> tuple[Labels, Goal]:
     """Return the labels, with their positive class and costs, and what to certify."""
     labels = replace(oriented(request, target, labels), costs=request.costs)
-    if request.scale is not None:
+    if request.points_to_odds is not None:
         _check_scale(request, target, labels)
     goal = BoundRisk(_on_answers(request, table, target, labels), target, asks_for_a_claim(request))
     cut_set = any(getattr(request, name) for name in _SET_A_CUT)
@@ -50,10 +50,8 @@ def _check_scale(request: LearnOptions, target: str, labels: Labels) -> None:
     if len(labels.names) != 2:
         raise InputError(f'--scale needs two classes, and "{target}" has {len(labels.names)}.')
     if request.positive is None and labels.counts[1] > labels.counts[0]:
-        choices = listed([quoted(name) for name in labels.names], "or")
-        raise InputError(
-            f"--scale needs to know which class is the risk. Add --positive {choices}."
-        )
+        choices = listed([f"--positive {quoted(name)}" for name in labels.names], "or")
+        raise InputError(f"--scale needs to know which class is the risk. Add {choices}.")
 
 
 def _on_answers(request: LearnOptions, table: Table, target: str, labels: Labels) -> Goal:
