@@ -8,18 +8,26 @@ from paclearn.verbs.certify.options import CertifyOptions
 def certify(request: CertifyOptions, *, out: Out = None, json: Json = False) -> int:
     """Certify any model's predictions or scores, or a saved model on fresh rows.
 
-    The exit status is 1 unless every requirement passes. An --out that ends in .html gets a page.
+    The exit status is 1 unless every requirement passes. An --out that ends in .md gets a summary
+    for a pull request, one in .xml a JUnit report, and one in .html a page.
     """
     from paclearn.verbs.certify.task import certify
 
     result = certify.run(request)
-    if out is not None and out.suffix.lower() == ".html":
+    suffix = out.suffix.lower() if out is not None else ""
+    if suffix == ".html":
         from paclearn.report import page
 
-        with destination(out) as file:
-            file.write(page(result, request=request).encode())
-        emit(result, json, notes=result.notes)
-        say(f"Note: The page is saved in {out}.")
+        text = page(result, request=request)
+    elif suffix in (".md", ".xml"):
+        from paclearn.verbs.certify.reports import junit, markdown
+
+        text = markdown(result) if suffix == ".md" else junit(result)
     else:
         emit(result, json, out, result.notes)
-    return int(result.verdict not in ("pass", None))
+        return int(not result)
+    with destination(out) as file:
+        file.write(text.encode())
+    emit(result, json, notes=result.notes)
+    say(f"Note: The {'page' if suffix == '.html' else 'report'} is saved in {out}.")
+    return int(not result)

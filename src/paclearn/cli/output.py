@@ -48,7 +48,9 @@ def command(request: type[Options]) -> Callable[[Callable[..., int]], Callable[.
         own = list(inspect.signature(run).parameters.values())[1:]
         # Only what is required goes by position, so that a stray word is not taken for the target.
         parameters = [
-            one if one.default is one.empty else one.replace(kind=one.KEYWORD_ONLY)
+            one
+            if one.default is one.empty or one.name == "data"
+            else one.replace(kind=one.KEYWORD_ONLY)
             for one in (*inspect.signature(request).parameters.values(), *own)
         ]
 

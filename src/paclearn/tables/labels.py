@@ -82,7 +82,8 @@ class Labels:
                 spellings.setdefault(label_key(levels[level]), levels[level])
             names = _typed(list(spellings.values()))
         index = {label_key(name): code for code, name in enumerate(names)}
-        codes = [index.get(label_key(level), UNKNOWN) for level in levels]
+        exact = {str(name): code for code, name in enumerate(names)}
+        codes = [exact.get(level, index.get(label_key(level), UNKNOWN)) for level in levels]
         return cls(np.array([*codes, BLANK], dtype=np.int32)[cells], names)
 
     def __len__(self) -> int:

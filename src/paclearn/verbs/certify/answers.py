@@ -31,10 +31,14 @@ class _Answers(Classifier):
 
 @dataclass(frozen=True)
 class Predictions(_Answers):
-    """A column of labels."""
+    """A column of labels. Of two, what is no label counts as the wrong one, unless ``lenient``."""
+
+    lenient: bool = False
 
     def decide(self, table: Table) -> Ints:
         codes = Labels.of(table, self.column, self.labels).codes
+        if self.lenient or len(self.labels) != 2:
+            return np.maximum(codes, -1)
         return np.where(codes < 0, self._wrong(table), codes)
 
 

@@ -9,9 +9,16 @@ import polars as pl
 from paclearn.tables import Table
 
 MOST_SCORES = 2**18
-"""With more distinct scores than this, their last bits are dropped, each to its worse side."""
+"""With more distinct scores than this, their last bits are dropped, each to its worse side.
+
+In a file with more rows than this, the groups share that allowance.
+"""
+
+_FEWEST_SCORES = 2**12
 
 COUNT, SCORE, NEGATIVE = "count", "score", "negative"
+SLICE = "slice"
+"""How the names start of the columns that divide the rows into groups."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +50,13 @@ class Counts:
         return Counts((frame.group_by(pl.exclude(COUNT)).agg(pl.sum(COUNT)),), bits)
 
     def frame(self) -> pl.DataFrame:
-        """The distinct rows, sorted."""
-        return self.merged().parts[0].sort(pl.exclude(COUNT))
+        """The distinct rows of counts that are `merged`, sorted."""
+        return self.parts[0].sort(pl.exclude(COUNT))
+
+    @property
+    def blur(self) -> float:
+        """The most that a score was moved, as a share of its size."""
+        return 2.0 ** (self.dropped_bits - 51) if self.dropped_bits else 0.0
 
 
 def _coarsened(frame: pl.DataFrame, bits: int) -> tuple[pl.DataFrame, int]:
@@ -55,11 +67,15 @@ def _coarsened(frame: pl.DataFrame, bits: int) -> tuple[pl.DataFrame, int]:
     """
     if SCORE not in frame:
         return frame, bits
+    most, rows = MOST_SCORES, frame[COUNT].sum() if COUNT in frame else len(frame)
+    slices = [name for name in frame.columns if name.startswith(SLICE)]
+    if slices and rows > MOST_SCORES:
+        most = max(MOST_SCORES // frame.n_unique(slices), min(MOST_SCORES, _FEWEST_SCORES))
     scores = frame[SCORE].to_numpy()
     outward = (frame[NEGATIVE].to_numpy() == (scores > 0)) & (np.abs(scores) > 0)
     while True:
         dropped = np.uint64(2**bits - 1)
         words = (scores.view(np.uint64) + dropped * outward) & ~dropped
-        if np.count_nonzero(np.diff(np.sort(words))) < MOST_SCORES:
+        if np.count_nonzero(np.diff(np.sort(words))) < most:
             return frame.with_columns(pl.Series(SCORE, words.view(float))), bits
         bits += 4 if bits else 32

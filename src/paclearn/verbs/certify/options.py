@@ -2,14 +2,18 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from paclearn.errors import InputError
+from paclearn.holdout.demands import Demand, parse, short_forms
 from paclearn.options import (
     Count,
+    Data,
     DataOptions,
+    Level,
     Names,
     NumberRule,
     RequirementOptions,
@@ -17,17 +21,20 @@ from paclearn.options import (
     flag,
     names,
 )
+from paclearn.wording import number
 
+# Python callers may pass the values in place of a column's name, and any model that can predict.
 if TYPE_CHECKING:
-    from paclearn.model.model import Model
-
-    SavedModel: TypeAlias = str | Path | Model
+    OneColumn: TypeAlias = Any
+    SomeColumns: TypeAlias = Any
+    AnyModel: TypeAlias = Any
 else:
-    SavedModel = Path
+    OneColumn, SomeColumns, AnyModel = str | None, Names, Path | None
 
 Finite: TypeAlias = Annotated[float, NumberRule("a number", Real, math.isfinite)]
+Margin: TypeAlias = Annotated[float, NumberRule("a number, 0 or more", Real, lambda x: x >= 0)]
 
-_SUBJECTS = ("prediction", "score", "loss", "model")
+_SUBJECTS = ("prediction", "score", "loss", "probabilities", "model")
 
 
 @dataclass(frozen=True)
@@ -41,88 +48,132 @@ class CertifyOptions(RequirementOptions, DataOptions):
     prediction
         A column of predicted labels; repeat to pick the best of several.
     score
-        A column of scores, higher for positives, to cut so as to keep a --max-fpr, --max-fnr or
-        --max-fdr; repeat to pick the best of several.
+        A column of scores, higher for positives: for their AUC, or to cut so as to keep a limit
+        on a rate. Repeat to pick the best of several.
     model
-        A saved model, to certify on rows that it has never seen.
+        A saved model, to certify on rows that it has never seen. In Python, anything with predict.
     loss
-        A column of numbers within --range, such as grades; repeat to pick the best of several.
+        A column of numbers within --range, such as grades. Repeat it, and all must meet the limit.
+    require
+        What must hold, such as 'error<=0.05', 'recall(spam)>=0.9', 'precision(spam)>=0.9',
+        'f1(spam)>=0.8', 'auc>=0.8', 'mean(grade,1,5)>=3.5' or 'share(latency>2)<=0.05'. Repeat it.
+    each
+        A column in each of whose groups every requirement must hold too; repeat for more.
     range
         The lowest and highest values that --loss could take, fixed before seeing them.
     higher_is_better
         Bound the mean of --loss from below; --min-mean implies it.
+    lower_is_better
+        Bound the mean of --loss from above; --max-mean implies it.
+    best
+        Take the --loss columns as candidates, and pick the best.
     max_mean
-        Require at most this mean of --loss, or of a saved model's loss.
+        Require at most this mean of --loss, of the costs, or of a saved model's loss.
     min_mean
         Require at least this mean of --loss, or of a saved model's coverage or value.
     against
-        The column of an incumbent, which must be beaten on the same rows.
+        An incumbent to beat on the same rows: its column, or with --on its file.
+    on
+        The key that joins the rows of --against to these; repeat for a key of several columns.
+    margin
+        Require only to be no worse than the incumbent by more than this.
+    judge
+        A column with a cheap stand-in for the truth on every row. The truth is on a random few.
+    abstain
+        A column of confidences: find the one above which the error is within --max-error.
+    probabilities
+        The columns of each class's probability, as a pattern such as 'p*'.
+    coverage
+        Find the cut on --probabilities whose sets of classes hold the truth this often.
+    spellings
+        Whether true labels such as c and C are the same, or distinct.
+    na
+        Whether a true label such as NA or none is a blank, or a class.
     tried
         How many candidates you are choosing among on these rows, those in the file included.
     sequential
         Stay valid however often you add rows and look again. Use it from the first look.
     group
         The column that says which rows belong together, such as a customer's.
+    use
+        A column to accept although it looks like an identifier or shows drift; repeat for more.
     repeats
         Whether equal rows are copies of one record, or genuine separate ones.
     scheduler
         The address of a Dask scheduler, to share the files of a Parquet folder with.
     """
 
+    data: Data | None = None
     target: Target | None = None
     _: KW_ONLY
-    prediction: Names = None
-    score: Names = None
-    model: SavedModel | None = None
-    loss: Names = None
+    prediction: SomeColumns = None
+    score: SomeColumns = None
+    model: AnyModel = None
+    loss: SomeColumns = None
+    require: Names = None
+    each: SomeColumns = None
     range: tuple[float, float] | None = None
     higher_is_better: bool = False
+    lower_is_better: bool = False
+    best: bool = False
     max_mean: Finite | None = None
     min_mean: Finite | None = None
-    against: str | None = None
+    against: OneColumn = None
+    on: Names = None
+    margin: Margin | None = None
+    judge: OneColumn = None
+    abstain: OneColumn = None
+    probabilities: SomeColumns = None
+    coverage: Level | None = None
+    spellings: Literal["same", "distinct"] | None = None
+    na: Literal["blank", "class"] | None = None
     tried: Count | None = None
     sequential: bool = False
-    group: str | None = None
+    group: OneColumn = None
+    use: Names = None
     repeats: Literal["copies", "genuine"] | None = None
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        given = [flag(name) for name in _SUBJECTS if self._has(name)]
-        if len(given) != 1:
-            raise InputError(
-                f"{' and '.join(given)} do not go together. Give one of them."
-                if given
-                else "Say what to certify: --prediction, --score or --loss COLUMN, or --model FILE."
-            )
-        if not all(isinstance(name, str) for name in self.columns):
-            raise InputError(f"{given[0]} takes column names. Put the values in the data.")
-        if self.target is None and (self._has("prediction") or self._has("score")):
+        given = [name for name in _SUBJECTS if self.has(name)]
+        self._check_subjects(given)
+        if self.target is None and set(given) - {"loss", "model"}:
             raise InputError("Name the column of true labels with --target.")
-        if self.tried is not None and self.tried < len(self.columns):
+        if self.tried is not None and self.tried < len(self.rivals):
             raise InputError(
-                f"--tried counts every candidate, and {len(self.columns)} are named here. "
+                f"--tried counts every candidate, and {len(self.rivals)} are named here. "
                 "Raise it, or drop it."
             )
-        if self._has("loss"):
+        if self.has("loss"):
             self._check_loss()
         else:
-            self.refuse("is for --loss", "range", "higher_is_better")
-        if self._has("prediction") or self._has("score"):
-            self.refuse("is for --loss or --model", "max_mean", "min_mean")
-        if self._has("score"):
-            self._check_score()
+            self.refuse("is for --loss", "range", "higher_is_better", "lower_is_better", "best")
+        if not self.has("against"):
+            self.refuse("is for --against", "on", "margin")
+        if self.has("probabilities") != self.has("coverage") and not self.has("model"):
+            raise InputError("--probabilities and --coverage go together. Give both.")
+        for one in filter(self.has, ("judge", "abstain", "coverage")):
+            others = {"judge", "abstain", "coverage", "against", "by"} - {one}
+            self.refuse(f"does not go with {flag(one)}", *sorted(others))
+        if self.has("each") and not (
+            self.demands or any(map(self.has, ("against", "coverage", "model")))
+        ):
+            raise InputError("--each needs a requirement. For bounds without one, there is --by.")
 
-    def _has(self, name: str) -> bool:
-        value = getattr(self, name)
-        return (
-            len(value) > 0 if hasattr(value, "__len__") else not (value is None or value is False)
-        )
-
-    def refuse(self, reason: str, *options: str) -> None:
-        """Raise `InputError` if any of these options was given."""
-        for name in filter(self._has, options):
-            raise InputError(f"{flag(name)} {reason}. Drop it.")
+    def _check_subjects(self, given: list[str]) -> None:
+        ranked = any(one.metric == "auc" for one in self.demands)
+        pair = given == ["prediction", "score"] and ranked and len(self.rivals) == 1
+        if len(given) > 1 and not (pair and len(self.named("score")) == 1):
+            raise InputError(
+                f"{' and '.join(map(flag, given))} do not go together. Give one of them."
+            )
+        if not given and not (self.demands and all(one.of_column for one in self.demands)):
+            raise InputError(
+                "Say what to certify: --prediction, --score or --loss COLUMN, or --model FILE."
+            )
+        if ranked and not {"score", "model"} & set(given):
+            raise InputError("AUC needs scores. Name their column with --score.")
 
     def _check_loss(self) -> None:
         self.refuse("is for classes, not for --loss", *self.two_class_options)
@@ -131,21 +182,50 @@ class CertifyOptions(RequirementOptions, DataOptions):
             raise InputError("--loss needs --range LOW HIGH: the values that it could ever take.")
         if not 0 < ends[1] - ends[0] < 1e300:
             raise InputError("--range needs two finite numbers, the lower one first.")
+        if self.higher_is_better:
+            options = ("lower_is_better", "max_mean", "max_error")
+            self.refuse("does not fit here: --min-mean sets the limit", *options)
+        if self.lower_is_better:
+            self.refuse("does not fit here: --max-mean sets the limit", "min_mean")
 
-    def _check_score(self) -> None:
-        if not self.limits_a_rate:
-            raise InputError("--score needs a promise to keep: --max-fpr, --max-fnr or --max-fdr.")
-        self.refuse("compares fixed predictions, and --score has yet to be cut", "against")
-        if self.group is not None:
-            self.refuse("cannot search for a cut with --group", "sequential")
-        if self.max_fdr:
-            self.refuse("cannot search for a cut with --max-fdr", "sequential")
+    def has(self, option: str) -> bool:
+        """Whether an option was given."""
+        value = getattr(self, option)
+        return not (value is None or value is False or (type(value) in (list, tuple) and not value))
+
+    def refuse(self, reason: str, *options: str) -> None:
+        """Raise `InputError` if any of these options was given."""
+        for name in filter(self.has, options):
+            raise InputError(f"{flag(name)} {reason}. Drop it.")
+
+    def holds_values(self, option: str) -> bool:
+        """Whether an option was given a column's values, and not its name."""
+        value = getattr(self, option)
+        if isinstance(value, list | tuple) and self.data is not None:
+            return not all(isinstance(one, str) for one in value)
+        return self.has(option) and not isinstance(value, str)
+
+    def named(self, option: str) -> tuple[str, ...]:
+        """The columns of an option. Values get the option's own name."""
+        return (option,) if self.holds_values(option) else names(getattr(self, option))
+
+    @cached_property
+    def demands(self) -> tuple[Demand, ...]:
+        """Every requirement, with the short forms first."""
+        means = (("mean<=", self.max_mean), ("mean>=", self.min_mean))
+        texts = [start + number(limit) for start, limit in means if limit is not None]
+        return (*short_forms(self), *map(parse, dict.fromkeys([*texts, *names(self.require)])))
+
+    @property
+    def rivals(self) -> tuple[str, ...]:
+        """The columns that are candidates, of which the best is picked."""
+        losses = self.named("loss") if self.best else ()
+        return self.named("prediction") or self.named("score") or losses
 
     @property
     def candidates(self) -> int:
-        return self.tried or len(self.columns) or 1
+        return self.tried or len(self.rivals) or 1
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The candidates' columns."""
-        return (*names(self.prediction), *names(self.score), *names(self.loss))
+    def incumbent(self, column: str) -> str | None:
+        """The column that ``--against`` compares with this one."""
+        return f"{column} in {self.against}" if self.has("on") else self.against

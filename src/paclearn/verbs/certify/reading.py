@@ -1,35 +1,39 @@
-"""From a file of any size to a tally for each candidate."""
+"""From a file of any size to a tally for each subject."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.guards.copies import copies_note, is_compared, without_copies
 from paclearn.guards.fresh import Watch
-from paclearn.holdout.sample import Sample
-from paclearn.model.sketch import Sketch
+from paclearn.model.model import Model
 from paclearn.model.unit import Unit
-from paclearn.options import Data
+from paclearn.options import Data, names
 from paclearn.pipeline.workers import map_batches
-from paclearn.tables import Labels, Table, read
-from paclearn.tables.labels import BLANK
-from paclearn.verbs.certify.counting import COUNT, Counts
+from paclearn.stored import digest
+from paclearn.tables import Table, read
+from paclearn.verbs.certify.counting import COUNT, SLICE, Counts
 from paclearn.verbs.certify.options import CertifyOptions
-from paclearn.verbs.certify.subjects import TRUTH, Classes, Subject, kept
+from paclearn.verbs.certify.subjects import TRUTH, Subject, Tally, kept
 from paclearn.wording import quoted
 
-_BY, _UNIT = "by", "unit"
+_UNIT = "unit"
 
 
 class Reading(NamedTuple):
-    """What is left of some rows: the ``counts`` of each candidate."""
+    """What is left of some rows: the ``counts`` of each subject.
+
+    ``totals`` has the sum and the number of the values in each column that the reader averages.
+    """
 
     name: str
     rows: int
     unit: Unit
     counts: tuple[Counts, ...]
+    totals: Floats
     notes: tuple[str, ...]
     watch: Watch
 
@@ -38,6 +42,7 @@ class Reading(NamedTuple):
         return self._replace(
             rows=self.rows + later.rows,
             counts=tuple(one + other for one, other in zip(self.counts, later.counts, strict=True)),
+            totals=self.totals + later.totals,
             notes=tuple(dict.fromkeys((*self.notes, *later.notes))),
             watch=self.watch + later.watch,
         )
@@ -45,21 +50,18 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Reader:
-    """Reduces each batch to counts, here or on a worker.
+    """Reduces each batch to counts, here or on a worker. The first subject is the main one.
 
     ``target`` is the name that losses know the truth by, and ``truth`` its name in the file.
-    ``unit`` is a saved model's own, and so are any ``assumptions`` (the one on its source first),
-    ``sketches`` of its data, and ``inputs``.
     """
 
     request: CertifyOptions
     subjects: tuple[Subject, ...]
     target: str | None
     truth: str | None
-    unit: Unit
-    assumptions: tuple[str, ...] = ()
-    sketches: tuple[Sketch, ...] = ()
-    inputs: tuple[str, ...] = ()
+    model: Model | None = None
+    averaged: tuple[str, ...] = ()
+    watched: bool = True
 
     def read(self, data: Data) -> Reading:
         """Count all the rows."""
@@ -79,62 +81,82 @@ class Reader:
 
     def __call__(self, batch: Table) -> Reading:
         """Count one batch. Every row that is certified on passes through here."""
-        request, table = self.request, self._with_target(batch)
+        table = self._with_target(batch)
         unit = self._unit(table)
-        shared = {
-            key: table.cells(name)
-            for key, name in ((_BY, request.by), (_UNIT, unit.column))
-            if name is not None
-        }
+        shared = {key: table.cells(name) for key, name in self._shared(unit).items()}
         counts = []
         for subject in self.subjects:
             texts, numbers = subject.cells(table)
             counts.append(Counts.of({**texts, **shared}, numbers))
-        watch = Watch({})
-        if request.repeats != "genuine":
-            roles = (*self.inputs, *request.columns, request.against, request.by, self.truth)
-            settled, grouped = tuple(filter(None, roles)), unit.column is not None
-            watch = Watch.of(batch, self.truth, self.sketches, grouped=grouped, settled=settled)
-        return Reading(batch.name, len(batch), unit, tuple(counts), batch.notes, watch)
+        columns = map(table.numbers, self.averaged)
+        totals = np.array([(np.nansum(one), np.sum(~np.isnan(one))) for one in columns])
+        watch = self._watch(batch, table, unit)
+        return Reading(batch.name, len(batch), unit, tuple(counts), totals, batch.notes, watch)
+
+    def _watch(self, batch: Table, table: Table, unit: Unit) -> Watch:
+        """Show the guards a batch. Its rows' losses are ``self.subjects[0].losses(table)``."""
+        request, model = self.request, self.model
+        if request.repeats == "genuine" or not self.watched:
+            return Watch({})
+        inputs = () if model is None else (*model.columns, *model.loss.repeating)
+        slices = (*self._shared(Unit()).values(), *names(request.use))
+        settled = (*inputs, *self._roles, *slices)
+        sketches = () if model is None else model.provenance.sketches
+        grouped = unit.column is not None
+        return Watch.of(batch, self.truth, sketches, grouped=grouped, settled=settled)
+
+    def _shared(self, unit: Unit) -> dict[str, str]:
+        """The user's columns that every subject is counted by."""
+        slices = dict.fromkeys(filter(None, (self.request.by, *self.request.named("each"))))
+        shared = {f"{SLICE}{place}": name for place, name in enumerate(slices)}
+        return shared if unit.column is None else {**shared, _UNIT: unit.column}
 
     def _unit(self, table: Table) -> Unit:
-        return self.unit if self.request.group is None else Unit.of(table, self.request.group)
+        if self.request.group is not None:
+            return Unit.of(table, self.request.group)
+        return Unit() if self.model is None else self.model.unit
+
+    @property
+    def _roles(self) -> list[str]:
+        request = self.request
+        options = ("prediction", "score", "loss", "judge", *["against"] * (not request.has("on")))
+        given = [name for option in options for name in request.named(option)]
+        return [*given, *filter(None, [self.truth])]
 
     def _with_target(self, table: Table) -> Table:
-        """Check the columns' roles, name the truth, and leave out the rows that lack it."""
-        given = [*self.request.columns, *filter(None, [self.request.against, self.truth])]
-        found = [table.find(name) for name in given]
+        """Check the columns' roles, and name the truth."""
+        found = [table.find(name) for name in self._roles]
         for name in found:
             if found.count(name) > 1:
                 raise InputError(
                     f"{quoted(name)} is named twice. The target, each candidate and the incumbent "
                     "must be different columns."
                 )
-        if (against := self.request.against) and (blank := table.blanks(against)).any():
-            raise InputError(
-                f"{table.name}, {table.place(int(blank.argmax()))}: {quoted(against)} is blank, "
-                "which would count in the challenger's favour. Compare on rows that both answered."
-            )
-        if self.target is None or self.truth is None:
-            return table
-        truth = table.columns[table.find(self.truth)]
-        table = replace(table, columns={**table.columns, self.target: truth})
-        # Whether ? is a class or a blank can be told only from the whole file's labels.
-        if isinstance(self.subjects[0], Classes):
-            return table
-        blank = table.blanks(self.target)
-        return table.take(np.flatnonzero(~blank)) if blank.any() else table
+        labelled = None
+        if self.target is not None and self.truth is not None:
+            truth = table.columns[table.find(self.truth)]
+            table = replace(table, columns={**table.columns, self.target: truth})
+        joined = f" in {self.request.against}"
+        incumbents = [name for name in table.names if name.endswith(joined)]
+        for name in incumbents if self.request.has("on") else self.request.named("against"):
+            labelled = True if self.target is None else ~table.blanks(self.target)
+            if (blank := table.blanks(name) & labelled).any():
+                raise InputError(
+                    f"{table.name}, {table.place(int(blank.argmax()))}: {quoted(name)} is blank, "
+                    "which would count in the challenger's favour. Compare on rows that both "
+                    "answered."
+                )
+        return table
 
-    def sample(self, reading: Reading, place: int) -> Sample:
-        """One candidate's labelled rows, under the user's own column names."""
-        frame = reading.counts[place].frame()
-        own = {_BY: self.request.by, _UNIT: reading.unit.column, TRUTH: self.target}
+    def tally(self, reading: Reading, place: int) -> Tally:
+        """One subject's rows, under the user's own column names."""
+        merged = reading.counts[place].merged()
+        frame = merged.frame()
+        own = {**self._shared(reading.unit), TRUTH: self.target}
         columns = {own.get(cells.name) or kept(cells.name): cells for cells in frame}
         table, counts = Table.from_columns(columns, reading.name), frame[COUNT].to_numpy()
-        if self.target is not None and TRUTH in frame:
-            labelled = np.flatnonzero(Labels.of(table, self.target).codes != BLANK)
-            table, counts = table.take(labelled), counts[labelled]
-        if not counts.sum():
-            raise InputError(f'{reading.name} has no rows with a value in "{self.truth}".')
-        rng = np.random.default_rng(self.request.seed)
-        return Sample(table, reading.unit, rng, tallied=counts, sequential=self.request.sequential)
+        # The rows are sorted, so a constant seed would always set the same ranks aside.
+        numbers = [cells.to_numpy() for cells in frame if cells.dtype.is_numeric()]
+        rng = np.random.default_rng([self.request.seed, int(digest(numbers), 16)])
+        sequential = self.request.sequential
+        return Tally(table, reading.unit, rng, None, None, counts, sequential, blur=merged.blur)

@@ -1,12 +1,14 @@
 """What `certify` returns."""
 
 from dataclasses import dataclass
-from textwrap import indent
-from typing import Any, Literal
+from typing import Any
 
+import msgspec
+
+from paclearn.model.result import result_text
 from paclearn.proof.certificate import Certificate, Claim
-from paclearn.verbs.certify.verdict import Need
-from paclearn.wording import counted, quoted
+from paclearn.verbs.certify.verdict import Check, Need, Verdict
+from paclearn.wording import counted, listed, number, quoted
 
 _MOST_LISTED = 10
 
@@ -15,6 +17,8 @@ _MOST_LISTED = 10
 class Certification:
     """A certificate for the best of some candidates, and a verdict on the requirements.
 
+    It is true only if every requirement is certified, so ``assert certify(...)`` is a gate.
+
     Attributes
     ----------
     best : str
@@ -22,10 +26,14 @@ class Certification:
     verdict : {"pass", "fail", "undecided"} or None
         "fail" is as sure as "pass": ``refutations`` are the bounds that show it. None if nothing
         was required.
+    checks : tuple of Check
+        Each requirement on all rows, and then in each group of ``each``.
     threshold : float or None
-        For a score: rows above it are positive. ``rule`` says so in words.
+        The cut that was found on scores, confidences or probabilities. ``rule`` puts it in words.
     candidates : dict of str to Certificate
         Every candidate's certificate, the best first. They all hold together.
+    tied : tuple of str, or None
+        The candidates that these rows cannot tell from the best. None if none were compared.
     needed : tuple of Need
         For an undecided verdict, the labels that would probably settle it.
     remarks, notes : tuple of str
@@ -36,14 +44,20 @@ class Certification:
     rows: int
     best: str
     certificate: Certificate
-    verdict: Literal["pass", "fail", "undecided"] | None
+    verdict: Verdict | None
+    checks: tuple[Check, ...]
     threshold: float | None
     rule: str | None
     candidates: dict[str, Certificate]
+    tied: tuple[str, ...] | None
     refutations: tuple[Claim, ...]
     needed: tuple[Need, ...]
     remarks: tuple[str, ...]
     notes: tuple[str, ...]
+    on_groups: int = 0
+
+    def __bool__(self) -> bool:
+        return self.verdict in ("pass", None)
 
     @property
     def origin(self) -> str:
@@ -58,11 +72,45 @@ class Certification:
         """The verdict and its reasons, as lines of text."""
         if self.verdict is None:
             return []
-        reasons = [
-            f"With the same confidence, {one.statement}, which is beyond the limit."
-            for one in self.refutations
-        ]
+        failed = [one for one in self.checks if one.verdict == "fail"]
+        reasons = [f"With the same confidence, {one.reason}." for one in failed[:_MOST_LISTED]]
         return [f"Verdict: {self.verdict}.", *reasons]
+
+    @property
+    def table(self) -> list[list[str]]:
+        """The checks as text under their headings, without the columns that would say nothing."""
+        rows = [["Requirement", "Where", "Units", "Observed", "Bound", "Together", "Verdict"]]
+        rows[0].append("Labels to settle")
+        for one in self.checks:
+            bounds = [one.show(value, up=one.at_most) for value in (one.bound, one.together)]
+            need = (
+                f"{one.need.labels:,} to {one.need.likely}" if one.need and one.need.labels else ""
+            )
+            seen = [one.requirement, one.subset or "", f"{one.units:,}", one.show(one.observed)]
+            rows.append([*seen, *bounds, one.verdict, need])
+        columns = list(zip(*rows, strict=True))
+        if columns[4][1:] == columns[5][1:]:
+            del columns[5]
+        return list(map(list, zip(*(one for one in columns if any(one[1:])), strict=True)))
+
+    @property
+    def legend(self) -> list[str]:
+        """Which of the table's bounds hold alone, and which together."""
+        if not self.checks or "Together" not in self.table[0]:
+            return []
+        sure = number(round(100 * self.certificate.confidence, 10))
+        return [
+            f"Each Bound holds by itself with {sure}% confidence. A pass needs no more, as a false "
+            "one takes one particular false bound.",
+            "The bounds under Together hold all at once. They share the chance of being wrong, and "
+            "so do the tests for a fail.",
+        ]
+
+    @property
+    def overall(self) -> Certificate:
+        """The certificate, to print: without the claims on groups, which are in the table."""
+        claims = self.certificate.claims
+        return msgspec.structs.replace(self.certificate, claims=claims[: -self.on_groups or None])
 
     def summary(self) -> dict[str, Any]:
         """The result as plain data, as ``--json`` prints it."""
@@ -71,31 +119,35 @@ class Certification:
             "best": self.best,
             "certificate": self.certificate.summary(),
             "verdict": self.verdict,
+            "checks": [one.summary() for one in self.checks],
             "threshold": self.threshold,
             "candidates": {name: one.bound for name, one in self.candidates.items()},
+            "tied": None if self.tied is None else list(self.tied),
             "needed": [one._asdict() for one in self.needed],
             "notes": [self.origin, *self.ruling[1:], *self.remarks, *self.notes],
         }
 
-    def _others(self) -> list[str]:
+    @property
+    def others(self) -> list[str]:
+        """The other candidates' bounds, and which of them cannot be told from the best."""
         others = [(name, one) for name, one in self.candidates.items() if name != self.best]
         lines = [
-            f"  - {quoted(name)}: {one.all_claims[self.threshold is not None].statement}"
+            f"  - {quoted(name)}: {one.all_claims[bool(self.rule and one.claims)].statement}"
             for name, one in others[:_MOST_LISTED]
         ]
         if more := len(others[_MOST_LISTED:]):
             lines.append(f"  - and {more} more")
+        if self.tied:
+            names = listed([quoted(name) for name in self.tied], "or")
+            lines.append(f"These rows cannot tell {quoted(self.best)} from {names}.")
+        elif self.tied is not None:
+            lines.append(f"Compared row by row, {quoted(self.best)} is surely better than each.")
         return ["The others, at the same time:", *lines] if lines else []
 
     def __str__(self) -> str:
-        paragraphs = [
-            [self.rule] if self.rule else [],
-            [*self.certificate.guarantee(), *self.certificate.assumptions],
-            self._others(),
-            [*self.ruling, *self.remarks],
-        ]
-        body = "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
-        return f"{self.origin}\n\n{indent(body, '  ')}"
+        table = [*_aligned(self.table), *self.legend]
+        closing = [self.others, table, [*self.ruling, *self.remarks]]
+        return result_text(self.origin, self.rule or "", self.overall, closing=closing)
 
     def __repr__(self) -> str:
         verdict = f"{self.verdict}; " if self.verdict else ""
@@ -105,3 +157,8 @@ class Certification:
         from paclearn.report import fragment
 
         return fragment(self)
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -2,28 +2,24 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from paclearn.errors import InputError
-from paclearn.holdout.goals import Finding
-from paclearn.holdout.sample import Sample
-from paclearn.model.error import Error
-from paclearn.model.hypothesis import Classifier
+from paclearn.model.given import Gain
 from paclearn.model.model import Model, load
-from paclearn.model.rates import Cost
-from paclearn.model.unit import Unit
-from paclearn.options import names, verb
+from paclearn.options import verb
 from paclearn.pipeline.batch import RANDOMLY_LABELLED
-from paclearn.pipeline.roles import with_target
-from paclearn.proof.certificate import Certificate, Claim, issue
+from paclearn.proof.certificate import Certificate, issue
 from paclearn.tables import read
-from paclearn.verbs.certify.answers import Scores
+from paclearn.verbs.certify.candidates import Candidate, candidates_of, direction, promises
+from paclearn.verbs.certify.gate import Gate, run_gate
+from paclearn.verbs.certify.inputs import in_one_table
+from paclearn.verbs.certify.means import Means
 from paclearn.verbs.certify.options import CertifyOptions
 from paclearn.verbs.certify.reading import Reader, Reading
 from paclearn.verbs.certify.result import Certification
-from paclearn.verbs.certify.subjects import Case, Classes, Means, Subject
-from paclearn.verbs.certify.verdict import Need, need, refutation
-from paclearn.wording import counted, number, plural, quoted
+from paclearn.verbs.certify.verdict import Verdict
+from paclearn.wording import counted, listed, plural, quoted
 
 if TYPE_CHECKING:
     from paclearn.options import Data
@@ -35,6 +31,13 @@ _LOOKING_AGAIN = (
     "Adding labels to this sample and looking again would void the bound. "
     "To label until it is settled, use --sequential from the first look."
 )
+_MOST_ADVICE = 3
+
+
+class _Outcome(NamedTuple):
+    candidate: Candidate
+    gate: Gate
+    certificate: Certificate
 
 
 @verb(CertifyOptions)
@@ -48,118 +51,112 @@ def certify(request: CertifyOptions) -> Certification:
     >>> paclearn.certify(rows, target="y", prediction="guess", max_error=0.05).verdict
     'pass'
     """
-    reader, data = _reader(request)
-    reading, sequential = reader.read(data), reader.request.sequential
-    outcomes = [_assess(reader, reading, place) for place in range(len(reader.subjects))]
+    reader, candidates, data = _prepared(in_one_table(request))
+    request, reading = reader.request, reader.read(data)
+    comparison = _comparison(reader, reading)
+    places = iter(range(len(reader.subjects)))
+    outcomes = [
+        _assess(reader, reading, one, [next(places) for _ in one.subjects]) for one in candidates
+    ]
     outcomes.sort(key=_rank)
-    best = outcomes[0]
-    verdict: Literal["pass", "fail", "undecided"] | None = None
-    if any(one.limit is not None for one in best.finding.claims):
-        verdict = "fail" if best.refutations else "undecided" if best.certificate.unmet else "pass"
-    needed = _needed(best) if verdict == "undecided" else ()
-    advice = [one.sentence(reading.unit.noun, sequential) for one in needed]
-    if verdict == "undecided" and not sequential:
+    best, gate = outcomes[0], outcomes[0].gate
+    verdicts = {one.verdict for one in gate.checks}
+    order: tuple[Verdict, ...] = ("fail", "undecided", "pass")
+    verdict = next((one for one in order if one in verdicts), None)
+    needed = tuple(one.need for one in gate.checks if one.need and verdict == "undecided")
+    largest = sorted(needed, key=lambda one: -(one.labels or 1e30))[:_MOST_ADVICE]
+    advice = [one.sentence(reading.unit.noun, request.sequential) for one in largest]
+    if verdict == "undecided" and not request.sequential:
         advice.append(_LOOKING_AGAIN)
-    notes = [*reading.notes, *(note for outcome in outcomes for note in outcome.case.notes)]
-    if unlabelled := reading.rows - int(best.sample.counts.sum()):
-        notes.append(f"No label in {counted(unlabelled, 'row')}: not certified on.")
-    threshold = rule = None
-    if isinstance(cut := best.finding.hypothesis, Scores):
-        threshold, (negative, positive) = cut.cut, map(quoted, cut.labels)
-        rule = (
-            f"Predict {quoted(cut.target)} = {positive} when {quoted(best.name)} is more than "
-            f"{number(threshold)}, else {negative}"
-        )
+    notes = [*reading.notes, *(x for one in outcomes for own in one.gate.found for x in own.notes)]
+    if unlabelled := reading.rows - min(one.labelled for one in gate.found):
+        use = "not certified on" if request.judge is None else "only the judge speaks for them"
+        notes.append(f"No label in {counted(unlabelled, 'row')}: {use}.")
+    remarks = [*(remark for one in gate.found for remark in one.remarks), *comparison]
     return Certification(
         data=reading.name,
         rows=reading.rows,
-        best=best.name,
+        best=best.candidate.name,
         certificate=best.certificate,
         verdict=verdict,
-        threshold=threshold,
-        rule=rule,
-        candidates={outcome.name: outcome.certificate for outcome in outcomes},
-        refutations=best.refutations,
+        checks=gate.checks,
+        threshold=gate.found[0].cut,
+        rule=gate.found[0].rule,
+        candidates={one.candidate.name: one.certificate for one in outcomes},
+        tied=_tied(reader, data, [one.candidate for one in outcomes]),
+        refutations=gate.refutations,
         needed=needed,
-        remarks=(*best.finding.remarks, *advice),
+        remarks=(*_old_beside_new(reader.model, best.certificate), *remarks, *advice),
         notes=tuple(dict.fromkeys(notes)),
+        on_groups=gate.on_groups,
     )
 
 
-def _reader(request: CertifyOptions) -> tuple[Reader, "Data"]:
-    data, truth = request.data, request.target
-    if truth is not None and not isinstance(truth, str):
-        data, truth = with_target(read(data, request.encoding), truth)
+def _prepared(request: CertifyOptions) -> tuple[Reader, list[Candidate], "Data"]:
+    data, model, name = request.data, request.model, ""
+    assert data is not None
+    target = truth = None if request.target is None else str(request.target)
     # Workers get the options alone.
-    model, request = request.model, replace(request, data="", target=truth)
-    subjects: list[Subject]
-    if model is None:
-        if names(request.loss):
-            subjects = [Means.of_column(request, column) for column in request.columns]
-        else:
-            subjects = [Classes(request, column, str(truth)) for column in request.columns]
-        return Reader(request, tuple(subjects), truth, truth, Unit()), data
-
-    name = "the model" if isinstance(model, Model) else Path(model).name
-    model = model if isinstance(model, Model) else load(model)
-    if model.target is None:
-        request.refuse("does not apply: this model was learnt without labels", "target")
-    if isinstance(model.hypothesis, Classifier) and isinstance(model.loss, Error | Cost):
-        request.refuse("does not apply to a classifier", "min_mean")
-        subjects = [Classes(request, name, str(model.target), model)]
-    else:
-        options = (*request.two_class_options, "against")
-        request.refuse(f"is for classifiers, and this is a {model.task} model", *options)
-        subjects = [Means(request, name, model.loss, model.hypothesis)]
-    if model.hypothesis.reads_neighbours:
-        request.refuse(f"would part the rows of a {model.unit.noun}", "scheduler")
-        data = read(data, request.encoding)
-    if model.loss.ordered:  # These bets need no shuffle.
-        request = replace(request, sequential=True)
-    own = isinstance(subjects[0], Means) and "time" not in model.provenance.options
-    assumptions = model.certificate.assumptions if own else ()
-    truth = truth or model.target
-    inputs = (*model.columns, *model.loss.repeating)
-    own_parts = (model.unit, assumptions, model.provenance.sketches, inputs)
-    return Reader(request, tuple(subjects), model.target, truth, *own_parts), data
+    request = replace(request, data="", model="" if request.has("model") else None)
+    if model is not None:
+        name = "the model" if isinstance(model, Model) else Path(model).name
+        model = model if isinstance(model, Model) else load(model)
+        target, truth = model.target, truth or model.target
+        if model.hypothesis.reads_neighbours:
+            request.refuse(f"would part the rows of a {model.unit.noun}", "scheduler")
+            data = read(data, request.encoding)
+        if model.loss.ordered:  # These bets need no shuffle.
+            request = replace(request, sequential=True)
+    candidates = candidates_of(request, data, target, name, model)
+    subjects = tuple(subject for one in candidates for subject in one.subjects)
+    gains = [one.loss for one in subjects if isinstance(one, Means) and isinstance(one.loss, Gain)]
+    pairs = [
+        (one.loss, one.incumbent_loss) for one in gains if one.loss.quantity("").loss == "mean"
+    ]
+    averaged = [
+        *request.rivals * request.best,
+        *(vars(x)["column"] for pair in pairs for x in pair),
+    ]
+    reader = Reader(request, subjects, target, truth, model, tuple(dict.fromkeys(averaged)))
+    return reader, candidates, data
 
 
-class _Outcome(NamedTuple):
-    name: str
-    sample: Sample
-    case: Case
-    finding: Finding
-    certificate: Certificate
-    refutations: tuple[Claim, ...]
+def _comparison(reader: Reader, reading: Reading) -> list[str]:
+    """State the means that are compared, or stop if nothing says which way is better."""
+    if not reader.averaged:
+        return []
+    means = [
+        f"{total / max(count, 1):.3g} for {quoted(name)}"
+        for name, (total, count) in zip(reader.averaged, reading.totals, strict=True)
+    ]
+    seen = f"The mean seen is {listed(means[:12])}."
+    if reader.request.has("loss") and direction(reader.request) is None:
+        raise InputError(
+            f"{seen} Which way is better? Add --higher-is-better, or add --lower-is-better."
+        )
+    return [seen]
 
 
-def _assess(reader: Reader, reading: Reading, place: int) -> _Outcome:
+def _assess(reader: Reader, reading: Reading, candidate: Candidate, places: list[int]) -> _Outcome:
     """Certify one candidate with its share of delta, so that any of them may be picked."""
-    request, subject, sample = reader.request, reader.subjects[place], reader.sample(reading, place)
-    tried = request.candidates
-    case = subject.case(sample.held_out, sample.counts)
-    finding = case.goal.assess(case.hypothesis, sample, request.share)
-    claims = list(finding.claims)
+    request, model, tried = reader.request, reader.model, reader.request.candidates
+    tallies = [reader.tally(reading, place) for place in places]
+    gate = run_gate(request, candidate.subjects, tallies, reader.target)
+    claims = list(gate.claims)
     main = next((one for one in claims if one.bound is not None), None)
     if main is None:
         raise InputError(f"No row of {reading.name} shows the {claims[0].loss}. Give more rows.")
     claims.remove(main)
-
-    refutations = []
-    # A cut that misses its promise shows nothing of other cuts.
-    if not isinstance(case.hypothesis, Scores) and case.goal.loss.refutable:
-        limits = max(sum(one.limit is not None for one in finding.claims), 1)
-        level = request.share.one_of(limits, "requirements that might fail")
-        for requirement, made in zip(case.goal.requirements, finding.claims, strict=False):
-            if not made.met and (found := refutation(sample, case.hypothesis, requirement, level)):
-                refutations.append(found)
-
-    units = plural(reading.unit.noun)
-    source = reader.assumptions[:1] if reading.unit == reader.unit else ()
-    assumptions = [*(source or [reading.unit.assumption]), *reader.assumptions[1:], _UNSEEN]
-    if sample.counts.sum() < reading.rows:
+    assumptions = [reading.unit.assumption]
+    own = model is not None and isinstance(candidate.subjects[0], Means)
+    if model is not None and own and "time" not in model.provenance.options:
+        source, *others = model.certificate.assumptions
+        assumptions = [source if reading.unit == model.unit else assumptions[0], *others]
+    assumptions.append(_UNSEEN)
+    if any(one.labelled < reading.rows for one in gate.found):
         assumptions.append(RANDOMLY_LABELLED)
     if request.sequential:
+        units = plural(reading.unit.noun)
         assumptions.append(f"It holds at every look, provided that whole {units} are only added.")
     certificate = issue(
         [main, *claims],
@@ -167,23 +164,44 @@ def _assess(reader: Reader, reading: Reading, place: int) -> _Outcome:
         unit=reading.unit.noun,
         procedure=f"tested on {reading.name}" + f"; paid for {tried:,} candidates" * (tried > 1),
         assumptions=list(dict.fromkeys(assumptions)),
-        subject=subject.name,
+        subject=candidate.name,
     )
-    return _Outcome(subject.name, sample, case, finding, certificate, tuple(refutations))
+    return _Outcome(candidate, gate, certificate)
 
 
 def _rank(outcome: _Outcome) -> tuple[float, ...]:
-    """Prefer met requirements, then none refuted, then better bounds."""
+    """Prefer none refuted, then more requirements met, then better bounds."""
+    verdicts = [one.verdict for one in outcome.gate.checks]
     bounds = [
         float("inf") if one.bound is None else one.bound * (1 if one.side == "upper" else -1)
-        for one in outcome.finding.claims
+        for one in outcome.gate.claims
     ]
-    return bool(outcome.refutations), len(outcome.certificate.unmet), *bounds
+    return "fail" in verdicts, len(verdicts) - verdicts.count("pass"), *bounds
 
 
-def _needed(outcome: _Outcome) -> tuple[Need, ...]:
-    if isinstance(outcome.case.hypothesis, Scores):
-        return ()
-    pairs = zip(outcome.case.goal.requirements, outcome.finding.claims, strict=False)
-    hypothesis = outcome.finding.hypothesis
-    return tuple(need(outcome.sample, hypothesis, one, made) for one, made in pairs if not made.met)
+def _tied(reader: Reader, data: "Data", ranked: list[Candidate]) -> tuple[str, ...] | None:
+    """The candidates that the best is not shown to beat on the same rows, paying for every pair."""
+    others = [one.name for one in ranked[1:]]
+    duels = tuple(filter(None, map(ranked[0].subjects[0].versus, others)))
+    if not duels or reader.request.judge is not None:
+        return None
+    reader = replace(reader, subjects=duels, watched=False)
+    reading, share = reader.read(data), reader.request.share.one_of(len(others), "other candidates")
+    leads = (one.assess(reader.tally(reading, at), share).claims[0] for at, one in enumerate(duels))
+    return tuple(name for name, lead in zip(others, leads, strict=True) if (lead.bound or 0) <= 0)
+
+
+def _old_beside_new(model: Model | None, new: Certificate) -> list[str]:
+    """Set a saved model's main claim and its promises beside what these rows show."""
+    if model is None:
+        return []
+    fresh = {(one.loss, one.subset): one for one in new.all_claims}
+    lines, old = [], model.certificate
+    for saved in [old, *(one for one in promises(model) if one is not old)]:
+        now = fresh.get((saved.loss, saved.subset))
+        if now is not None and now.bound is not None:
+            most = "most" if now.side == "upper" else "least"
+            lines.append(f"Saved: {saved.statement}. Now: at {most} {now.show(now.bound)}.")
+        elif saved.limit is not None:
+            lines.append(f"Saved, and not tested here: {saved.statement}.")
+    return lines

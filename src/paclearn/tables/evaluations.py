@@ -1,0 +1,127 @@
+"""The results of lm-evaluation-harness and of Inspect, as one row for each question."""
+
+import json
+import re
+import sys
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from paclearn.errors import InputError
+from paclearn.tables.memory import from_records
+from paclearn.tables.sources import library_errors
+from paclearn.tables.table import Table
+from paclearn.wording import counted, listed, quoted
+
+_HARNESS = re.compile(rb'\s*\{\s*"doc_id"\s*:[^,]+,\s*"doc"\s*:')
+_HARNESS_TOTALS = re.compile(rb'\s*\{\s*"results"\s*:\s*\{')
+_INSPECT = re.compile(rb'\s*\{\s*"version"\s*:\s*\d+\s*,\s*"status"\s*:')
+_GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
+_WORDS = {"yes": 1, "true": 1, "no": 0, "false": 0}
+_NOT_METRICS = {"doc_id", "target", "filter", "doc_hash", "prompt_hash", "target_hash"}
+
+
+def read_evaluation(path: Path) -> Table | None:
+    """Read the harness's samples, or an Inspect log; return None for any other file."""
+    path = path.expanduser() if path.suffix in (".eval", ".json", ".jsonl") else Path()
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        head = file.read(200)
+    if _HARNESS_TOTALS.match(head):
+        raise InputError(
+            f"{path.name} has only totals. Run lm_eval with its log_samples option, and give the "
+            "samples file of one task."
+        )
+    if _HARNESS.match(head):
+        with library_errors(path.name, "the samples of lm-evaluation-harness"):
+            return _harness(path)
+    if not (path.suffix == ".eval" or _INSPECT.match(head)):
+        return None
+    if sys.version_info >= (3, 14):
+        import zipfile
+    else:
+        from backports.zstd import zipfile  # Inspect compresses with Zstandard.
+    with library_errors(path.name, "an Inspect log"):
+        if path.suffix != ".eval":
+            log = json.loads(path.read_bytes())
+            return _inspect(path.name, log, log.get("samples") or [])
+        with zipfile.ZipFile(path) as archive:
+            members = dict.fromkeys(archive.namelist())
+            log = json.loads(archive.read("header.json")) if "header.json" in members else {}
+            samples = (json.loads(archive.read(x)) for x in members if x.startswith("samples/"))
+            return _inspect(path.name, log, samples)
+
+
+def _plain(fields: Any, prefix: str = "") -> dict[str, Any]:
+    """The fields that hold one value each."""
+    items = fields.items() if isinstance(fields, dict) else ()
+    return {prefix + key: value for key, value in items if not isinstance(value, dict | list)}
+
+
+def _harness(path: Path) -> Table:
+    """It writes a line for each question and filter, and names a total "metric,filter"."""
+    rows: dict[Any, dict[str, Any]] = {}
+    metrics: dict[tuple[Any, str], dict[str, Any]] = {}
+    with path.open("rb") as file:
+        for sample in map(json.loads, filter(bytes.strip, file)):
+            key, own = (sample["doc_id"], sample.get("filter", "none")), _plain(sample)
+            if key in metrics:
+                raise InputError(
+                    f"{path.name} has doc_id {key[0]} twice. Give one run of one task."
+                )
+            metrics[key] = {name: own[name] for name in own if name not in _NOT_METRICS}
+            known = {name: own[name] for name in ("doc_id", "target", "doc_hash") if name in own}
+            rows[key[0]] = known | _plain(sample["doc"], "doc.")
+    several = len({name for _, name in metrics}) > 1
+    for (question, name), own in metrics.items():
+        rows[question] |= {f"{key},{name}" if several else key: own[key] for key in own}
+    return from_records(list(rows.values()), path.name)
+
+
+def _inspect(name: str, log: dict[str, Any], samples: Any) -> Table:
+    """A sample's epochs are not independent, so its scores are averaged, as Inspect does."""
+    if (status := log.get("status", "started")) != "success":
+        raise InputError(
+            f'{name} is from a run whose status is "{status}", so its samples may be the easy '
+            "ones. Finish the run first."
+        )
+    rows: dict[Any, dict[str, Any]] = {}
+    epochs: dict[Any, list[dict[str, Any]]] = defaultdict(list)
+    for sample in samples:
+        own = {key: sample.get(key) for key in ("id", "target")}
+        rows[sample["id"]] = _plain(own) | _plain(sample.get("metadata"), "metadata.")
+        scores = {"total_time": sample.get("total_time")}
+        for scorer, score in (sample.get("scores") or {}).items():
+            value = score["value"]
+            scores |= _plain(value, f"{scorer}.") if isinstance(value, dict) else {scorer: value}
+        epochs[sample["id"]].append({key: _graded(value) for key, value in scores.items()})
+    if not rows:
+        raise InputError(f"{name} has no samples. Run Inspect again, and let it log them.")
+    columns = list(dict.fromkeys(key for runs in epochs.values() for run in runs for key in run))
+    for question, runs in epochs.items():
+        for column in columns:
+            values: list[Any] = [run.get(column) for run in runs]
+            # A run that failed has no score, and leaving it out would flatter the model.
+            if all(isinstance(value, int | float) for value in values):
+                rows[question][column] = fmean(values)
+            else:
+                rows[question][column] = values[0] if values.count(values[0]) == len(runs) else None
+    most = max(map(len, epochs.values()))
+    note = (
+        f"Read {counted(len(rows), 'sample')} of Inspect, with {listed(list(map(quoted, columns)))}"
+    )
+    note += f", each averaged over {most} epochs." if most > 1 else "."
+    return replace(from_records(list(rows.values()), name), notes=(note,))
+
+
+def _graded(value: Any) -> Any:
+    """A score as a number, by Inspect's own rule. Other words stay words."""
+    if not isinstance(value, str):
+        return None if isinstance(value, list) else value
+    with suppress(ValueError):
+        return float(value)
+    return _GRADES.get(value, _WORDS.get(value.lower(), value))

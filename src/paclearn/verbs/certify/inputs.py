@@ -1,0 +1,177 @@
+"""Gathering arrays, a fitted estimator's answers and an incumbent's file into one table."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from paclearn.errors import InputError
+from paclearn.model.model import Model
+from paclearn.options import flag, names
+from paclearn.pipeline.roles import with_target
+from paclearn.tables import Label, Labels, Table, label_key, read
+from paclearn.tables.evaluations import read_evaluation
+from paclearn.verbs.certify.options import CertifyOptions
+from paclearn.wording import counted, listed, quoted
+
+_COLUMNS = ("prediction", "score", "loss", "each", "group", "judge", "abstain", "against")
+
+
+def in_one_table(request: CertifyOptions) -> CertifyOptions:
+    """The same request, with data in which every option names a column. A file stays unread."""
+    is_file = isinstance(request.data, str | os.PathLike)
+    if is_file and (log := read_evaluation(Path(str(request.data)))) is not None:
+        request = replace(request, data=log)
+    if request.has("model") and not isinstance(request.model, str | os.PathLike | Model):
+        request = _with_answers(request)
+    joins = request.has("on")
+    options = [one for one in _COLUMNS if request.holds_values(one)]
+    given = {one: getattr(request, one) for one in options if not (joins and one == "against")}
+    changes: dict[str, Any] = {option: option for option in given}
+    if request.holds_values("probabilities"):
+        given |= {f"p_{at}": cells for at, cells in enumerate(np.asarray(request.probabilities).T)}
+        changes["probabilities"] = "p_*"
+    labels = request.target is not None and not isinstance(request.target, str)
+    if request.data is None and not given:
+        raise InputError("Give the data: a file, or - for standard input.")
+    # Comparing candidates reads the rows twice, which a pipe does not allow.
+    again = len(request.rivals) > 1 and not (is_file and _is_stored(Path(str(request.data))))
+    if not (given or labels or joins or again or request.has("probabilities")):
+        return request
+    table = None if request.data is None else read(request.data, request.encoding)
+    for name, values in given.items():
+        column = read(values)
+        if len(column.names) != 1 or (table is not None and len(column) != len(table)):
+            raise InputError(f"{flag(name)} must be a column's name, or one value for each row.")
+        while table is not None and table.has(name) and name in changes.values():
+            option = name.rstrip("_")
+            changes[option] = name = f"{name}_"
+        column = Table.from_columns({name: column.cells(column.names[0])})
+        table = column if table is None else table.joined(column)
+    assert table is not None
+    if labels:
+        table, changes["target"] = with_target(table, request.target)
+    request = replace(request, data=table, **changes)
+    return _with_incumbent(request, table) if joins else request
+
+
+def _is_stored(path: Path) -> bool:
+    return path.is_file() or path.is_dir()
+
+
+def _with_answers(request: CertifyOptions) -> CertifyOptions:
+    """Ask a fitted estimator for what the requirements need of it."""
+    model = request.model
+    rows: Any = request.data
+    if not callable(getattr(model, "predict", None)) or rows is None or request.target is None:
+        raise InputError("A fitted model needs a predict method, its rows as data, and a target.")
+    if isinstance(rows, str | os.PathLike | Mapping | Table):
+        table = read(rows, request.encoding)
+        rows = pl.DataFrame(
+            pl.Series(
+                name, table.numbers(name) if table.kind(name) == "number" else table.texts(name)
+            )
+            for name in table.names
+        )
+    inputs = rows
+    if hasattr(rows, "columns"):
+        roles = [getattr(request, one) for one in ("target", *_COLUMNS)]
+        roles = [role for role in roles if isinstance(role, str)]
+        wanted = getattr(model, "feature_names_in_", None)
+        own = [name for name in rows.columns if name not in roles]
+        inputs = rows[own if wanted is None else list(wanted)]
+        if wanted is None and hasattr(model, "n_features_in_"):
+            inputs = rows.to_numpy() if len(own) < model.n_features_in_ else inputs.to_numpy()
+    elif getattr(rows, "ndim", 1) > 2 or hasattr(rows, "tocsc"):
+        rows = None
+    changes: dict[str, Any] = {}
+    classes: list[Label] = np.asarray(getattr(model, "classes_", [0, 1])).tolist()
+    aucs = [one for one in request.demands if one.metric == "auc"]
+    if (aucs or request.has("coverage")) and hasattr(model, "predict_proba"):
+        scores = np.asarray(model.predict_proba(inputs))
+    elif aucs and len(classes) == 2 and hasattr(model, "decision_function"):
+        scores = np.outer(model.decision_function(inputs), [-1, 1])
+    elif aucs or request.has("coverage"):
+        raise InputError("That requirement needs scores, and the model has no predict_proba.")
+    if request.has("coverage"):
+        chances = {f"\0p_{label}": cells for label, cells in zip(classes, scores.T, strict=True)}
+        table = Table.from_columns(chances)
+        table = table if rows is None else read(rows).joined(table)
+        return replace(request, data=table, model=None, probabilities="\0p_*")
+    if aucs:
+        wanted = aucs[0].name or (classes[-1] if request.positive is None else request.positive)
+        keys = list(map(label_key, classes))
+        if len(keys) != 2 or label_key(wanted) not in keys:
+            raise InputError(f'"{aucs[0].text}" needs a model of two classes, and one of those.')
+        changes |= {"score": scores[:, keys.index(label_key(wanted))], "positive": wanted}
+    answers = np.asarray(model.predict(inputs))
+    if answers.dtype.kind == "f" and not hasattr(model, "classes_") and np.nansum(answers % 1):
+        raise InputError(
+            "The model predicts amounts, not classes. Pass each row's bounded loss as --loss."
+        )
+    return replace(request, data=rows, model=None, prediction=answers, **changes)
+
+
+def _with_incumbent(request: CertifyOptions, table: Table) -> CertifyOptions:
+    """Join the incumbent's rows to these, one to one, and add its columns to the table."""
+    given, keys = request.against, names(request.on)
+    log = read_evaluation(Path(given)) if isinstance(given, str | os.PathLike) else None
+    other = read(given, request.encoding) if log is None else log
+    if other.name == table.name:
+        other = replace(other, name=given if isinstance(given, str) else "the incumbent")
+    ours, theirs = _keys(table, keys), _keys(other, keys)
+    for one, own, lacking, rest in ((table, ours, other, theirs), (other, theirs, table, ours)):
+        if absent := [key for key in own if key not in rest]:
+            raise InputError(
+                f"{lacking.name} lacks {counted(len(absent), 'key')} of {one.name}, such as "
+                f"{quoted(', '.join(absent[0]))}. Leaving rows out could favour either side: "
+                "run both on the same rows."
+            )
+    other = other.take(np.array([theirs[key] for key in ours], dtype=np.int64))
+    for name in filter(None, (request.target, "doc_hash")):
+        if isinstance(name, str) and table.has(name) and other.has(name):
+            own_labels = Labels.of(table, name)
+            codes = Labels.of(other, name, own_labels.names).codes
+            for row in np.flatnonzero((codes != own_labels.codes) & (own_labels.codes >= 0))[:1]:
+                raise InputError(
+                    f"{table.name}, {table.place(int(row))}: {quoted(name)} differs in "
+                    f"{other.name} for the same key, so --on does not join like with like."
+                )
+    request = replace(request, against=other.name)
+    compared = request.rivals or request.named("loss")
+    if request.has("model"):
+        compared = ("prediction",)
+    compared = compared or tuple(dict.fromkeys(str(one.name) for one in request.demands))
+    roles = filter(other.has, (*keys, str(request.target)))
+    spare = [one for one in other.without(roles).names if one in compared or not table.has(one)]
+    columns, notes = {}, [*table.notes, *other.notes]
+    for column in compared:
+        source = column
+        if len(spare) == 1 and (len(compared) == 1 or request.rivals):
+            source = column if other.has(column) else spare[0]
+        elif len(request.rivals) > 1:
+            raise InputError(f"Keep only the key and the incumbent's column in {other.name}.")
+        columns[request.incumbent(column)] = other.cells(source)
+        notes += [f"The incumbent is {quoted(source)} in {other.name}."] * (source != column)
+    table = replace(table.joined(Table.from_columns(columns)), notes=tuple(notes))
+    return replace(request, data=table)
+
+
+def _keys(table: Table, keys: tuple[str, ...]) -> dict[tuple[str, ...], int]:
+    """The row of each key, which every row must have to itself."""
+    columns = (
+        np.array([*levels, ""], object)[codes] for codes, levels in map(table.categories, keys)
+    )
+    rows: dict[tuple[str, ...], int] = {}
+    for row, key in enumerate(zip(*columns, strict=True)):
+        if "" in key or rows.setdefault(key, row) != row:
+            fault = "is blank" if "" in key else f"repeats {quoted(', '.join(key))}"
+            raise InputError(
+                f"{table.name}, {table.place(row)}: the key {listed(list(map(quoted, keys)))} "
+                f"{fault}. Each row needs a key of its own; --on may be repeated."
+            )
+    return rows
