@@ -63,16 +63,7 @@ def _odds(model: Scoring, table: Table, y: Labels, weights: Floats) -> Risk:
     totals, risk = model.scores(table), model.card.risk
     if risk is None:
         centred = totals if totals.ndim == 2 else np.outer(totals - model.border, [0, 1])
-        # As Platt did, allow for a mistake in each class, or a perfect fit has no best slope.
-        doubt = 1 / (y.counts[y.codes] + 2)
-        wanted = (1 - doubt) * centred[np.arange(len(y)), y.codes] + doubt * centred.mean(axis=1)
-        unit = 1 / (float(np.ptp(centred, axis=1).mean()) or 1)
-
-        def excess(power: float) -> float:
-            expected = (Risk(unit * 2**power).probability(centred) * centred).sum(axis=1)
-            return float((weights * y.weights) @ (expected - wanted))
-
-        slope = float(f"{unit * 2 ** _root(excess, -8, 8):.4g}")
+        slope = fitted_slope(centred, y.codes, weights * y.weights)
         risk = Risk(slope, -slope * model.border + 0.0)
     if y.costs is None or y.costs[0] == y.costs[1]:
         return risk
@@ -101,6 +92,20 @@ def fitted_odds(totals: Floats, truth: Ints) -> tuple[float, float]:
 
     slope = float(f"{unit * 2 ** _root(excess, -8, 6):.4g}")
     return slope, round(level_at(slope) - slope * middle, 4)
+
+
+def fitted_slope(totals: Floats, codes: Ints, weights: Floats) -> float:
+    """The likeliest log-odds for each point, given each row's total for each class and its own."""
+    # As Platt did, allow for a mistake in each class, or a perfect fit has no best slope.
+    doubt = 1 / (np.bincount(codes)[codes] + 2)
+    wanted = (1 - doubt) * totals[np.arange(len(codes)), codes] + doubt * totals.mean(axis=1)
+    unit = 1 / (float(np.ptp(totals, axis=1).mean()) or 1)
+
+    def excess(power: float) -> float:
+        expected = (Risk(unit * 2**power).probability(totals) * totals).sum(axis=1)
+        return float(weights @ (expected - wanted))
+
+    return float(f"{unit * 2 ** _root(excess, -8, 8):.4g}")
 
 
 def _root(rising: Callable[[float], float], low: float, high: float) -> float:

@@ -8,10 +8,12 @@ import numpy as np
 from paclearn.arrays import Floats, Ints
 from paclearn.features.encoder import Inputs
 from paclearn.features.fragments import Matches, matches, vocabulary
+from paclearn.learners.grading import fitted_slope
 from paclearn.learners.linear.design import design_matrix, linear_terms, round_digits, weighted_sum
 from paclearn.learners.text.machine import Design, Machine
 from paclearn.model.learner import Fit
 from paclearn.points.points import Points
+from paclearn.points.risk import Risk
 from paclearn.points.terms import Amount, Term
 from paclearn.points.text import POINTS, Lexicon, TextFilter, pieces_of
 from paclearn.tables import Labels
@@ -47,7 +49,7 @@ class TextLearner:
         design = Design(text, np.array([len(one) for part in known for one in part]), dense)
         if self.max_terms is not None:
             design = _pruned(design, y, self.max_terms, rng)
-        firmness, mistakes = _cross_validate(design, y, rng)
+        firmness, mistakes, risk = _cross_validate(design, y, rng)
         machine = Machine(design, y, np.arange(len(y)))
         machine.fit(firmness, rng)
 
@@ -59,7 +61,7 @@ class TextLearner:
         points = np.split(weights[:, : text.width], borders, axis=1)
         contrasts = np.split(machine.contrasts, borders, axis=1)
         lexicons = map(_lexicon, columns, known, points, contrasts)
-        points_table = Points("text filter", y.names, sums)
+        points_table = Points("text filter", y.names, sums, risk=risk)
         hypothesis = TextFilter(points_table, tuple(one for one in lexicons if one.fragments))
         return Fit(hypothesis, cv_mistakes=mistakes)
 
@@ -92,17 +94,20 @@ def _ordinary_columns(inputs: Inputs) -> tuple[list[Term], Floats, Floats, Float
 
 def _cross_validate(
     design: Design, y: Labels, rng: np.random.Generator
-) -> tuple[float, int | None]:
-    """Raise the firmness until a smoothed count of held-out mistakes stops falling."""
+) -> tuple[float, int | None, Risk | None]:
+    """Raise the firmness until a smoothed count of held-out mistakes stops falling.
+
+    The odds come from the same folds, as a filter is far too sure of its own training rows.
+    """
     if len(y) < 10 * _FOLDS:
-        return _FIRMNESS[-2], None
+        return _FIRMNESS[-2], None, None
     rows = rng.permutation(len(y))
     folds = np.where(rows < _MOST_VALIDATED, rows % _FOLDS, -1)
     used = range(min(_FOLDS, -(-_ENOUGH_CHECKED * _FOLDS // len(y))))
     machines = [Machine(design, y, np.flatnonzero((folds >= 0) & (folds != fold))) for fold in used]
     checked = [np.flatnonzero(folds == fold) for fold in used]
     prices = y.weights[np.concatenate(checked)]
-    best = (np.inf, _FIRMNESS[0], 0)
+    best = (np.inf, _FIRMNESS[0], np.zeros(len(prices)))
     for firmness in _FIRMNESS:
         for machine in machines:
             machine.fit(firmness, rng)
@@ -112,8 +117,11 @@ def _cross_validate(
         loss = float(prices @ (1 - np.tanh(4 * leads / (np.abs(leads).mean() + 1e-12))))
         if loss > best[0]:
             break
-        best = (loss, firmness, round(np.mean(leads <= 0) * len(y)))
-    return best[1:]
+        best = (loss, firmness, leads)
+    _, firmness, leads = best
+    gaps = POINTS * leads * (1 if len(y.names) == 2 else 2)
+    slope = fitted_slope(np.outer(gaps, [1, 0]), np.zeros(len(leads), int), prices)
+    return firmness, round(np.mean(leads <= 0) * len(y)), Risk(slope)
 
 
 def _pruned(design: Design, y: Labels, most: int, rng: np.random.Generator) -> Design:
