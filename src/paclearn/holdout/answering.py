@@ -16,9 +16,8 @@ from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.loss import Loss
 from paclearn.points.scoring import NEVER, AnsweredError, Scoring
 from paclearn.proof.budget import Share
-from paclearn.proof.planning import clean_rows
 from paclearn.tables import Labels
-from paclearn.wording import counted, percent
+from paclearn.wording import percent
 
 
 def _scoring(hypothesis: Hypothesis, option: str) -> Scoring:
@@ -54,10 +53,9 @@ class Abstain:
         if cut is not None:
             margin = float(math.floor(cut)) if fine else cut
             return Finding(model.with_card(margin=margin), tuple(claims))
-        needed = counted(clean_rows(self.limit, claims[0].delta), f"held-out {sample.unit.noun}")
         remark = (
-            f"No answers could be shown to be wrong at most {percent(self.limit)} of the time. "
-            f"That takes {needed} even if all are right. Give more rows, or raise --max-error."
+            f"Even its surest answers are not shown to be wrong at most {percent(self.limit)} of "
+            "the time. Give more rows, or raise --max-error."
         )
         return Finding(model.with_card(margin=NEVER), tuple(claims), (remark,))
 

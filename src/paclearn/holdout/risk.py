@@ -108,7 +108,9 @@ class BoundRisk:
         truth = Labels.of(sample.held_out, self.target, hypothesis.classes).codes
         for_auc, for_bands = share.split([("AUC", 1 - _BANDS), ("the bands", _BANDS)])
         parts = [(f"{one.side} end of {one.band.subset}", 1 / len(losses)) for one in losses]
-        claims = [auc_claim(sample, totals.round(10), np.maximum(truth, -1), for_auc)]
+        claims = []
+        if hypothesis.columns:
+            claims.append(auc_claim(sample, totals.round(10), np.maximum(truth, -1), for_auc))
         bands = hypothesis.card.risk.bands(totals)
         for loss, part in zip(losses, for_bands.split(parts), strict=True):
             values = loss.among(bands, truth)

@@ -109,9 +109,10 @@ class _Remarked:
         constant, loss = best_constant(labels)
         rarer = quoted(labels.names[int(labels.counts.argmin())])
         # With a promised rate, the plain error was given up on purpose.
-        if (main.bound or 0) >= loss and (main.loss == "cost" or not self.cut_set):
+        comparable = main.loss == "cost" or not self.cut_set
+        if comparable and (main.bound or 0) >= loss and (main.met or not main.subset):
             yield f'The bound on the {main.loss} is no better than always answering "{constant}".'
-            if rare and not self.cut_set and not main.subset:
+            if rare and not self.cut_set and not main.subset and (ranks or auc is None):
                 first = "Use the bands, or set" if ranks else "Set"
                 yield f"{first} the cut with --positive {rarer} and --max-fnr or --cost-fn."
         elif auc is not None and rare and not self.positive_named and labels.counts.argmin() == 0:
