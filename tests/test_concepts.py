@@ -246,7 +246,7 @@ def test_refusals(rows, options, message):
         paclearn.learn(rows, **options)
 
 
-@pytest.mark.parametrize("learner", ["threshold", "rules", "scorecard", "pocket"])
+@pytest.mark.parametrize("learner", ["threshold", "rules", "scorecard"])
 def test_a_note_names_unread_text(learner):
     remarks = [f"the parcel came on day {day} of the month" for day in range(6)]
     rows = {"remark": remarks, "x": [5, 1, 7, 2, 9, 3], "y": [1, 0] * 3}

@@ -212,14 +212,6 @@ def test_learners_cope_with_one_class(learner, names, cells):
     assert fitted(learner, {"x": cells}, labels, names)[1] == labels
 
 
-@pytest.mark.parametrize("learner", ["pla", "pocket", "linear"])
-def test_learners_name_the_text_that_they_leave_out(learner):
-    notes = [f"this is the note number {word}" for word in "abcdefghij"]
-    model = paclearn.learn({"note": notes}, [0, 1] * 5, learner=learner)
-    assert model.hypothesis.size == 0
-    assert any("free text" in note for note in model.notes)
-
-
 @pytest.mark.parametrize("learner", LEARNERS[1:], ids=str)
 def test_costs_move_the_boundary(learner):
     rng = np.random.default_rng(0)

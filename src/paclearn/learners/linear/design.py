@@ -74,14 +74,14 @@ def weighted_sum(terms: Sequence[Term], weights: Floats) -> Sum:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Weighed:
     """What a linear rule weighs: some terms, and then the counts of each text column's words."""
 
     terms: list[Term]
     words: dict[str, tuple[str, ...]]
 
     @classmethod
-    def of(cls, inputs: Inputs) -> "Layout":
+    def of(cls, inputs: Inputs) -> "Weighed":
         """Choose from training rows."""
         words = {name: common_words(inputs.table.texts(name)) for name in inputs.encoder.texts}
         return cls(linear_terms(inputs), {name: known for name, known in words.items() if known})

@@ -8,7 +8,7 @@ import numpy as np
 from paclearn.arrays import Floats
 from paclearn.features.encoder import Inputs
 from paclearn.learners.linear.design import (
-    Layout,
+    Weighed,
     beside,
     design_matrix,
     round_digits,
@@ -53,8 +53,8 @@ class PlaLearner:
 
         The hypothesis, with its rounding and its slack, depends on those rows alone.
         """
-        layout = Layout.of(inputs)
-        walk = Walk(layout.matrix(inputs.table), y.codes, len(y.names), record=True)
+        weighed = Weighed.of(inputs)
+        walk = Walk(weighed.matrix(inputs.table), y.codes, len(y.names), record=True)
         order = rng.permutation(len(y)) if self.order == "random" else None
         cap, visits = self.max_updates, UNLIMITED
         if cap is None:
@@ -69,7 +69,7 @@ class PlaLearner:
         notes: tuple[str, ...] = ()
         if not walk.halted:
             notes += (explain_cap(walk, "--max-updates", "--learner pocket or linear"),)
-        points = layout.rule("pla", y.names, walk.weights, walk.slack)
+        points = weighed.rule("pla", y.names, walk.weights, walk.slack)
         return Fit(points, updates=walk.updates, notes=notes), walk
 
 
@@ -90,16 +90,16 @@ class PocketLearner:
 
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
         """Make the updates, or stop sooner if no row is wrong."""
-        layout = Layout.of(inputs)
+        weighed = Weighed.of(inputs)
         pocket = run_pocket(
-            layout.matrix(inputs.table),
+            weighed.matrix(inputs.table),
             y.codes,
             len(y.names),
             max_updates=POCKET_UPDATES if self.max_updates is None else self.max_updates,
             rng=None if self.order == "file" else rng,
             prices=y.weights,
         )
-        points = layout.rule("pocket", y.names, *_printable(pocket.weights, pocket.walk))
+        points = weighed.rule("pocket", y.names, *_printable(pocket.weights, pocket.walk))
         return Fit(points, updates=pocket.walk.updates)
 
 
@@ -109,8 +109,8 @@ class LinearLearner:
 
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
         """Fit, and round the weights to four digits, or more where mistakes would be added."""
-        layout = Layout.of(inputs)
-        X, counts = design_matrix(layout.terms, inputs.table), layout.counts(inputs.table)
+        weighed = Weighed.of(inputs)
+        X, counts = design_matrix(weighed.terms, inputs.table), weighed.counts(inputs.table)
         rule = best_rule(X, y.codes, len(y.names), y.weights, rng, counts)
         X = beside(X, counts)
         low, high = (end.toarray() if counts else end for end in (X.min(axis=0), X.max(axis=0)))
@@ -136,7 +136,7 @@ class LinearLearner:
             notes += (
                 "Cross-validation preferred a direct search for few mistakes to a smooth fit.",
             )
-        points = layout.rule("linear", y.names, weights, tie_slack(weights, reach))
+        points = weighed.rule("linear", y.names, weights, tie_slack(weights, reach))
         return Fit(points, cv_mistakes=rule.cv_mistakes, notes=notes)
 
 

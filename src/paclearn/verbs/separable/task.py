@@ -13,7 +13,7 @@ from paclearn.features.base import Number
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.features.transforms import with_transform
 from paclearn.learners.linear.classes import whole_classes
-from paclearn.learners.linear.design import Layout
+from paclearn.learners.linear.design import Weighed
 from paclearn.learners.linear.perceptron import Matrix
 from paclearn.learners.linear.separation import Plane, Witness, separate, update_words
 from paclearn.options import names, verb
@@ -49,7 +49,7 @@ class Separability:
     rows: int
     target: str
     labels: tuple[Any, ...]
-    layout: Layout
+    weighed: Weighed
     notes: tuple[str, ...]
     separable: bool | None = None
     weights: Floats | None = None
@@ -62,12 +62,12 @@ class Separability:
     @property
     def terms(self) -> tuple[str, ...]:
         """What each weight after the constant's counts."""
-        return tuple(self.layout.names)
+        return tuple(self.weighed.names)
 
     def summary(self) -> dict[str, Any]:
         """The answer as plain data, as ``--json`` prints it."""
         return {
-            **{name: value for name, value in vars(self).items() if name != "layout"},
+            **{name: value for name, value in vars(self).items() if name != "weighed"},
             "labels": list(self.labels),
             "terms": list(self.terms),
             "notes": list(self.notes),
@@ -89,7 +89,7 @@ class Separability:
                 "  Any margin is too thin for floating point. Round or rescale the columns."
             )
         lines = [
-            self.layout.rule("plane", self.labels, np.atleast_2d(self.weights)).describe(
+            self.weighed.rule("plane", self.labels, np.atleast_2d(self.weights)).describe(
                 self.target
             ),
             "",
@@ -112,7 +112,7 @@ class _Examples:
     X: Matrix
     y: Labels
     target: str
-    layout: Layout
+    weighed: Weighed
     notes: tuple[str, ...] = ()
     numbers: Ints | None = None
 
@@ -130,7 +130,7 @@ def separable(request: SeparableOptions) -> Separability:
     rows = _from_arrays(request) or _from_table(request)
     widest = None if request.plane is None else request.plane == "widest"
     found = separate(rows.X, rows.y.codes, len(rows.y.names), widest=widest)
-    answer = Separability(len(rows.y), rows.target, rows.y.names, rows.layout, rows.notes)
+    answer = Separability(len(rows.y), rows.target, rows.y.names, rows.weighed, rows.notes)
     if isinstance(found, Plane):
         if not (found.widest or widest):
             note = "--plane widest looks for the largest margin, and so the fewest updates."
@@ -163,8 +163,8 @@ def _from_arrays(request: SeparableOptions) -> _Examples | None:
     X = np.ascontiguousarray(X)
     if names(request.ignore) or request.transform or not np.isfinite(np.vdot(X, X)):
         return None
-    layout = Layout([Amount(Number(f"x{column + 1}")) for column in range(X.shape[1])], {})
-    return _Examples(X, Labels(classes[1], tuple(classes[0].tolist())), "y", layout)
+    weighed = Weighed([Amount(Number(f"x{column + 1}")) for column in range(X.shape[1])], {})
+    return _Examples(X, Labels(classes[1], tuple(classes[0].tolist())), "y", weighed)
 
 
 def _from_table(request: SeparableOptions) -> _Examples:
@@ -182,5 +182,5 @@ def _from_table(request: SeparableOptions) -> _Examples:
         notes += (f"Left out as an identifier: {listed(identifiers)}; --use keeps one.",)
     if len(unlabelled):
         notes += (f"No label in {counted(len(unlabelled), 'row')}: left out.",)
-    y, layout = class_labels(labelled, target), Layout.of(inputs)
-    return _Examples(layout.matrix(visible), y, target, layout, notes, labelled.rows)
+    y, weighed = class_labels(labelled, target), Weighed.of(inputs)
+    return _Examples(weighed.matrix(visible), y, target, weighed, notes, labelled.rows)
