@@ -53,7 +53,7 @@ def test_only_the_rows_of_the_view_are_used():
     cells = ["a", "b"] * 10 + [f"held out sentence number {n}" for n in range(500)]
     table = Table.from_columns({"x": cells})
     assert Encoder.fit(table).texts == ("x",)
-    assert Encoder.fit(table.take(np.arange(20))) == Encoder((Category("x", ("a", "b")),))
+    assert Encoder.fit(table.take(np.arange(20))).features == (Category("x", ("a", "b")),)
 
 
 def test_the_commonest_levels_are_kept():

@@ -1,6 +1,8 @@
-"""The error that users see."""
+"""The error and the warning that users see."""
 
+import inspect
 import re
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -25,6 +27,19 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return with_keywords(self.for_command_line)
+
+
+class DataWarning(UserWarning):
+    """A note on how data was read, or on cells to check: what the command line says as "Note"."""
+
+
+def warn(*notes: str) -> None:
+    """Tell the Python caller, at the line that called paclearn."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "paclearn":
+        level, frame = level + 1, frame.f_back
+    for note in notes:
+        warnings.warn(with_keywords(note), DataWarning, stacklevel=level)
 
 
 def with_keywords(message: str) -> str:

@@ -21,7 +21,7 @@ from typing import (
     get_origin,
 )
 
-from paclearn.errors import InputError, suggestion
+from paclearn.errors import InputError, suggestion, warn
 from paclearn.proof.budget import Share
 
 # The command line parses strings; Python callers may pass more.
@@ -86,7 +86,9 @@ def flag(name: str) -> str:
 
 def names(given: Names) -> tuple[str, ...]:
     """Take one column name or several."""
-    return (given,) if isinstance(given, str) else tuple(() if given is None else given)
+    if isinstance(given, str | Real):
+        return (str(given),)
+    return tuple(map(str, () if given is None else given))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,7 +177,12 @@ class SampleOptions(DataOptions):
     ignore
         A column to leave out; repeat for more.
     use
-        A column to accept although it looks like an identifier or shows drift; repeat for more.
+        A column to take as it is, though it looks like an identifier, a code or a weight, or
+        shows drift; repeat for more.
+    category
+        A column whose cells are names, though they look like numbers or dates; repeat for more.
+    special
+        A code such as -999 or age=0 that is no amount; repeat for more, or give none.
     tried
         How many runs with other settings or seeds you are choosing among, this one included.
     group
@@ -186,6 +193,8 @@ class SampleOptions(DataOptions):
 
     ignore: Names = None
     use: Names = None
+    category: Names = None
+    special: Names = None
     tried: Count = 1
     group: str | None = None
     repeats: Literal["copies", "genuine"] | None = None
@@ -244,7 +253,9 @@ def verb(options: Callable[P, R]) -> Callable[[Callable[[R], T]], Verb[P, R, T]]
 
     def decorate(run: Callable[[R], T]) -> Verb[P, R, T]:
         def call(*arguments: P.args, **keywords: P.kwargs) -> T:
-            return run(options(*arguments, **keywords))
+            result = run(options(*arguments, **keywords))
+            warn(*getattr(result, "notes", ()))
+            return result
 
         signature = inspect.signature(options)
         vars(call).update(

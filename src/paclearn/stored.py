@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 HOMES = {
     "features.base": ("number", "category"),
-    "features.dates": ("date", "month", "weekday"),
+    "features.dates": ("date", "month", "weekday", "time-of-day"),
     "features.encoder": ("encoder",),
     "features.scaling": ("scaling",),
     "features.transforms": ("bit", "product", "image"),
@@ -47,6 +47,7 @@ HOMES = {
         "described",
         "shaped",
     ),
+    "tables.style": ("style",),
     "verbs.bandit.policy": ("policy",),
     "verbs.bandit.reward": ("weighted-reward",),
     "verbs.ratings.factors": ("factors-side", "factors"),

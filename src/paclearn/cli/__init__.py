@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
@@ -15,7 +16,7 @@ from cyclopts import App, CycloptsError, Parameter
 from paclearn import progress
 from paclearn.cli.output import progress_bar, say
 from paclearn.cli.paths import at_home, check_outputs
-from paclearn.errors import InputError
+from paclearn.errors import DataWarning, InputError
 from paclearn.keeping import end_on_signals
 from paclearn.version import __version__
 
@@ -88,6 +89,7 @@ def run() -> NoReturn:
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     # Imports make many objects and little garbage; collecting them is much of a short run.
     gc.set_threshold(200_000)
+    warnings.simplefilter("ignore", DataWarning)  # Commands print their own notes.
     logger = logging.getLogger("paclearn")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)

@@ -1,6 +1,5 @@
 """The ``predict`` command."""
 
-from collections import Counter
 from collections.abc import Iterator
 from json import dumps
 from pathlib import Path
@@ -16,7 +15,6 @@ from paclearn.cli.output import (
     saved_model,
     say,
 )
-from paclearn.wording import counted, quoted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -52,21 +50,21 @@ def predict(
     scheduler
         The address of a Dask scheduler, to share the files of a Parquet folder with.
     """
+    from paclearn.features.doubts import Doubts
     from paclearn.pipeline.predict import predicted_batches
     from paclearn.tables.writing import write_csv
 
     check_csv_out(out)
-    unseen: Counter[str] = Counter()
-    filled: Counter[str] = Counter()
+    doubts = Doubts()
     notes: dict[str, None] = {}
     batches = predicted_batches(
         saved_model(model, confidence), data, keep, explain, encoding, scheduler
     )
 
     def frames() -> Iterator["pl.DataFrame"]:
+        nonlocal doubts
         for batch in batches:
-            unseen.update(batch.unseen)
-            filled.update(batch.filled)
+            doubts = batch.doubts
             notes.update(dict.fromkeys(batch.notes))
             yield batch.frame
 
@@ -77,15 +75,8 @@ def predict(
             for frame in filter(len, frames()):
                 file.write(b"," * bool(rows) + frame.write_json().encode()[1:-1])
                 rows += len(frame)
-            file.write(f'], "rows": {rows}, "unseen": {dumps(unseen)}}}\n'.encode())
+            file.write(f'], "rows": {rows}, "unseen": {dumps(doubts.unseen)}}}\n'.encode())
         else:
             write_csv(frames(), file)
-    for note in notes:
+    for note in (*notes, *doubts.notes):
         say(f"Note: {note}")
-    for column in (name for name, count in filled.items() if not count):
-        say(f"Note: {quoted(column)} is blank in every row, and the model uses it.")
-    for column, count in unseen.items():
-        say(
-            f"Note: {counted(count, 'cell')} of {quoted(column)} held a category that the model "
-            "does not know. Such a cell equals none of the categories that the model names."
-        )

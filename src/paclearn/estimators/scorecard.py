@@ -1,6 +1,5 @@
 """The scorecard, for arrays and for frames with categories and blanks."""
 
-import warnings
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from paclearn.arrays import Array, Floats
+from paclearn.errors import warn
 from paclearn.estimators.checks import Seed, check_count, classes_and_codes, seed_of
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.learners.grading import Graded
@@ -46,14 +46,15 @@ class Scorecard(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_count("max_terms", self.max_terms)
         table = self._table(X, reset=True)
         classes, codes = classes_and_codes(y, len(table))
-        inputs = Inputs(table, Encoder.fit(table, use=table.names))
+        encoder = Encoder.fit(table, use=table.names)
+        inputs = Inputs(encoder.read(table), encoder)
         labels = Labels(codes.astype(np.int32), tuple(classes.tolist()))
         rng = np.random.default_rng(seed_of(self.random_state))
         fit = Graded(ScorecardLearner(self.max_terms)).fit(inputs, labels, rng)
         assert isinstance(fit.hypothesis, Classifier)
         self.classes_, self.hypothesis_ = classes, fit.hypothesis
-        for note in unused_texts(inputs):
-            warnings.warn(note, stacklevel=2)
+        self._encoder = encoder.narrowed(fit.hypothesis.columns)
+        warn(*table.notes, *unused_texts(inputs), *self._encoder.notes)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -90,7 +91,13 @@ class Scorecard(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table = read(X)
         if reset:
             self._names = table.names
-        return replace(table, columns=dict(zip(self._names, table.columns.values(), strict=True)))
+        table = replace(table, columns=dict(zip(self._names, table.columns.values(), strict=True)))
+        if reset:
+            return table
+        doubts = self._encoder.doubts(table := self._encoder.read(table))[0]
+        doubts.check(table.name, self._encoder.styles)
+        warn(*doubts.notes)
+        return table
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,17 +1,29 @@
 """Features that read one column as it is."""
 
+import msgspec
 import numpy as np
 
 from paclearn.arrays import Floats
 from paclearn.stored import Family, Stored
 from paclearn.tables import Table
-from paclearn.wording import number, quoted
+from paclearn.tables.units import with_unit
+from paclearn.wording import listed, number, quoted
 
 
 class Feature(Family):
-    """One number for each row, computed from that row alone."""
+    """One number for each row, computed from that row alone.
+
+    Attributes
+    ----------
+    unit
+        What the values count, such as kg. It changes only the words.
+    codes
+        Cells such as -9999, which stand for a reason and are no amounts.
+    """
 
     __slots__ = ()
+    unit: str = ""
+    codes: tuple[float, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -29,30 +41,54 @@ class Feature(Family):
         return self.name
 
     def values(self, table: Table) -> Floats:
-        """Its value on each row, NaN where blank."""
+        """Its value on each row, NaN where blank or one of its `codes`."""
         raise NotImplementedError
+
+    @property
+    def raw(self) -> "Feature":
+        """The same feature with its `codes` left in."""
+        return msgspec.structs.replace(self, codes=()) if self.codes else self  # type: ignore[type-var]
+
+    @property
+    def blank_words(self) -> str:
+        """What a cell is, where the feature has no value."""
+        return listed(["blank", *map(self.code_words, self.codes)], "or")
+
+    def code_words(self, code: float) -> str:
+        """Write a special code as the file does."""
+        return number(code)
+
+    def value_words(self, value: float) -> str:
+        """Write one of its values, or a step between two, with the unit."""
+        return with_unit(value, self.unit)
 
     def range_words(self, low: float | None, high: float | None, includes_high: bool) -> str:
         """Finish the sentence "NAME is ..." for a range of its values."""
+        write = self.value_words
         if high is None:
-            return f"{number(low or 0)} or more"
+            return f"{write(low or 0)} or more"
         if low == high:
-            return number(high)
-        top = f"{number(high)} or less" if includes_high else f"below {number(high)}"
-        return top if low is None else f"{number(low)} or more but {top}"
+            return write(high)
+        top = f"{write(high)} or less" if includes_high else f"below {write(high)}"
+        return top if low is None else f"{write(low)} or more but {top}"
+
+    def _without_codes(self, values: Floats) -> Floats:
+        return np.where(np.isin(values, self.codes), np.nan, values) if self.codes else values
 
 
-class Number(Stored, Feature, frozen=True, tag="number"):
+class Number(Stored, Feature, frozen=True, tag="number", omit_defaults=True):
     """A numeric column."""
 
     column: str
+    unit: str = ""
+    codes: tuple[float, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
         return (self.column,)
 
     def values(self, table: Table) -> Floats:
-        return table.numbers(self.column)
+        return self._without_codes(table.numbers(self.column))
 
 
 class Category(Stored, Feature, frozen=True, tag="category"):

@@ -1,20 +1,34 @@
 """Choosing the features of a table."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import polars as pl
+from msgspec.structs import replace
 
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.features.base import Category, Feature, Number
-from paclearn.features.dates import Date, Month, Weekday
-from paclearn.features.roles import is_code, is_free_text, is_identifier
+from paclearn.features.codes import has_no_order, special_codes
+from paclearn.features.dates import Date, Month, TimeOfDay, Weekday
+from paclearn.features.doubts import Doubts, odd_cells
+from paclearn.features.notes import reading_notes
+from paclearn.features.roles import (
+    is_code,
+    is_free_text,
+    is_identifier,
+    is_personal_name,
+    is_quantity,
+    is_weight,
+)
 from paclearn.privacy import fewest_rows
 from paclearn.stored import Stored
 from paclearn.tables import Table
+from paclearn.tables.style import Style
+from paclearn.tables.units import CLOCK
 from paclearn.wording import quoted
 
 MAX_LEVELS = 250
@@ -23,53 +37,104 @@ _MANY_LEVELS = 20
 
 
 class Encoder(Stored, frozen=True, tag="encoder"):
-    """The features of a table, its free-text columns, and the identifiers that were left out.
+    """The features of a table, its free-text columns, and the columns that were left out.
 
     Features are in the order of their columns' names, so that a file's own order changes nothing.
+    ``styles`` say how their columns were written, and `read` reads later rows by them.
     """
 
     features: tuple[Feature, ...] = ()
     texts: tuple[str, ...] = ()
     identifiers: tuple[str, ...] = ()
+    weights: tuple[str, ...] = ()
+    styles: tuple[Style, ...] = ()
 
     @classmethod
-    def fit(cls, table: Table, use: Collection[str] = ()) -> "Encoder":
-        """Choose from training rows; the columns in ``use`` are never identifiers or codes."""
+    def fit(cls, table: Table, use: Collection[str] = (), special: Sequence[str] = ()) -> "Encoder":
+        """Choose from training rows; the columns in ``use`` are never left out, nor codes."""
         features: list[Feature] = []
-        texts, identifiers = [], []
+        texts, identifiers, weights, styles = [], [], [], []
         for name in sorted(table.names, key=_natural_order):
+            guess = name not in use and len(table.names) > 1
             code = name not in use and is_code(table, name)
             if not code:
                 _check(table, name)
-            if is_free_text(table, name):
+            if is_free_text(table, name) and not (guess and is_personal_name(name)):
                 texts.append(name)
-            elif name not in use and is_identifier(table, name):
+            elif guess and (is_personal_name(name) or is_identifier(table, name)):
                 identifiers.append(name)
+            elif guess and is_weight(table, name):
+                weights.append(name)
             else:
-                features.extend(_features_of(table, name, code=code))
-        return cls(tuple(features), tuple(texts), tuple(identifiers))
+                amounts = table.kind(name) != "category" and not code
+                style, own = _amounts(table, name, special) if amounts else _categories(table, name)
+                styles.append(style)
+                features += own
+        return cls(*map(tuple, (features, texts, identifiers, weights, styles)))  # type: ignore[arg-type]
+
+    def with_codes(
+        self,
+        table: Table,
+        some: Table,
+        outcomes: Floats,
+        use: Collection[str],
+        special: Sequence[str],
+    ) -> "Encoder":
+        """Find the numbers that are no amounts, from training rows and the outcomes of ``some``."""
+        features, styles = list(self.features), {style.column: style for style in self.styles}
+        for place, feature in enumerate(features):
+            if not isinstance(feature, Number) or (name := feature.column) in use:
+                continue
+            if codes := special_codes(table, name, special, guess=True):
+                features[place] = feature = replace(feature, codes=codes)
+                styles[name] = table.style(name, codes)
+            plain = styles[name].whole and not feature.unit and not is_quantity(name)
+            if plain and has_no_order(feature.values(some), outcomes):
+                styles[name], (features[place],) = _categories(table, name)
+        return replace(self, features=tuple(features), styles=tuple(styles.values()))
+
+    def read(self, table: Table) -> Table:
+        """View later rows as the training rows were read. Absent columns are passed over."""
+        known = {one.column: one.levels for one in self.features if isinstance(one, Category)}
+        return table.read_as(self.all_styles, known)
+
+    def doubts(self, table: Table) -> tuple[Doubts, pl.Series]:
+        """Count the cells that are unlike any in training, and name each row's."""
+        return odd_cells(self.read(table), self.all_styles, self.features)
+
+    def check_known(self, table: Table) -> None:
+        """Stop if a column is mostly unknown categories, where the training rows had few."""
+        categories = tuple(one for one in self.features if isinstance(one, Category))
+        replace(self, features=categories).doubts(table)[0].check(table.name, self.all_styles)
+
+    @property
+    def all_styles(self) -> list[Style]:
+        """The styles, with what the features alone tell of any column that has none."""
+        styles = {style.column: style for style in self.styles}
+        for feature in self.features:
+            for name in feature.columns:
+                if name in styles:
+                    continue
+                if isinstance(feature, Category):
+                    many = len(feature.levels) >= _MANY_LEVELS or not feature.levels
+                    styles[name] = Style(name, "category", unknown=float(many))
+                else:
+                    dated = isinstance(feature, Date | Month | Weekday)
+                    styles[name] = Style(name, "date" if dated else "number", unit=None)
+        return list(styles.values())
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """Sentences on categories that may be one, typed in two ways."""
-        notes = []
-        for feature in self.features:
-            first: dict[str, str] = {}
-            for level in feature.levels if isinstance(feature, Category) else ():
-                if (other := first.setdefault(level.casefold(), level)) != level:
-                    notes.append(
-                        f'In {feature.name}, "{other}" and "{level}" are different categories. '
-                        "If they are one, spell them alike."
-                    )
-                    break
-        return tuple(notes)
+        """Sentences on how the columns were read, each with the flag that overrides it."""
+        return tuple(reading_notes(self.features, self.styles, self.weights))
 
-    def narrowed(self, columns: Collection[str]) -> "Encoder":
+    def narrowed(self, columns: Collection[str], target: str | None = None) -> "Encoder":
         """Keep only what reads these columns, so that a saved model holds no other values."""
-        return Encoder(
-            tuple(feature for feature in self.features if set(feature.columns) <= set(columns)),
-            tuple(name for name in self.texts if name in columns),
-            self.identifiers,
+        return replace(
+            self,
+            features=tuple(one for one in self.features if set(one.columns) <= set(columns)),
+            texts=tuple(name for name in self.texts if name in columns),
+            styles=tuple(one for one in self.styles if one.column in (*columns, target)),
         )
 
 
@@ -101,18 +166,40 @@ def _check(table: Table, name: str) -> None:
         raise InputError(f"{error.for_command_line} {mend}") from error
 
 
-def _features_of(table: Table, name: str, *, code: bool) -> list[Feature]:
-    if table.kind(name) == "date":
-        return [Date(name), Month(name), Weekday(name)]
-    if table.kind(name) == "number" and not code:
-        return [Number(name)]
+def _amounts(table: Table, name: str, special: Sequence[str]) -> tuple[Style, list[Feature]]:
+    codes = special_codes(table, name, special, guess=False)
+    style = table.style(name, codes)
+    if style.kind == "date":
+        parts: list[Feature] = [part(name, codes) for part in (Date, Month, Weekday)]
+        time = TimeOfDay(name, True, codes)
+        hours = np.empty(0) if style.whole else time.values(table)
+        # Midnights in another zone are no times of day, though summer time makes them two.
+        return style, parts + [time] * (len(np.unique(hours[hours >= 0])) > 2)
+    if style.unit == CLOCK and np.fmax.reduce(table.numbers(name), initial=0) <= 24:
+        return style, [TimeOfDay(name)]
+    return style, [Number(name, style.unit or "", codes)]
+
+
+def _categories(table: Table, name: str) -> tuple[Style, list[Feature]]:
     cells, levels = table.categories(name)
-    counts = np.bincount(cells + 1, minlength=1)[1:]
-    seen = np.flatnonzero(counts >= fewest_rows(table.height))
-    if len(seen) > _MANY_LEVELS:  # A value in one row of many teaches nothing.
-        seen = seen[counts[seen] > 1]
+    blanks, *held = np.bincount(cells + 1, minlength=1)
+    counts, fewest = np.array(held, dtype=int), fewest_rows(table.height)
+    if np.count_nonzero(counts) > _MANY_LEVELS:
+        # Among many rare values, such as surnames, some stand out by luck alone.
+        tail = counts[counts < 3].sum() > counts.sum() / 10
+        fewest = max(fewest, min(max(len(table) // 200, 10), 30) if tail else 2)
+    seen = np.flatnonzero(counts >= fewest)
     commonest = np.sort(seen[np.argsort(-counts[seen], kind="stable")[:MAX_LEVELS]])
-    return [Category(name, tuple(levels[code] for code in commonest))]
+    known = counts[commonest]
+    style = Style(
+        name,
+        "category",
+        table.headers.get(name),
+        whole=table.kind(name) == "number",
+        had_blanks=bool(blanks),
+        unknown=round(1 - float(known[known > 1].sum() / max(counts.sum(), 1)), 2),
+    )
+    return style, [Category(name, tuple(levels[code] for code in commonest))]
 
 
 @lru_cache(maxsize=4096)

@@ -4,7 +4,7 @@ import numpy as np
 
 from paclearn.arrays import Ints
 from paclearn.tables import Table
-from paclearn.tables.column import category_key
+from paclearn.tables.spellings import category_key
 
 
 def numbered(table: Table, column: str) -> tuple[tuple[str, ...], Ints]:

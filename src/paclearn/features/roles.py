@@ -33,6 +33,11 @@ _CODE = re.compile(
     r"(?:^| )(?:zip|zipcode|postcode|postal|plz|fips|naics|sku)(?: |$)|(?:^| )code$"
     r"|(?:邮编|代码|编码)$"
 )
+_PERSONAL = re.compile(r"(?:^| )(?:sur|last|first|family|given|fore|full) ?name$|^(?:姓名|姓)$")
+_WEIGHT = re.compile(
+    r"(?:^| )(?:sample|sampling|survey|case|row|obs|observation|freq|frequency|person|design|final"
+    r"|instance|importance|population|household|hh|p|f) ?(?:weights?|wg?t|wght)$|^fnlwgt$|权重$"
+)
 _WORD = re.compile(
     r"[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{1,2}"  # Scripts without spaces.
     r"|[^\W\d_][^\s,.;:!?/，。]*"
@@ -49,6 +54,21 @@ def _words(name: str) -> str:
 def named_like_identifier(name: str) -> bool:
     """Whether a name is like ``customer_id`` or ``phoneNumber``, and unlike ``week_number``."""
     return _IDENTIFIER.search(_words(name)) is not None
+
+
+def is_weight(table: Table, name: str) -> bool:
+    """Whether a column such as ``sample_weight`` says how much a row counts, not what it is."""
+    return _WEIGHT.search(_words(name)) is not None and table.kind(name) == "number"
+
+
+def is_personal_name(name: str) -> bool:
+    """Whether a column is named like ``surname``, by which nobody should be scored."""
+    return _PERSONAL.search(_words(name)) is not None
+
+
+def is_quantity(name: str) -> bool:
+    """Whether a name such as ``age`` or ``item_count`` says that numbers are amounts."""
+    return _QUANTITY.search(_words(name)) is not None
 
 
 def is_code(table: Table, name: str) -> bool:

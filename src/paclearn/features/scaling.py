@@ -8,7 +8,7 @@ import numpy as np
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.features.base import Category, Feature
-from paclearn.features.dates import Date, Month, Weekday
+from paclearn.features.dates import Date, Month, TimeOfDay, Weekday
 from paclearn.privacy import fewest_rows
 from paclearn.stored import Stored
 from paclearn.tables import Table
@@ -49,7 +49,9 @@ class Scaling(Stored, frozen=True, tag="scaling"):
         scales: list[float] = []
         fewest = min(fewest_rows(table.height), len(table)) or 1
         for feature in features:
-            if isinstance(feature, Month | Weekday):
+            if isinstance(feature, Month | Weekday) or (
+                isinstance(feature, TimeOfDay) and feature.dated
+            ):
                 continue  # They go round, so their differences are not distances.
             if isinstance(feature, Category):
                 common = _common_levels(feature, table)

@@ -1,7 +1,7 @@
 """A kind of learning, as a value that any protocol can run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -33,6 +33,8 @@ class Task(Generic[Y]):
         Reads the learner's ``y`` from training rows.
     encode
         Chooses features from training rows.
+    recode
+        Revises them by the labels of those rows.
     training_share
         The share of the units that each entry trains on.
     lone
@@ -54,6 +56,7 @@ class Task(Generic[Y]):
     learner: Learner[Y]
     goal: Goal
     encode: Callable[[Table], Encoder] = Encoder.fit
+    recode: Callable[[Encoder, Table], Encoder] | None = None
     unit: Unit = field(default_factory=Unit)
     training_share: float = 0.5
     lone: Callable[[Table], bool] | None = None
@@ -66,8 +69,10 @@ class Task(Generic[Y]):
 
     def train(self, training: Table, rng: np.random.Generator) -> tuple[Encoder, Fit]:
         """Learn everything, the features included, from these rows alone."""
-        visible = training.select(self.columns)
-        encoder = self.encode(visible)
+        encoder = self.encode(training.select(self.columns))
+        if self.recode is not None:
+            encoder = self.recode(encoder, training)
+        visible = encoder.read(training.select(self.columns))
         return encoder, self.learner.fit(Inputs(visible, encoder), self.targets(training), rng)
 
 
@@ -85,5 +90,6 @@ def hold_out(task: Task[Any], sample: Sample, share: Share, procedure: str) -> E
     """Train on one set of rows and certify on another, which must be independent of it."""
     assert sample.training is not None
     encoder, fit = task.train(sample.training, sample.rng)
-    finding = task.goal.assess(fit.hypothesis, sample, share)
+    tested = replace(sample, held_out=encoder.read(sample.held_out))
+    finding = task.goal.assess(fit.hypothesis, tested, share)
     return Entry(sample.training, encoder, fit, finding, procedure)

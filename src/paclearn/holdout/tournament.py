@@ -92,7 +92,7 @@ def _run_entry(
     field = min(field_size(n, fit.cv_mistakes), most)
     if place >= field:
         return field, None
-    sample = Sample(held_out, task.unit, rng, training)
+    sample = Sample(encoder.read(held_out), task.unit, rng, training)
     finding = task.goal.assess(fit.hypothesis, sample, share.one_of(field, "splits"))
     trained = _training_units(n, task.training_share)
     procedure = (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
-from paclearn.features.base import Number
+from paclearn.features.base import Category, Number
 from paclearn.features.encoder import Inputs
 from paclearn.features.transforms import Bit, bits_of
 from paclearn.tables import Labels
@@ -20,10 +20,11 @@ def telling_bits(inputs: Inputs, y: Labels) -> list[Bit]:
     rows = np.arange(0, len(y), len(y) // _ROWS + 1)
     table, wanted = inputs.table.take(rows), y.codes[rows] == y.counts.argmax()
     found = []
+    words = {style.column for style in inputs.encoder.styles if not style.whole}
     for feature in inputs.encoder.features:
-        if not isinstance(feature, Number):
+        if not isinstance(feature, Number | Category) or feature.codes or feature.column in words:
             continue
-        values = feature.values(table)
+        values = table.numbers(feature.column)
         if bits := bits_of(feature.column, values):
             known = ~np.isnan(values)
             surprise = _surprise(values[known], wanted[known].astype(float), len(bits))

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any, Generic
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from paclearn.arrays import Array, Floats
-from paclearn.errors import InputError
-from paclearn.features.base import Category
+from paclearn.errors import InputError, warn
+from paclearn.features.doubts import Doubts
 from paclearn.features.encoder import Encoder
 from paclearn.model.bands import Band, band_lines, certified_bands
 from paclearn.model.file import read_document, write_document
@@ -82,19 +83,19 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
 
         Columns match by name. A bare array's columns are taken in the order of `columns`.
         """
-        return self.outputs(data)["prediction"]
+        return self.answers(self._examined(data)[0])["prediction"]
 
     def scores(self, data: "Data") -> Floats:
         """Give each row's points, which are higher for the positive class unless ``scale`` was set.
 
         With more than two classes, there is a column for each of `classes`.
         """
-        points = self.hypothesis.shown_points(self._named(data))
+        points = self.hypothesis.shown_points(self._examined(data)[0])
         return points if points.ndim == 1 else points[:, self._sorted_classes]
 
     def predict_proba(self, data: "Data") -> Floats:
         """Give each row's chance of each of `classes`. Only the `bands` are certified."""
-        return self.hypothesis.chances(self._named(data))[:, self._sorted_classes]
+        return self.hypothesis.chances(self._examined(data)[0])[:, self._sorted_classes]
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -116,9 +117,14 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
 
     def outputs(self, data: "Data", *, explain: bool = False) -> dict[str, Array]:
         """Give every column that ``paclearn predict`` writes, such as an interval's ends."""
-        table = self._named(data)
-        for column in self.hypothesis.columns:
-            table.find(column)
+        table, doubts = self._examined(data)
+        outputs = self.answers(table, explain=explain)
+        if self.encoder.features:
+            outputs["doubts"] = doubts.fill_null("").to_numpy()
+        return outputs
+
+    def answers(self, table: Table, *, explain: bool = False) -> dict[str, Array]:
+        """Give the `outputs` but for doubts, with no warning, of rows that `read` gave."""
         outputs = self.hypothesis.predict(table)
         if explain:
             outputs["reasons"] = np.array(self.hypothesis.explain(table), dtype=object)
@@ -126,16 +132,11 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
 
     def unseen_categories(self, data: "Data") -> dict[str, int]:
         """Count, by column, the cells whose category the model does not know."""
-        table = self._named(data)
-        counts = {
-            feature.column: int(np.count_nonzero(feature.values(table) == -1))
-            for feature in self.encoder.features
-            if isinstance(feature, Category)
-        }
-        return {column: count for column, count in counts.items() if count}
+        return self.encoder.doubts(self.read(data))[0].unseen
 
-    def _named(self, data: "Data") -> Table:
-        table = read(data)
+    def read(self, data: "Data") -> Table:
+        """Read rows with the units, number style, date order and spellings of training."""
+        table = read(data, every_row=not self.hypothesis.reads_neighbours)
         if isinstance(data, np.ndarray | list) and not all(map(table.has, self.columns)):
             if len(table.names) != len(self.columns):
                 raise InputError(
@@ -143,8 +144,22 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
                     f"{len(self.columns)}: {listed(self.columns)}. Pass a frame to match by name."
                 )
             cells = map(table.cells, table.names)
-            return Table.from_columns(dict(zip(self.columns, cells, strict=True)), table.name)
-        return table
+            table = Table.from_columns(dict(zip(self.columns, cells, strict=True)), table.name)
+        for column in self.hypothesis.columns:
+            table.find(column)
+        return self.encoder.read(table)
+
+    def check(self, data: str, doubts: Doubts) -> None:
+        """Stop at rows whose categories are mostly unknown, unless odd rows are what is sought."""
+        if self.task != "anomalies":
+            doubts.check(data, self.encoder.all_styles)
+
+    def _examined(self, data: "Data") -> tuple[Table, pl.Series]:
+        table = self.read(data)
+        doubts, words = self.encoder.doubts(table)
+        self.check(table.name, doubts)
+        warn(*table.notes, *doubts.notes)
+        return table, words
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON; a failure leaves any existing file as it was."""

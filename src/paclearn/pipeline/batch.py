@@ -66,13 +66,20 @@ def _on_declared_split(
         task, rows, test = split_by_time(task, rows, str(request.time))
         procedure = "trained on the earlier rows and tested on the later ones"
     else:
-        task, test = _labelled(task, read(request.test, request.encoding))
+        encoder = task.encode(rows.select(task.columns))
+        test = read(request.test, request.encoding)
+        if task.name == "regression" and task.target is not None:
+            test = test.read_as([rows.style(task.target)])
+        task, test = _labelled(task, encoder.read(test))
         task, test = screened_test(task, rows, hashes, test, request)
         procedure = f"trained on {rows.name} and tested on {test.name}"
     sample = Sample(test, task.unit, np.random.default_rng(request.seed), rows)
     if request.time is not None:
         task, sample = as_backtest(task, sample, request.time)
-    return task, hold_out(task, sample, share, procedure)
+    entry = hold_out(task, sample, share, procedure)
+    if request.test is not None and task.target is not None:
+        entry.encoder.narrowed(entry.finding.hypothesis.columns).check_known(test)
+    return task, entry
 
 
 def labelled_rows(table: Table, target: str) -> tuple[Table, Table]:
@@ -119,15 +126,17 @@ def assemble(
     sketched, (rows, hashes) = task, seen or (entry.training, None)
     if entry.fit.used_unlabelled:  # Those rows are no longer fresh, whatever labels they get.
         sketched, rows, hashes = replace(task, target=None), table, None
-    encoder = entry.encoder.narrowed(hypothesis.columns)
+    encoder = entry.encoder.narrowed(hypothesis.columns, task.target)
     mistakes = None
     if isinstance(hypothesis, Classifier) and task.target is not None:
-        mistakes = int(Error(task.target).values(hypothesis, entry.training).sum())
+        mistakes = int(Error(task.target).values(hypothesis, encoder.read(entry.training)).sum())
     return Model(
         task=task.name,
         rows=len(table),
         target=task.target,
-        columns=tuple(name for name in task.columns if name not in encoder.identifiers),
+        columns=tuple(
+            name for name in task.columns if name not in encoder.identifiers + encoder.weights
+        ),
         unit=task.unit,
         encoder=encoder,
         hypothesis=hypothesis,

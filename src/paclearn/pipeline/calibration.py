@@ -3,13 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
 
 from paclearn.errors import InputError
-from paclearn.features.encoder import Encoder
 from paclearn.holdout.goals import Calibrate, Finding
 from paclearn.holdout.sample import Sample
 from paclearn.holdout.task import Task
@@ -18,7 +16,7 @@ from paclearn.model.learner import Learner
 from paclearn.model.loss import CutLoss
 from paclearn.model.unit import Unit
 from paclearn.options import BatchOptions, flag, names
-from paclearn.pipeline.roles import input_columns, used_columns
+from paclearn.pipeline.roles import encoding_for, input_columns
 from paclearn.proof.budget import Share
 from paclearn.tables import Table
 from paclearn.wording import counted, percent
@@ -92,7 +90,7 @@ def calibrated_task(
         targets=targets,
         learner=learner,
         goal=aim,
-        encode=partial(Encoder.fit, use=used_columns(table, request)),
+        encode=encoding_for(table, request),
         unit=unit,
         training_share=1 - min(max(wanted, 0.2), 0.5),
         notes=notes,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from paclearn.errors import InputError
+from paclearn.features.doubts import Doubts
 from paclearn.model.model import Model
 from paclearn.options import Data
 from paclearn.pipeline.workers import map_batches
@@ -14,11 +15,11 @@ from paclearn.tables import Table, read
 
 
 class PredictedBatch(NamedTuple):
-    """Some rows of output, counts of unknown and of filled cells, and the reader's notes."""
+    """Some rows of output, a count of their odd cells, and the reader's name and notes."""
 
     frame: pl.DataFrame
-    unseen: dict[str, int]
-    filled: dict[str, int]
+    doubts: Doubts
+    name: str
     notes: tuple[str, ...]
 
 
@@ -30,24 +31,30 @@ def predicted_batches(
     encoding: str | None = None,
     scheduler: str | None = None,
 ) -> Iterator[PredictedBatch]:
-    """Yield the kept columns and the model's outputs, in the order of the rows."""
+    """Yield the kept columns and the model's outputs, in order, with the doubts so far."""
     if model.hypothesis.reads_neighbours:
         if scheduler is not None:
             raise InputError(f"--scheduler would part the rows of a {model.unit.noun}. Drop it.")
         data = read(data, encoding)
-    return map_batches(partial(_predict, model, keep, explain), data, encoding, scheduler)
+    so_far = Doubts()
+    predict = partial(_predict, model, keep, explain)
+    for batch in map_batches(predict, data, encoding, scheduler, every_row=True):
+        so_far = so_far.joined(batch.doubts)
+        model.check(batch.name, so_far)
+        yield batch._replace(doubts=so_far)
 
 
 def _predict(model: Model, keep: Sequence[str], explain: bool, table: Table) -> PredictedBatch:
     columns = {table.find(name): table.cells(name) for name in keep}
-    for name, values in model.outputs(table, explain=explain).items():
-        if name in columns:
-            raise InputError(f'--keep "{name}" clashes with an output column. Rename it.')
+    table = model.read(table)
+    doubts, words = model.encoder.doubts(table)
+    outputs = {}
+    for name, values in model.answers(table, explain=explain).items():
         if values.dtype == bool:
             values = values.astype(str)  # Polars would write True as true.
-        columns[name] = pl.Series(values.tolist() if values.dtype == object else values)
-    needed = {name for feature in model.encoder.features for name in feature.columns}
-    filled = {name: int((~table.blanks(name)).sum()) for name in sorted(needed) if len(table)}
-    return PredictedBatch(
-        pl.DataFrame(columns), model.unseen_categories(table), filled, table.notes
-    )
+        outputs[name] = pl.Series(values.tolist() if values.dtype == object else values)
+    if model.encoder.features:
+        outputs["doubts"] = words
+    for name in columns.keys() & outputs.keys():
+        raise InputError(f'--keep "{name}" clashes with an output column. Rename it.')
+    return PredictedBatch(pl.DataFrame(columns | outputs), doubts, table.name, table.notes)

@@ -1,10 +1,15 @@
 """Reading the user's table, and settling which column does what."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from paclearn.errors import InputError
+from paclearn.features.codes import check_special
+from paclearn.features.encoder import Encoder
 from paclearn.options import DataOptions, SampleOptions, Target, names
 from paclearn.tables import Table, read
+from paclearn.tables.style import Style
 from paclearn.wording import counted, quoted
 
 
@@ -13,7 +18,8 @@ def read_rows(request: DataOptions) -> Table:
     table = read(request.data, request.encoding)
     if not len(table):
         raise InputError(f"{table.name} has no rows.")
-    return table
+    declared = map(table.find, names(getattr(request, "category", None)))
+    return table.read_as(Style(name, "category") for name in declared)
 
 
 def with_target(table: Table, target: Target | None) -> tuple[Table, str]:
@@ -50,3 +56,10 @@ def input_columns(table: Table, request: SampleOptions, *others: str | None) -> 
 def used_columns(table: Table, request: SampleOptions) -> tuple[str, ...]:
     """The columns that ``--use`` keeps from being taken for identifiers."""
     return tuple(map(table.find, names(request.use)))
+
+
+def encoding_for(table: Table, request: SampleOptions) -> Callable[[Table], Encoder]:
+    """How to choose features from training rows, with ``--use`` and ``--special``."""
+    special = names(request.special)
+    check_special(table, special)
+    return partial(Encoder.fit, use=used_columns(table, request), special=special)

@@ -120,14 +120,19 @@ def _check_workers(client: Any, scheduler: str) -> None:
 
 
 def map_batches(
-    function: Callable[[Table], T], data: Data, encoding: str | None, scheduler: str | None
+    function: Callable[[Table], T],
+    data: Data,
+    encoding: str | None,
+    scheduler: str | None,
+    every_row: bool = False,
 ) -> Iterator[T]:
     """Apply a function to each batch of rows, in order and in bounded memory.
 
     With a scheduler, its workers read the files of a Parquet folder, which they must all see.
     """
     if scheduler is None:
-        yield from map(function, track(read_batches(data, encoding), "Reading"))
+        batches = read_batches(data, encoding, every_row=every_row)
+        yield from map(function, track(batches, "Reading"))
         return
     folder = Path(data).resolve() if isinstance(data, str | os.PathLike) else None
     if folder is None or not (files := parquet_files(folder)):

@@ -134,4 +134,4 @@ class Blank(Stored, Condition, frozen=True, tag="blank"):
 
     @property
     def words(self) -> str:
-        return "not blank" if self.negated else "blank"
+        return "not " * self.negated + self.feature.blank_words

@@ -1,56 +1,53 @@
 """One column, read as numbers, dates, categories or text."""
 
-import re
-import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from paclearn.arrays import Bools, Floats, Ints
-from paclearn.tables.dates import MICROSECONDS_A_DAY, date_readings, looks_dated
+from paclearn.tables.amounts import MARKS, TRUTHS, bare_amounts, read_amounts
+from paclearn.tables.dates import MICROSECONDS_A_DAY, looks_dated, read_dates
 from paclearn.tables.formulas import restored
-from paclearn.tables.habits import POINT, Habits, Reader
+from paclearn.tables.habits import Habits
 from paclearn.tables.hashing import hash_numbers, hash_texts
 from paclearn.tables.numerals import (
     are_missing,
     is_missing,
+    looks_measured,
     looks_numeric,
     number_readings,
+    numerals,
     plain_numbers,
 )
+from paclearn.tables.spellings import category_key, matched
+from paclearn.tables.style import NO_ROWS, Kind, Parsed, Style, round_limits
+from paclearn.tables.units import CLOCK, is_known
 
-Kind = Literal["number", "category", "date"]
-
-_NO_ROWS = np.empty(0, dtype=np.int64)
-_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]*0")
-_TRUTHS = {"false": 0.0, "true": 1.0}
-
-
-class Parsed(NamedTuple):
-    """A column's values, the rows that gave none though not blank, and the ambiguous of those."""
-
-    values: Floats
-    strays: Ints = _NO_ROWS
-    ambiguous: Ints = _NO_ROWS
-
-
-def category_key(text: str) -> str:
-    """Return what stays the same across savings: 1.0 is ``1``, TRUE is ``true``, accents join."""
-    if not text.isascii():
-        return unicodedata.normalize("NFC", text).replace("\xa0", " ")
-    if "." in text and _DECIMAL.fullmatch(text):
-        return text.rstrip("0").rstrip(".")
-    return text.lower() if len(text) < 6 and text.lower() in _TRUTHS else text
+_FEW_VALUES = 6
+_STRAY = {
+    "number": "is not a number. Correct it or empty it",
+    "date": "is not a date. Write it like 2024-01-31 or empty it",
+}
+_AMBIGUOUS = {
+    "number": "could have a decimal mark or a thousands separator, and the other cells do not "
+    "settle which. Save the numbers without thousands separators, with a decimal point",
+    "date": "could have the day or the month first, or another year, and the other dates do not "
+    "settle which. Save the dates like 2024-01-31",
+    "%": "could be a percentage or a fraction, and the model learnt from cells like 12%. "
+    "Write the column with the % sign",
+}
 
 
 class Column:
     """One column of a whole file, parsed on demand and once.
 
     ``cells`` may be a function that fetches them. With ``numbers`` given too, it is called only
-    if the cells' text is asked for, so that a large file's text need not be held.
+    if the cells' text is asked for, so that a large file's text need not be held. With a ``given``
+    style nothing is guessed. ``fractions`` marks the percentages of a spreadsheet.
     """
 
     def __init__(
@@ -58,10 +55,41 @@ class Column:
         cells: pl.Series | Callable[[], pl.Series],
         habits: Habits | None = None,
         numbers: Floats | None = None,
+        *,
+        given: Style | None = None,
+        fractions: bool = False,
     ) -> None:
         self._cells = cells
         self._habits = habits or Habits()
         self._numbers = numbers
+        self.given, self.fractions = given, fractions
+        self._styles: dict[tuple[float, ...], Style] = {}
+
+    def read_as(self, style: Style, known: Sequence[str] | None = None) -> "Column":
+        """The same cells, read by a style. It changes nothing in the column that it came from."""
+        own = replace(style, column="", header=None) in self._styles.values()
+        return self if own else _Restyled(self, style, known)
+
+    def style(self, codes: tuple[float, ...] = ()) -> Style:
+        """How numbers or dates are written here, and the range of all but the special ``codes``."""
+        if codes not in self._styles:
+            values, style, *_ = self.parsed
+            had_blanks = bool(np.isnan(values.min(initial=0)))
+            values = values[~np.isin(values, codes)] if codes else values
+            ends = (float(end.reduce(values, initial=np.nan)) for end in (np.fmin, np.fmax))
+            low, high = round_limits(*ends)
+            some = values[:: len(values) // 100_000 + 1]
+            whole = not (some > np.floor(some)).any()
+            self._styles[codes] = replace(
+                style,
+                column="",
+                mark=None if whole and self._plain is not None else style.mark,
+                low=low,
+                high=high,
+                whole=whole,
+                had_blanks=had_blanks,
+            )
+        return self._styles[codes]
 
     @cached_property
     def cells(self) -> pl.Series:
@@ -71,17 +99,39 @@ class Column:
     def texts(self) -> pl.Series:
         return _tidied(self.cells).rechunk()
 
+    @property
+    def parsed(self) -> Parsed:
+        """The days of a column of dates, or else the numbers."""
+        return self.days if self.kind == "date" else self.numbers
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is known, at no cost, to hold bare numbers."""
+        return self._numbers is not None
+
     @cached_property
     def _plain(self) -> Floats | None:
         """The numbers, if no cell needs a closer look."""
-        if self._numbers is not None:
-            return self._numbers
-        if self.cells.dtype.is_numeric() or self.cells.dtype in (pl.Boolean, pl.Null):
-            return self.cells.cast(pl.Float64).to_numpy()
+        given, mark = self.given, self._habits.mark
+        if self._numbers is None and self.cells.dtype != pl.String:
+            cells = self.cells
+            if cells.dtype == pl.Float32 and (given is None or given.unit is not None):
+                cells = cells.cast(pl.String)  # It is the decimal that it prints as.
+            typed = self.cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null)
+            return cells.cast(pl.Float64).to_numpy() if typed else None
+        numbers = self._plain_text() if self._numbers is None else self._numbers
+        if numbers is None or mark is None or given is None:
+            return numbers
+        if given.mark not in (None, MARKS[mark]):
+            return None
+        if given.high is None or given.high < 100 or not (given.whole or (given.low or 0) > 10):
+            return numbers
+        odd = numbers[~given.fits(numbers)]  # 4.500 may be 4500.
+        return None if given.fits(np.rint(odd[np.abs(odd) < 1000] * 1000)).any() else numbers
+
+    def _plain_text(self) -> Floats | None:
         mark = self._habits.mark
-        if self.cells.dtype != pl.String or self._habits.seen(number_readings, self.cells.name) - {
-            mark
-        }:
+        if self._habits.seen(number_readings, self.cells.name) - {mark}:
             return None
         first = self.cells.head(3).to_list()
         if not all(not text or is_missing(text) or looks_numeric(text) for text in first):
@@ -93,39 +143,89 @@ class Column:
 
     @cached_property
     def numbers(self) -> Parsed:
-        if self._plain is not None:
-            infinite = np.isinf(self._plain)
-            if not infinite.any():
-                return Parsed(self._plain)
-            return Parsed(np.where(infinite, np.nan, self._plain), np.flatnonzero(infinite))
-        if self._sample and all(text.lower() in _TRUTHS for text in self._sample):
-            truths = self.texts.str.to_lowercase().replace_strict(_TRUTHS, default=None)
-            return self._parsed(truths.to_numpy())
-        # Commas between fields are a sign of decimal points, as is a column without any comma.
-        pointed = self._habits.separator == "," or (
-            self._habits.mark == POINT and not self.texts.str.contains("[,，]").any()
+        given = self.given if self.given and self.given.kind == "number" else None
+        if self.fractions and (given is None or given.unit is None):
+            given = Style("", "number", fractions=True)
+        values, style, strays, ambiguous = self._read_numbers(given)
+        if style.voids:
+            values = np.where(np.isin(values, style.voids), np.nan, values)
+        return Parsed(values, style, strays, ambiguous)
+
+    def fault(self, row: int, kind: Kind) -> str:
+        """Say why a cell gave no value, and what to do."""
+        _, style, _, ambiguous = self.numbers if kind == "number" else self.days
+        if row in ambiguous and style.unit != CLOCK:
+            bare = (style.unit == "%" or style.fractions) and "%" not in self.texts[row]
+            return _AMBIGUOUS["%" if bare else kind]
+        found = numerals(self.texts[row : row + 1])
+        if kind == "date" or self.given is None or np.isnan(found.readings).all():
+            return _STRAY[kind]
+        unit = found.units[found.codes[0]]
+        return (
+            f"is {f'in {unit}' if unit else 'a bare number'}, and the model learnt from "
+            f"{f'amounts in {style.unit}' if style.unit else 'numbers with no unit'}. "
+            "Convert the column, or learn again from rows like these"
         )
-        return self._settled(number_readings, POINT if pointed else None)
+
+    def _read_numbers(self, given: Style | None) -> Parsed:
+        if self._plain is not None:
+            mark = self._habits.mark
+            style = given or Style("", "number", mark=MARKS[mark or 0])
+            values = bare_amounts(self._plain, style)
+            if values is self._plain and not np.isinf(values).any():
+                return Parsed(values, style)
+            unsure = np.isnan(values) & ~np.isnan(self._plain)
+            strays = unsure | np.isinf(values)
+            return Parsed(
+                np.where(strays, np.nan, values), style, *map(np.flatnonzero, (strays, unsure))
+            )
+        codes, texts, counts = self._distinct
+        if (
+            len(texts) < 20
+            and len(texts)
+            and all(text.lower() in TRUTHS or is_missing(text) for text in texts)
+        ):
+            values = texts.str.to_lowercase().replace_strict(TRUTHS, default=None).to_numpy()
+            return Parsed(np.append(values, np.nan)[codes], given or Style("", "number"))
+        return self._parsed(*read_amounts(texts, counts, self._habits, given))
 
     @cached_property
     def days(self) -> Parsed:
+        given = self.given if self.given and self.given.kind == "date" else None
         if self.cells.dtype in (pl.Date, pl.Datetime):
             stamps = self.cells.dt.epoch("us").cast(pl.Float64).to_numpy()
-            return Parsed(stamps / MICROSECONDS_A_DAY)
-        return self._settled(date_readings)
+            return Parsed(stamps / MICROSECONDS_A_DAY, given or Style("", "date"))
+        _, texts, _ = self._distinct
+        values, ambiguous, style = read_dates(texts, self._habits, given)
+        blank = np.isnan(values)
+        unread = texts.filter(blank)
+        blank[blank] = are_missing(unread) | unread.str.starts_with("0000-00-00")
+        return self._parsed(values, blank, ambiguous, style)
 
-    def _settled(self, reader: Reader, usual: int | None = None) -> Parsed:
+    @property
+    def _distinct(self) -> tuple[Ints, pl.Series, Ints]:
+        """Each row's index into the texts that need reading; those; and the rows of each."""
         if self._varied:
-            return self._parsed(*self._habits.settle(reader, self.texts, usual))
-        distinct = self.texts.drop_nulls().unique(maintain_order=True)
-        values, ambiguous = self._habits.settle(reader, distinct, usual)
-        codes = _codes(self.texts, distinct)
-        return self._parsed(np.append(values, np.nan)[codes], np.append(ambiguous, False)[codes])
+            return (
+                np.arange(len(self.texts)),
+                self.texts.fill_null(""),
+                np.ones(len(self.texts), int),
+            )
+        return self._repeated
 
-    def _parsed(self, values: Floats, ambiguous: Bools | None = None) -> Parsed:
-        empty = np.flatnonzero(np.isnan(values))
-        strays = empty[~are_missing(self.texts.gather(empty)).to_numpy()]
-        return Parsed(values, strays, _NO_ROWS if ambiguous is None else np.flatnonzero(ambiguous))
+    @cached_property
+    def _repeated(self) -> tuple[Ints, pl.Series, Ints]:
+        distinct = self.texts.drop_nulls().unique(maintain_order=True)
+        codes = _codes(self.texts, distinct)
+        return codes, distinct, np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
+
+    def _parsed(self, values: Floats, blank: Bools, ambiguous: Bools, style: Style) -> Parsed:
+        codes = self._distinct[0]
+        strays, unsure = (
+            np.flatnonzero(np.append(rows, False)[codes]) if rows.any() else NO_ROWS
+            for rows in (np.isnan(values) & ~blank, ambiguous)
+        )
+        return Parsed(np.append(values, np.nan)[codes], style, strays, unsure)
 
     @cached_property
     def _sample(self) -> list[str]:
@@ -141,6 +241,8 @@ class Column:
 
     @cached_property
     def kind(self) -> Kind:
+        if self.given is not None:
+            return self.given.kind
         if self._numbers is not None or self.cells.dtype.is_numeric():
             return "number"
         if self.cells.dtype in (pl.Date, pl.Datetime):
@@ -152,15 +254,31 @@ class Column:
             digits = [text for text in self._sample if not text.isalpha()]
             if sum(map(looks_dated, digits)) >= few and self._mostly(self.days):
                 return "date"
-            if sum(map(looks_numeric, digits)) < few:
+            if sum(map(looks_numeric, digits)) < few and not self.is_measured:
                 return "category"
         if self._mostly(self.numbers):
             return "category" if self._holds_codes() else "number"
         return "category" if self.texts.count() else "number"
 
+    @cached_property
+    def is_measured(self) -> bool:
+        """Whether the cells are amounts in a less common form, and not names like 2WD and 4WD."""
+        if self._numbers is not None or self.cells.dtype != pl.String:
+            return False
+        few = len(self._sample) / 4
+        digits = [text for text in self._sample if not text.isalpha()]
+        if not sum(map(looks_numeric, digits)) < few <= sum(map(looks_measured, digits)):
+            return False
+        values, style, strays, _ = self.numbers
+        values = values[~np.isnan(values)]
+        if len(strays) > max(len(values) / 100, min(2, len(values) / 3)):
+            return False
+        varied = len(np.unique(values)) > min(_FEW_VALUES, len(values) / 2)
+        return varied or (is_known(style.unit or "") and not len(strays))
+
     def _mostly(self, parsed: Parsed) -> bool:
         """Whether the cells that gave no value are slips, not categories such as ``3+``."""
-        words = np.setdiff1d(parsed.strays, parsed.ambiguous) if len(parsed.strays) else _NO_ROWS
+        words = np.setdiff1d(parsed.strays, parsed.ambiguous) if len(parsed.strays) else NO_ROWS
         read = np.count_nonzero(~np.isnan(parsed.values)) + len(parsed.ambiguous)
         if not read or not len(words):
             return bool(read)
@@ -169,15 +287,21 @@ class Column:
         return len(np.unique(parsed.values)) > 10 * self.texts.gather(words).n_unique()
 
     def _holds_codes(self) -> bool:
-        """Whether the digits are a code: too long for a float, or kept to a width by a zero.
+        """Whether the digits are a code: too long for a float, kept to a width by a zero, or
+        mixed with letters as in ``C536379``.
 
         Quantities are padded too, as in ``00202``, but then many start with two zeros.
         """
-        if np.fmax.reduce(self.numbers.values) < 1000:
+        values, _, strays, _ = self.numbers
+        if np.fmax.reduce(values) < 1000:
             return False
+        lettered = self.texts.gather(strays).unique() if len(strays) else pl.Series([""])
+        lettered = lettered.filter(lettered.str.contains(r"^[\w./ -]*\d{3}[\w-]*$"))
+        if len(lettered) > 2 or (len(lettered) and np.nanmin(values) >= 10**6):
+            return not (values > np.floor(values)).any()
         if not all(len(text) >= 5 and text.isdigit() for text in self._sample):
             return False
-        texts = self.texts.filter(~np.isnan(self.numbers.values))
+        texts = self.texts.filter(~np.isnan(values))
         widths = texts.str.len_bytes().to_numpy()
         if widths.min(initial=16) >= 16:
             return True
@@ -201,19 +325,55 @@ class Column:
         return (codes, spellings) if tuple(keys) == spellings else _merged(codes, keys)
 
     def hashes(self, rows: Ints | None) -> Ints:
-        """Hash the value of each cell in some rows, or in all."""
+        """Hash the value of each cell in some rows, or in all.
+
+        Files hold these hashes, so they never change: cells like 2054 CC count as text.
+        """
         view = slice(None) if rows is None else rows
-        if self.kind != "category":
-            parsed = self.numbers if self.kind == "number" else self.days
+        if self.kind == "number" and self._numbers is None and self.cells.dtype == pl.Float32:
+            return hash_numbers(self.cells.cast(pl.Float64).to_numpy()[view])
+        if self.kind != "category" and not self.is_measured:
+            parsed = self.parsed
             if not len(parsed.strays):
                 return hash_numbers(parsed.values[view])
             hashes = hash_numbers(parsed.values)
             hashes[parsed.strays] = hash_texts(self.texts.gather(parsed.strays))
             return hashes[view]
-        if self._varied:
+        if self._varied and self.given is None:
             return _hash_categories(self.texts if rows is None else self.texts.gather(rows))
-        codes, levels = self.spellings
+        codes, levels = self.categories
         return _hash_categories(pl.Series([*levels, None], dtype=pl.String))[codes[view]]
+
+
+class _Restyled(Column):
+    """A column that is read by a model's style, and with its ``known`` categories."""
+
+    def __init__(self, source: Column, style: Style, known: Sequence[str] | None) -> None:
+        super().__init__(lambda: source.cells, source._habits, source._numbers, given=style)
+        self.fractions, self._source, self._known = source.fractions, source, known
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Restyled, (self._source, self.given, self._known)
+
+    def read_as(self, style: Style, known: Sequence[str] | None = None) -> Column:
+        same = (style, known) == (self.given, self._known)
+        return self if same else _Restyled(self._source, style, known)
+
+    @cached_property
+    def is_measured(self) -> bool:
+        return self._source.is_measured
+
+    @cached_property
+    def spellings(self) -> tuple[Ints, tuple[str, ...]]:
+        return self._source.spellings
+
+    @cached_property
+    def categories(self) -> tuple[Ints, tuple[str, ...]]:
+        codes, levels = self._source.categories
+        if self._known is None or self.given is None:
+            return codes, levels
+        keys = matched(levels, self._known, self.given.had_blanks)
+        return (codes, levels) if tuple(keys) == levels else _merged(codes, keys)
 
 
 def _hash_categories(texts: pl.Series) -> Ints:
@@ -231,6 +391,8 @@ def _hash_categories(texts: pl.Series) -> Ints:
 def _tidied(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Boolean:
         return cells.cast(pl.String).str.to_titlecase()
+    if cells.dtype == pl.Float32:
+        cells = cells.cast(pl.String).cast(pl.Float64)
     if cells.dtype != pl.String:
         return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
     if not cells.str.contains(r"^[\s\x00']|[\s\x00]$|^$").any():
@@ -245,7 +407,8 @@ def _codes(texts: pl.Series, distinct: pl.Series) -> Ints:
     return (codes.fill_null(-1) if codes.null_count() else codes).to_numpy()
 
 
-def _merged(codes: Ints, keys: list[str]) -> tuple[Ints, tuple[str, ...]]:
+def _merged(codes: Ints, keys: Sequence[str | None]) -> tuple[Ints, tuple[str, ...]]:
     """Recode so that equal keys share a code, in sorted order."""
-    index = {key: code for code, key in enumerate(sorted(set(keys)))}
-    return np.array([*map(index.get, keys), -1], dtype=np.int32)[codes], tuple(index)
+    index = {key: code for code, key in enumerate(sorted(set(filter(None, keys))))}
+    places = [index.get(key or "", -1) for key in keys]
+    return np.array([*places, -1], dtype=np.int32)[codes], tuple(index)

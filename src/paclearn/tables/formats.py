@@ -13,8 +13,8 @@ import polars as pl
 from paclearn.errors import InputError
 from paclearn.tables import limits
 from paclearn.tables.column import Column
-from paclearn.tables.csv.layout import column_names
 from paclearn.tables.memory import from_records, from_sparse
+from paclearn.tables.series import unmistakable
 from paclearn.tables.sources import check_row_size, library_errors
 from paclearn.tables.table import Table
 
@@ -25,30 +25,38 @@ def read_json_lines(
     """Yield one object a line as rows. A key that earlier batches had is blank where absent."""
     pending, line, start = b"", 1, 0
     known: dict[str, None] = {}
-    for chunk, last in [(b"".join(chunk for chunk, _ in chunks), True)] if whole else chunks:
+    parts: list[bytes] = []
+    for chunk, last in chunks:
+        check_row_size(name, line, pending, chunk)
         pending += chunk
         end = len(pending) if last else pending.rfind(b"\n") + 1
         data, pending = pending[:end], pending[end:]
+        first, line = 1 if whole else line, line + data.count(b"\n")
+        if whole:
+            parts.append(data)
+            data = b"".join(parts) if last else b""
         if data.strip():
-            table = _json_table(name, data, line)
+            table = _json_table(name, data, first)
             known |= dict.fromkeys(table.names)
             blank = Column(pl.Series(dtype=pl.String).extend_constant(None, len(table)))
             columns = {key: table.columns.get(key, blank) for key in known}
             yield replace(table, columns=columns, start=start)
             start += len(table)
-        line += data.count(b"\n")
-        check_row_size(name, line, pending)
     if not start:
         raise InputError(f"{name} is empty.")
 
 
 def _json_table(name: str, data: bytes, first_line: int) -> Table:
     # Polars is quicker with flat objects; the loop below also takes NaN and names a bad line.
-    if b"[" not in data and data.count(b"{") <= data.count(b"\n") + 1:
+    if b"[" not in data:
         with suppress(pl.exceptions.PolarsError):
-            frame = pl.read_ndjson(data, infer_schema_length=None)
-            if frame.width:
-                return Table.from_columns(frame.to_dict(), name)
+            schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
+            limits.check_cells(name, data.count(b"\n"), len(schema), len(data))
+            if schema and pl.Struct not in schema.dtypes():
+                frame = pl.read_ndjson(data, schema=schema)
+                # It makes text of the numbers that share a column with words.
+                if all(unmistakable(one).equals(one) for one in frame if one.dtype == pl.String):
+                    return Table.from_columns(frame.to_dict(), name)
     records = []
     for line, text in enumerate(data.split(b"\n"), first_line):
         if not text.strip():
@@ -83,28 +91,6 @@ def read_json_array(name: str, text: bytes) -> Table:
     """Read a list of objects."""
     with library_errors(name, "a JSON list of objects"):
         return from_records([_flat(record) for record in json.loads(text)], name)
-
-
-def read_arff(name: str, text: bytes) -> Table:
-    """Read Weka's format, dense or sparse."""
-    import arff
-
-    # The library has no type for dates, and would cut 2.6 to 2 in a column declared as integers.
-    head, mark, rows = re.split(r"(?im)^(\s*@data)", text.decode() + "\n@data", maxsplit=1)
-    declared = r"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)"""
-    head = re.sub(declared + r"integer\b.*", r"\1real", head)
-    head = re.sub(declared + r"date\b.*", r"\1string", head).replace("\t", " ")
-    with library_errors(name, "ARFF"):
-        try:
-            found = arff.loads(head + mark + rows.removesuffix("\n@data"))
-        except arff.ArffException as error:  # Its own message fails on a line that holds a %.
-            raise ValueError(f"line {error.line} does not fit the format or the header") from None
-    names, notes = column_names([attribute for attribute, _ in found["attributes"]])
-    columns = {key: [row[index] for row in found["data"]] for index, key in enumerate(names)}
-    for key, (_, kind) in zip(names, found["attributes"], strict=True):
-        if kind in ("NUMERIC", "REAL") and all(v is None or v.is_integer() for v in columns[key]):
-            columns[key] = [None if value is None else int(value) for value in columns[key]]
-    return Table.from_columns(columns, name, notes)
 
 
 def read_libsvm(name: str, text: bytes) -> Table:

@@ -25,6 +25,16 @@ class Readings(NamedTuple):
         first, second = np.isnan(self.first), np.isnan(self.second)
         return {sign for sign, only in enumerate((second > first, first > second)) if only.any()}
 
+    @property
+    def open(self) -> Bools:
+        """The cells that make sense in both ways, and differ."""
+        return (self.first < self.second) | (self.first > self.second)
+
+    def chosen(self, convention: int | None) -> Floats:
+        """Each cell's only value; an open cell's is by the convention, or NaN if there is none."""
+        either = np.nan if convention is None else self[convention]
+        return np.where(self.open, either, np.fmax(self.first, self.second))
+
 
 Reader = Callable[[pl.Series], Readings]
 
@@ -41,42 +51,37 @@ class Habits:
     mark: int | None = POINT
     sample: Mapping[str, Sequence[str]] = field(default_factory=dict)
     scan: Callable[[str], Iterable[pl.Series]] | None = None
-    _signs: dict[tuple[Reader, str], set[int]] = field(default_factory=dict)
+    _signs: dict[tuple[object, str], set[int]] = field(default_factory=dict)
     _scanned: set[tuple[Reader, str]] = field(default_factory=set)
 
-    def seen(self, reader: Reader, column: str) -> set[int]:
+    def seen(self, reader: object, column: str) -> set[int]:
         """The conventions that a column has been found to follow."""
         return self._signs.setdefault((reader, column), set())
 
-    def settle(
-        self, reader: Reader, texts: pl.Series, usual: int | None = None
-    ) -> tuple[Floats, Bools]:
-        """Return each cell's value, and which cells stay ambiguous (those are NaN).
-
-        The column's other cells decide; failing that the other columns; failing that ``usual``.
-        """
-        first, second = readings = reader(texts)
-        signs = self.seen(reader, texts.name)
-        signs |= readings.signs
-        values = np.where(np.isnan(first), second, first)
-        open_ = (first < second) | (first > second)
-        if open_.any():
-            signs = signs or self._search(reader, texts.name)
-            if not signs and usual is not None:
-                signs = {usual}
-            if len(signs) == 1:
-                return np.where(open_, readings[min(signs)], values), np.zeros_like(open_)
-            values[open_] = np.nan
-        return values, open_
-
-    def _search(self, reader: Reader, column: str) -> set[int]:
+    def shown(self, reader: Reader, column: str, readings: Readings) -> set[int]:
+        """The conventions that a column shows, in these cells or, if need be, in its others."""
         signs = self.seen(reader, column)
-        if (reader, column) not in self._scanned and self.scan is not None:
+        signs |= readings.signs
+        unscanned = (reader, column) not in self._scanned
+        if not signs and unscanned and self.scan is not None and readings.open.any():
             self._scanned.add((reader, column))
             parts = (reader(part.str.strip_chars()).signs for part in self.scan(column))
             signs |= next(filter(None, parts), set())
-        if signs:
-            return signs
+        return signs
+
+    def settle(
+        self, reader: Reader, column: str, readings: Readings, usual: int | None = None
+    ) -> int | None:
+        """The convention of a column's open cells, if there is one.
+
+        The column's other cells decide; failing that the other columns; failing that ``usual``.
+        """
+        signs = self.shown(reader, column, readings)
+        if not signs and readings.open.any():
+            signs = self._elsewhere(reader) or ({usual} if usual is not None else set())
+        return min(signs) if len(signs) == 1 else None
+
+    def _elsewhere(self, reader: Reader) -> set[int]:
         others: set[int] = set()
         for cells in self.sample.values():
             texts = pl.Series(cells, dtype=pl.String).str.strip_chars()

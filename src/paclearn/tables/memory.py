@@ -1,6 +1,7 @@
 """Tables from objects in memory."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,8 +10,8 @@ import polars as pl
 
 from paclearn.errors import InputError
 from paclearn.tables.column import Column
-from paclearn.tables.csv.layout import column_names, numbered
-from paclearn.tables.limits import MAX_SPARSE_CELLS, check_width
+from paclearn.tables.csv.layout import column_names, numbered, written_names
+from paclearn.tables.limits import MAX_SPARSE_CELLS, check_cells, check_width
 from paclearn.tables.table import Table
 
 _NAME = "the data"
@@ -27,7 +28,8 @@ def from_object(data: Any) -> Table:
     if hasattr(data, "iloc") and data.ndim == 2:
         names, notes = column_names([str(name) for name in data.columns])
         columns = dict(zip(names, (cells for _, cells in data.items()), strict=True))
-        return Table.from_columns(columns, notes=notes)
+        headers = written_names(names, list(map(str, data.columns)))
+        return replace(Table.from_columns(columns, notes=notes), headers=headers)
     if isinstance(data, pl.Series) or hasattr(data, "iloc"):
         return Table.from_columns({data.name or "x1": data})
     if isinstance(data, Mapping):
@@ -48,7 +50,7 @@ def from_object(data: Any) -> Table:
 def from_records(records: Sequence[Mapping[Any, Any]], name: str) -> Table:
     """Convert one mapping for each row. An absent key is a blank."""
     keys = dict.fromkeys(key for record in records for key in record)
-    check_width(name, len(keys))
+    check_cells(name, len(records), len(keys), 10 * sum(map(len, records)))
     return Table.from_columns({key: [row.get(key) for row in records] for key in keys}, name)
 
 

@@ -1,12 +1,14 @@
 """Numbers as people write them."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from paclearn.arrays import Floats
+from paclearn.arrays import Floats, Ints
 from paclearn.tables.habits import COMMA, Readings
+from paclearn.tables.units import CLOCK, around, compound
 
 MISSING = frozenset(
     {"", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat"}
@@ -25,8 +27,20 @@ _LOOKS_NUMERIC = re.compile(
 _PLAIN_FORMS = dict(
     zip("０１２３４５６７８９．，＋－％−–’\xa0\u202f\u2009", "0123456789.,+-%--'   ", strict=True)
 )
+_TO_PLAIN = str.maketrans(_PLAIN_FORMS)
 _DIGITS = r"[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:[eE][-+]?[0-9]+)?"
-_SIGNS = {"0": 1.0, "+0": 1.0, "0.": 1.0, "-0": -1.0, "-0.": -1.0, "0-": -1.0, "(0)": -1.0}
+_CLOCK = (
+    "^(?P<hour>[0-9]{1,3})(?::(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.][0-9]+)?))?)?"
+    " ?(?:(?P<half>[AaPp])[.]?[Mm][.]?)?$"
+)
+
+
+class Numerals(NamedTuple):
+    """Cells as numbers with a decimal point and with a decimal comma, and each one's unit."""
+
+    readings: Readings
+    codes: Ints
+    units: list[str]
 
 
 def is_missing(text: str) -> bool:
@@ -40,8 +54,18 @@ def are_missing(texts: pl.Series) -> pl.Series:
 
 
 def looks_numeric(text: str) -> bool:
-    """A quick guess at whether `number_readings` would accept a cell."""
+    """Whether a cell is a number, bare or in one of the commonest units, and so is no name."""
     return len(text) < 400 and _LOOKS_NUMERIC.fullmatch(text) is not None
+
+
+def looks_measured(text: str) -> bool:
+    """A quick guess at whether `numerals` would accept a cell."""
+    if looks_numeric(text) or len(text) > 60:
+        return looks_numeric(text)
+    text = re.sub(r"^Rs\.?", "₹", text).translate(_TO_PLAIN)
+    return bool(
+        around(re.sub(_DIGITS, "0", text, count=1)) or re.match(_CLOCK, text) or compound(text)
+    )
 
 
 def plain_numbers(cells: pl.Series, mark: int | None) -> Floats | None:
@@ -56,21 +80,16 @@ def plain_numbers(cells: pl.Series, mark: int | None) -> Floats | None:
 
 
 def number_readings(texts: pl.Series) -> Readings:
-    """Read cells with a decimal point, and with a decimal comma.
+    """Read cells with a decimal point, and with a decimal comma, whatever their units."""
+    return numerals(texts).readings
 
-    Digits may be grouped or full-width, with a currency or percent sign, and negative in brackets
-    or with the minus last. Amounts in another currency than the first one are not read. A unit
-    such as kg is taken off if every number has the same one.
+
+def numerals(texts: pl.Series) -> Numerals:
+    """Take cells apart.
+
+    Digits may be grouped or full-width, and negative in brackets or with the minus last.
     """
-    units = texts.filter(texts.str.contains(r"\d")).str.extract(rf"\d\s*({_UNIT})$")
-    if units.n_unique() == 1 and units[0] is not None:
-        texts = texts.str.strip_suffix(units[0])
-    text, digits = pl.col("text"), pl.col("digits")
-    around = text.str.replace(_DIGITS, "0").str.replace_all(r"[\p{Sc}%\s]", "")
-    currency = text.str.extract(r"(\p{Sc})")
-    sign = pl.when((currency == currency.drop_nulls().first()).fill_null(True)).then(
-        around.replace_strict(_SIGNS, default=None)
-    )
+    digits = pl.col("digits")
 
     def reading(mark: str, group: str) -> pl.Expr:
         # Groups are of three digits, or of two as in India.
@@ -78,13 +97,43 @@ def number_readings(texts: pl.Series) -> Readings:
         grouped += f"|[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
         fits = digits.str.contains(f"^(?:[0-9]*|{grouped})(?:[{mark}][0-9]+)?(?:[eE].*)?$")
         bare = digits.str.replace_all(f"[{group}' ]", "").str.replace(",", ".", literal=True)
-        return pl.when(fits).then(bare.cast(pl.Float64, strict=False)) * pl.col("sign")
+        return pl.when(fits).then(bare.cast(pl.Float64, strict=False))
 
-    both = (
-        pl.LazyFrame({"text": texts.str.replace_many(_PLAIN_FORMS)})
-        .select(digits=text.str.extract(f"({_DIGITS})"), sign=sign)
+    texts = texts.str.replace_many(_PLAIN_FORMS).str.replace(r"^Rs\.?", "₹").fill_null("")
+    frame = (
+        pl.LazyFrame({"text": texts})
+        .select(digits=pl.col("text").str.extract(f"({_DIGITS})"))
         .select(point=reading(".", ","), comma=reading(",", "."))
         .collect()
     )
-    first, second = (column.to_numpy() for column in both)
-    return Readings(*(np.where(np.isinf(part), np.nan, part) for part in (first, second)))
+    hours = _hours(texts)
+    timed = ~np.isnan(hours)
+    shapes = texts.str.replace(_DIGITS, "0").scatter(np.flatnonzero(timed), "0")
+    distinct = shapes.unique()
+    found = [around(shape) or (np.nan, "") for shape in distinct]
+    places = shapes.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    both = frame.to_numpy().T * np.array([sign for sign, _ in found])[places]
+    units = {"": 0, CLOCK: 1}
+    codes = np.array([units.setdefault(unit, len(units)) for _, unit in found], np.int32)[places]
+    both[:, timed], codes[timed] = hours[timed], units[CLOCK]
+    unread = np.flatnonzero(np.isnan(both).all(axis=0))
+    unread = unread[texts.gather(unread).str.contains(r"^(?:PT?)?\d.{1,60}$").to_numpy()]
+    for row, text in zip(unread, texts.gather(unread), strict=True):
+        if total := compound(text):
+            both[:, row], codes[row] = total[0], units.setdefault(total[1], len(units))
+    both[np.isinf(both)] = np.nan
+    return Numerals(Readings(*both), codes, list(units))
+
+
+def _hours(texts: pl.Series) -> Floats:
+    """Read cells like 17:07 or 5 pm."""
+    if not texts.str.contains(r"\d(?::\d| ?[AaPp]\.?[Mm])").any():
+        return np.full(len(texts), np.nan)
+    parts = texts.str.extract_groups(_CLOCK).struct.unnest()
+    hour, minute, second = (pl.col(name).cast(pl.Float64) for name in ("hour", "minute", "second"))
+    afternoon = (pl.col("half").str.to_lowercase() == "p").cast(pl.Float64)
+    timed = pl.when(afternoon.is_null()).then(minute.is_not_null()).otherwise(hour <= 12)
+    seconds = (hour % 12 + 12 * afternoon).fill_null(hour) * 3600
+    seconds += minute.fill_null(0) * 60 + second.fill_null(0)
+    hours: Floats = parts.select(pl.when(timed).then(seconds)).to_series().to_numpy() / 3600
+    return hours

@@ -13,6 +13,7 @@ from typing import Any
 
 from paclearn.errors import InputError, suggestion
 from paclearn.tables import formats, parquet
+from paclearn.tables.arff import read_arff
 from paclearn.tables.csv.delimited import Delimited
 from paclearn.tables.examples import example
 from paclearn.tables.memory import from_object
@@ -30,7 +31,7 @@ _LIBSVM = re.compile(
 )
 
 
-def read(data: Any, encoding: str | None = None) -> Table:
+def read(data: Any, encoding: str | None = None, *, every_row: bool = False) -> Table:
     """Read a table.
 
     Parameters
@@ -41,18 +42,20 @@ def read(data: Any, encoding: str | None = None) -> Table:
         from its content.
     encoding
         The encoding of a text file, if it is not to be detected.
+    every_row
+        Whether to keep empty rows and rows of totals, as when each row is to get an answer.
 
     Examples
     --------
     >>> read("example:loans").names[-1]
     'repaid'
     """
-    (table,) = _tables(data, encoding, whole=True)
+    (table,) = _tables(data, Source("", b"", encoding, every_row=every_row), True)
     return table
 
 
 def read_batches(
-    data: Any, encoding: str | None = None, *, growing: bool = False
+    data: Any, encoding: str | None = None, *, growing: bool = False, every_row: bool = False
 ) -> Iterator[Table]:
     """Read like `read`, a bounded number of rows at a time, and from a pipe as they arrive.
 
@@ -60,12 +63,11 @@ def read_batches(
     the one before. Delimited text, JSON Lines and Parquet are read in parts; the rest come whole.
     Of a ``growing`` file, a last line that may be half written is left for later.
     """
-    return _tables(data, encoding, whole=False, growing=growing)
+    return _tables(data, Source("", b"", encoding, growing=growing, every_row=every_row), False)
 
 
-def _tables(
-    data: Any, encoding: str | None, *, whole: bool, growing: bool = False
-) -> Iterator[Table]:
+def _tables(data: Any, how: Source, whole: bool) -> Iterator[Table]:
+    """``how`` holds the settings for a source, and as yet no name or content."""
     check_not_forked()
     if isinstance(data, Table):
         yield data
@@ -74,16 +76,16 @@ def _tables(
     elif isinstance(data, str) and data == "-":
         if sys.stdin is None:
             raise InputError("Standard input is closed. Pipe a table in, or give a file's name.")
-        yield from _from_stream("standard input", sys.stdin, encoding, whole)
+        yield from _from_stream("standard input", sys.stdin, how, whole)
     elif isinstance(data, str | os.PathLike):
-        yield from _from_path(os.fspath(data), encoding, whole, growing)
+        yield from _from_path(os.fspath(data), how, whole)
     elif isinstance(data, io.IOBase):
-        yield from _from_stream("the data", data, encoding, whole)
+        yield from _from_stream("the data", data, how, whole)
     else:
         yield from_object(data)
 
 
-def _from_path(given: str, encoding: str | None, whole: bool, growing: bool) -> Iterator[Table]:
+def _from_path(given: str, how: Source, whole: bool) -> Iterator[Table]:
     path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111 (Path's own can raise)
     name = path.name.encode(errors="replace").decode()
     if not given or not os.path.exists(path):  # noqa: PTH110 (as above)
@@ -97,16 +99,16 @@ def _from_path(given: str, encoding: str | None, whole: bool, growing: bool) -> 
     elif path.suffix.lower() in (".conll", ".conllu"):
         from paclearn.tables.tagged import read_tagged
 
-        yield read_tagged(path, encoding)
+        yield read_tagged(path, how.encoding)
     elif path.is_file():
-        yield from _from_source(Source(name, path, encoding, growing=growing), whole)
+        yield from _from_source(replace(how, name=name, content=path), whole)
     else:
         with ExitStack() as stack:
             try:
                 pipe = stack.enter_context(path.open("rb"))
             except OSError as error:
                 raise InputError(f"Cannot read {given}: {error.strerror}.") from error
-            yield from _from_stream(name, pipe, encoding, whole)
+            yield from _from_stream(name, pipe, how, whole)
 
 
 def _no_file(given: str, path: Path) -> InputError:
@@ -118,14 +120,15 @@ def _no_file(given: str, path: Path) -> InputError:
     return InputError(f"There is no file {given[:300]}.{' ' + hint if hint.endswith('?') else ''}")
 
 
-def _from_stream(name: str, file: Any, encoding: str | None, whole: bool) -> Iterator[Table]:
+def _from_stream(name: str, file: Any, how: Source, whole: bool) -> Iterator[Table]:
+    how = replace(how, name=name, growing=False)
     file = getattr(file, "buffer", file)
     if not whole and isinstance(file, io.BufferedReader):
-        return _from_source(Source(name, file, encoding), whole)
+        return _from_source(replace(how, content=file), whole)
     content = file.read()
     if isinstance(content, str):
-        content, encoding = content.encode(), "utf-8"
-    return _from_source(Source(name, content, encoding), whole)
+        content, how = content.encode(), replace(how, encoding="utf-8")
+    return _from_source(replace(how, content=content), whole)
 
 
 def _from_source(source: Source, whole: bool) -> Iterator[Table]:
@@ -155,7 +158,7 @@ def _by_content(source: Source, whole: bool) -> Iterator[Table]:
         return
     for pattern, reader in (
         (_JSON_ARRAY, formats.read_json_array),
-        (_ARFF, formats.read_arff),
+        (_ARFF, read_arff),
         (_LIBSVM, formats.read_libsvm),
     ):
         if pattern.match(head):

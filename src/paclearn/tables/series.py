@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import date
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,23 @@ from paclearn.arrays import Array
 from paclearn.errors import InputError
 from paclearn.wording import quoted
 
+_MISTAKABLE = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _SIMPLE = (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Null)
 
 
 def literal_name(name: str) -> str:
     """Add a space to a name that Polars would take for a pattern; outer spaces do not count."""
     return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+
+
+def is_categorical(values: object) -> bool:
+    """Whether a Polars or pandas series is declared to hold categories."""
+    return str(getattr(values, "dtype", "")).startswith(("category", "Categorical", "Enum"))
+
+
+def unmistakable(texts: pl.Series) -> pl.Series:
+    """Write typed numbers so that no point can be taken for a thousands separator."""
+    return texts.str.replace(_MISTAKABLE, "${0}0")
 
 
 def series_of(name: str, values: Any) -> pl.Series:
@@ -26,7 +38,9 @@ def series_of(name: str, values: Any) -> pl.Series:
         cells = values.alias(name)
         if cells.dtype.is_float() or cells.dtype.is_integer() or cells.dtype in _SIMPLE:
             return cells
-        if cells.dtype in (pl.Categorical, pl.Decimal, pl.Enum, pl.Time):
+        if cells.dtype == pl.Decimal:
+            return unmistakable(cells.cast(pl.String))
+        if cells.dtype in (pl.Categorical, pl.Enum, pl.Time):
             return cells.cast(pl.String)
         if cells.dtype == pl.Duration:
             return cells.dt.total_seconds(fractional=True)
@@ -78,7 +92,9 @@ def _from_objects(name: str, values: list[Any]) -> pl.Series:
             return pl.Series(name, values, dtype=pl.Float64)
     except (OverflowError, TypeError, UnicodeError):  # A huge integer, or half a character.
         pass
-    return pl.Series(name, list(map(_text, values)), dtype=pl.String)
+    texts = pl.Series(name, list(map(_text, values)), dtype=pl.String)
+    typed = pl.Series([isinstance(value, Number) for value in values], dtype=pl.Boolean)
+    return unmistakable(texts).zip_with(typed, texts)
 
 
 def _text(value: object) -> str | None:

@@ -32,7 +32,8 @@ _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xf
 class Source:
     """A file, bytes in memory, or an open pipe, which alone cannot be read a second time.
 
-    A ``growing`` file may end in the middle of a line, or of a letter.
+    A ``growing`` file may end in the middle of a line, or of a letter. With ``every_row``, empty
+    rows and totals are rows like any other.
     """
 
     name: str
@@ -40,6 +41,7 @@ class Source:
     encoding: str | None = None
     notes: set[str] = field(default_factory=set)
     growing: bool = False
+    every_row: bool = False
 
     @property
     def is_pipe(self) -> bool:
@@ -184,9 +186,9 @@ def library_errors(name: str, form: str) -> Iterator[None]:
         raise InputError(f"Cannot read {name} as {form}: {reason}.") from error
 
 
-def check_row_size(name: str, line: int, unfinished: bytes) -> None:
-    """Refuse a row that never ends."""
-    if len(unfinished) > limits.MAX_ROW_BYTES:
+def check_row_size(name: str, line: int, unfinished: bytes, more: bytes = b"") -> None:
+    """Refuse a row that never ends, or that is too long with its rest at the start of ``more``."""
+    if len(unfinished) + max(more.find(b"\n"), 0) > limits.MAX_ROW_BYTES:
         raise InputError(
             f"{name}, line {line:,}: the row is longer than the limit of "
             f"{limits.MAX_ROW_BYTES // 2**20} MB. Look for a quotation mark that is never closed."

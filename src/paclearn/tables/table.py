@@ -4,31 +4,23 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
 from paclearn.arrays import Bools, Floats, Ints
 from paclearn.errors import InputError, suggestion
-from paclearn.tables.column import Column, Kind, Parsed
+from paclearn.tables.column import Column
+from paclearn.tables.dates import NO_DATES
 from paclearn.tables.limits import check_width, excerpt
 from paclearn.tables.process import check_not_forked
-from paclearn.tables.series import series_of
+from paclearn.tables.series import is_categorical, series_of
+from paclearn.tables.style import Kind, Parsed, Style
 from paclearn.wording import counted, quoted
-
-_STRAY = {
-    "number": "is not a number. Correct it or empty it",
-    "date": "is not a date. Write it like 2024-01-31 or empty it",
-}
-_AMBIGUOUS = {
-    "number": "could have a decimal mark or a thousands separator, and the other cells do not "
-    "settle which. Save the numbers without thousands separators, with a decimal point",
-    "date": "could have the day or the month first, and the other dates do not settle which. "
-    "Save the dates like 2024-01-31",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +32,7 @@ class Table:
 
     ``lines`` holds runs of the rows' line numbers in a text file, and ``start`` counts the rows of
     earlier batches. In a ``sparse`` table, any ``x1``, ``x2``, ... that is absent is all zeros.
+    ``headers`` has the names as they were written, where those were tidied.
     """
 
     name: str
@@ -50,6 +43,7 @@ class Table:
     lines: tuple[Sequence[int], ...] = ()
     start: int = 0
     sparse: bool = False
+    headers: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_columns(
@@ -70,7 +64,13 @@ class Table:
                     f"and {quoted(cells.name)} has {len(cells):,}. Columns must be equally long."
                 )
         height = len(series[0]) if series else 0
-        return cls(name, {cells.name: Column(cells) for cells in series}, height, notes)
+        made = {
+            cells.name: Column(
+                cells, given=Style("", "category") if is_categorical(given) else None
+            )
+            for cells, given in zip(series, columns.values(), strict=True)
+        }
+        return cls(name, made, height, notes)
 
     def __len__(self) -> int:
         return self.height if self.rows is None else len(self.rows)
@@ -105,6 +105,21 @@ class Table:
         """What the column's cells look like, in the whole file."""
         return self._column(name).kind
 
+    def style(self, name: str, codes: tuple[float, ...] = ()) -> Style:
+        """How the whole file writes a column of numbers or dates, apart from special ``codes``."""
+        style = self._column(name).style(codes)
+        return msgspec.structs.replace(style, column=name, header=self.headers.get(name))
+
+    def read_as(
+        self, styles: Iterable[Style], known: Mapping[str, Sequence[str]] | None = None
+    ) -> "Table":
+        """A view that reads columns by these styles, and matches cells to ``known`` categories."""
+        columns = dict(self.columns)
+        for style in styles:
+            if self.has(style.column) and (name := self.find(style.column)) in columns:
+                columns[name] = columns[name].read_as(style, (known or {}).get(style.column))
+        return replace(self, columns=columns)
+
     def numbers(self, name: str) -> Floats:
         """The column as finite float64, with NaN for blanks. Do not write to the result.
 
@@ -117,8 +132,14 @@ class Table:
         return self._values(name, "date")
 
     def values(self, name: str) -> Floats:
-        """A column's `days` if it holds dates, and else its `numbers`."""
-        return self._values(name, "date" if self.kind(name) == "date" else "number")
+        """A column's `days` if it holds dates, and else its `numbers`.
+
+        A day that stands for "never" or "unknown", such as 9999-12-31, is blank here.
+        """
+        if self.kind(name) != "date":
+            return self.numbers(name)
+        days = self.days(name)
+        return np.where(np.isin(days, NO_DATES), np.nan, days)
 
     def _values(self, name: str, kind: Kind) -> Floats:
         values = self._checked(name, kind).values
@@ -137,21 +158,18 @@ class Table:
             strays = np.intersect1d(strays, self.rows)
         if len(strays):
             row = int(strays[0])
-            fault = (_AMBIGUOUS if row in parsed.ambiguous else _STRAY)[kind]
             others = f" ({len(parsed.strays):,} such cells in all)" * (len(parsed.strays) > 1)
             raise InputError(
                 f"{self.name}, {self._place(row)}: {excerpt(column.texts[row])} in column "
-                f"{quoted(name)} {fault}{others}."
+                f"{quoted(name)} {column.fault(row, kind)}{others}."
             )
         return parsed
 
     def blanks(self, name: str) -> Bools:
         """Which cells of a column are blank."""
-        kind = self.kind(name)
-        if kind == "category":
+        if self.kind(name) == "category":
             return self.categories(name)[0] < 0
-        column = self._column(name)
-        parsed = column.numbers if kind == "number" else column.days
+        parsed = self._column(name).parsed
         blank: Bools = np.isnan(parsed.values)
         blank[parsed.strays] = False
         return blank if self.rows is None else blank[self.rows]

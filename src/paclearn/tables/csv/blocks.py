@@ -8,6 +8,7 @@ from paclearn.errors import InputError
 from paclearn.tables.csv.layout import Layout
 from paclearn.tables.csv.records import SPACES, Record, looks_merged, records, squeezed
 from paclearn.tables.csv.regular import regular_rows
+from paclearn.tables.dates import looks_dated
 from paclearn.tables.limits import excerpt
 from paclearn.tables.numerals import is_missing, looks_numeric
 from paclearn.tables.sources import check_row_size
@@ -30,6 +31,7 @@ def blocks(name: str, layout: Layout, chunks: Iterable[tuple[bytes, bool]]) -> I
     """Yield the rows that each piece of text completes."""
     pending, line = b"", 1
     for chunk, last in chunks:
+        check_row_size(name, line, pending, chunk)
         pending += chunk
         if last and pending and not pending.endswith(b"\n"):
             pending += b"\n"
@@ -42,11 +44,19 @@ def blocks(name: str, layout: Layout, chunks: Iterable[tuple[bytes, bool]]) -> I
             data = squeezed(data)
         # A row of totals is one only at the very end, so it waits to see whether more rows come.
         total = _total_start(data, layout)
+        totals = total < len(data)
+        total = (
+            len(data) if layout.every_row and not _breaks_a_column(data[total:], layout) else total
+        )
+        if layout.every_row and last and len(layout.names) == 1:
+            total = len(data := data.rstrip(b"\n") + b"\n" * bool(data.strip()))
         data, tail = data[:total], data[total:]
         block, size, count = _block(name, layout, data, line, last)
         pending, line = data[size:] + tail + pending, line + count
         if last and tail:
             block.remarks["Skipped a row of totals"] = [line]
+        elif last and totals:
+            block.remarks["Kept what may be a row of totals"] = [line - 1]
         check_row_size(name, line, pending)
         if block.lines or block.remarks:
             yield block
@@ -88,6 +98,12 @@ def _ends_empty(data: bytes, layout: Layout) -> bool:
 
 def _skipped(record: Record, layout: Layout) -> str | None:
     """The remark for a row that is not data: empty if it needs none, and None for data."""
+    if (
+        layout.every_row
+        and len(record.fields) == layout.width
+        and not any(map(str.strip, record.fields))
+    ):
+        return None
     if not record.text.strip(" \t\x1a"):
         # With one column, it may as well be a row whose only cell is empty.
         return "Skipped a blank line" if len(layout.names) == 1 else ""
@@ -119,6 +135,14 @@ def _standard(name: str, record: Record, line: int, layout: Layout) -> str:
     if '"' in record.text:
         fields = ['"' + field.replace('"', '""') + '"' for field in fields]
     return layout.separator.join(fields + [""] * (layout.width - used)) + "\n"
+
+
+def _breaks_a_column(line: bytes, layout: Layout) -> bool:
+    """Whether a row's word for a total stands among numbers or dates, so that it is no case."""
+    fields = next(records(line.decode() + "\n", layout.separator, last=True)).fields
+    pairs = zip(fields, layout.sample.values(), strict=False)
+    firsts = (cells[0] for field, cells in pairs if cells and _TOTAL.fullmatch(field.strip()))
+    return any(looks_numeric(cell) or looks_dated(cell) for cell in firsts)
 
 
 def _total_start(data: bytes, layout: Layout) -> int:

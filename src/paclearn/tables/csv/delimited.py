@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -17,6 +18,7 @@ from paclearn.progress import track
 from paclearn.tables.column import Column
 from paclearn.tables.csv.blocks import Block, blocks
 from paclearn.tables.csv.layout import SAMPLE_ROWS, Layout, find_layout
+from paclearn.tables.csv.totals import may_hold_totals, without_subtotals
 from paclearn.tables.habits import COMMA, POINT, Habits
 from paclearn.tables.numerals import is_missing, plain_numbers
 from paclearn.tables.sources import Source, check_row_size
@@ -39,12 +41,13 @@ class Delimited:
     def __init__(self, source: Source, chunks: Chunks, separator: str | None = None) -> None:
         head, last = _head(source, chunks)
         self._source = source
-        self._layout = layout = find_layout(
+        layout = find_layout(
             source.name,
             _first_lines(head, last),
             last=last and len(head) < _HEAD_BYTES,
             separator=separator,
         )
+        self._layout = layout = replace(layout, every_row=source.every_row)
         self._mark = mark = _decimal_mark(layout)
         scan = None if source.is_pipe else partial(_scan, source, layout)
         self._habits = Habits(layout.separator, mark, layout.sample, scan)
@@ -66,7 +69,7 @@ class Delimited:
                     cells.name: cells.to_numpy() for cells in frame if cells.dtype.is_float()
                 }
                 fetch = partial(_texts, self._layout, block.data)
-                yield self._table(
+                table = self._table(
                     frame[[name for name in frame.columns if name not in numbers]],
                     numbers,
                     fetch,
@@ -74,6 +77,7 @@ class Delimited:
                     notes,
                     start,
                 )
+                yield self._without_totals(table) if may_hold_totals(block.data) else table
                 notes, start = (), start + len(block.lines)
         if notes or not start:
             yield self._table(pl.DataFrame(), {}, partial(_texts, self._layout, b""), (), notes)
@@ -82,9 +86,10 @@ class Delimited:
         """Read all the rows."""
         numbers = {name: _Growing() for name in self._numeric}
         kept = [name for name in self._layout.names if name not in numbers]
-        texts, lines, remarks = [], [], []
+        texts, lines, remarks, totals = [], [], [], False
         for block, frame in track(self._frames(), "Reading"):
             lines.append(block.lines)
+            totals = totals or may_hold_totals(block.data)
             remarks.append(block.remarks)
             for name in list(numbers):
                 if frame[name].dtype.is_float():
@@ -92,13 +97,17 @@ class Delimited:
                 else:  # The column will be fetched again, all as text.
                     del numbers[name]
             texts.append(frame[kept])
-        return self._table(
+        table = self._table(
             pl.concat(texts, rechunk=False) if texts else pl.DataFrame(),
             {name: column.values() for name, column in numbers.items()},
             partial(_fetch, self._source, self._layout, sum(map(len, lines))),
             tuple(lines),
             self._layout.notes + _notes(self._source.name, remarks),
         )
+        return self._without_totals(table) if totals else table
+
+    def _without_totals(self, table: Table) -> Table:
+        return table if self._source.every_row else without_subtotals(table, self._habits)
 
     def _frames(self) -> Iterator[tuple[Block, pl.DataFrame]]:
         """Parse blocks in other threads while the next is being read and checked."""
@@ -138,7 +147,8 @@ class Delimited:
             for name in self._layout.names
         }
         height = sum(map(len, lines))
-        return Table(self._source.name, columns, height, notes, lines=lines, start=start)
+        name, headers = self._source.name, self._layout.written
+        return Table(name, columns, height, notes, lines=lines, start=start, headers=headers)
 
 
 class _Growing:
@@ -169,8 +179,9 @@ def _head(source: Source, chunks: Chunks) -> tuple[bytes, bool]:
     head, last = b"", False
     enough = re.compile(rb"(?:\s*+[^\n]++\n){%d}" % (2 if source.is_pipe else 2 * SAMPLE_ROWS))
     for chunk, last in chunks:
+        line = head.count(b"\n", 0, 2**16) + 1
+        check_row_size(source.name, line, head[head.rfind(b"\n") + 1 :], chunk)
         head += chunk
-        check_row_size(source.name, head.count(b"\n", 0, 2**16) + 1, head[head.rfind(b"\n") + 1 :])
         if last or enough.match(head) or (len(head) > 2**24 and b"\n" in head):
             break
     return head, last
@@ -231,7 +242,8 @@ def _texts(layout: Layout, data: bytes, name: str) -> pl.Series:
 
 
 def _scan(source: Source, layout: Layout, name: str) -> Iterator[pl.Series]:
-    for block in blocks(source.name, layout, source.chunks()):
+    chunks = source.whole_lines(source.chunks()) if source.growing else source.chunks()
+    for block in blocks(source.name, layout, chunks):
         yield _texts(layout, block.data, name)
 
 

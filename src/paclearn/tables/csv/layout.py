@@ -38,6 +38,8 @@ class Layout:
     skipped: int
     sample: dict[str, tuple[str, ...]]
     notes: tuple[str, ...]
+    written: dict[str, str]
+    every_row: bool = False
 
 
 def numbered(count: int) -> list[str]:
@@ -60,8 +62,18 @@ def column_names(header: Sequence[str]) -> tuple[list[str], tuple[str, ...]]:
     return list(map(literal_name, names)), tuple(notes[:5])
 
 
+def written_names(names: Sequence[str], header: Sequence[str]) -> dict[str, str]:
+    """The header's cells that differ from their names in spacing alone."""
+    pairs = zip(names, header, strict=False)
+    return {name: cell for name, cell in pairs if name != cell and name.split() == cell.split()}
+
+
 def find_layout(name: str, text: str, *, last: bool, separator: str | None = None) -> Layout:
     """Work out the layout from a file's first whole lines."""
+    for line in text.split("\n") if len(text) > 2**20 else ():
+        if '"' not in line:  # Splitting so many fields would take gigabytes.
+            fields = max(map(line.count, ",;\t|")) + 1
+            check_width(name, fields * (fields > len(line) / 20))
     stated = re.match(r'"?sep=([,;|\t])"?[,;\t]*\n', text)
     if stated:
         separator, text = stated[1], text[stated.end() - 1 :]
@@ -99,8 +111,9 @@ def find_layout(name: str, text: str, *, last: bool, separator: str | None = Non
     skipped = above.line + above.text.count("\n") + 1 if above else found[0].line
     columns = list(zip(*(row[:used] for row in body if len(row) >= used), strict=True))
     sample = dict(zip(names, columns or [()] * used, strict=True))
+    written = written_names(names, found[0].fields if header else ())
     return Layout(
-        separator, tuple(names), tuple(header[:used]), width, skipped, sample, tuple(notes)
+        separator, tuple(names), tuple(header[:used]), width, skipped, sample, tuple(notes), written
     )
 
 
@@ -126,6 +139,8 @@ def _separator(text: str, last: bool) -> str:
     best, best_share = NO_SEPARATOR, 0.0
     best_rows: list[Record] = []
     for separator in ("\t", ";", ",", "|", SPACES):
+        if text.count(separator) > 10**6 and separator == SPACES:
+            continue  # One long text.
         if separator not in text or (separator == SPACES and best in ",;|" and best_share == 1):
             continue
         found = _filled_records(text, separator, last, 40)

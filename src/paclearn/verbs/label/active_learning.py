@@ -56,15 +56,17 @@ class ActiveLearning:
         order = np.random.default_rng([seed, 4]).permutation(len(pool))
         reserved = min(max(math.floor(audit * len(pool)), 1), len(pool) - 1)
         self.audit_rows, self.candidates = order[:reserved], order[reserved:][:_MOST_CANDIDATES]
-        self.pool, self.planned = pool, planned
+        self.planned = planned
         # Merge the two kinds of question by when each falls due.
         chosen_due = (np.arange(len(self.candidates)) + 0.5) / (1 - audit)
         due = np.append(np.arange(1, reserved + 1) / audit, chosen_due)
         self.audited = np.argsort(due, kind="stable") < reserved
         # In the file's order, as the encoder expects.
         self.rows = np.sort(self.candidates)
-        visible = pool.take(self.rows).select(task.columns)
-        self.tutor = Tutor(Inputs(visible, task.encode(visible)), seed, max_terms)
+        encoder = task.encode(pool.take(self.rows).select(task.columns))
+        self.pool = encoder.read(pool)
+        visible = self.pool.take(self.rows).select(task.columns)
+        self.tutor = Tutor(Inputs(visible, encoder), seed, max_terms)
         self._ranked: tuple[Sequence[Answer], Ints] = ((), self.candidates)
 
     def next_row(self, answers: Sequence[Answer]) -> int | None:

@@ -10,7 +10,6 @@ import msgspec
 import numpy as np
 
 from paclearn.errors import InputError, suggestion
-from paclearn.features.encoder import Encoder
 from paclearn.guards.fresh import Watch
 from paclearn.guards.screening import independent_rows
 from paclearn.holdout.goals import BoundLoss, Finding
@@ -23,7 +22,7 @@ from paclearn.model.model import Model, load
 from paclearn.model.unit import Unit
 from paclearn.options import names, verb
 from paclearn.pipeline.batch import assemble
-from paclearn.pipeline.roles import input_columns, read_rows, used_columns
+from paclearn.pipeline.roles import encoding_for, input_columns, read_rows
 from paclearn.proof.certificate import claim, issue
 from paclearn.stored import digest
 from paclearn.tables import Labels, Table, label_key
@@ -105,6 +104,8 @@ class Session:
             if model.task != "classification" or not isinstance(model.hypothesis, Classifier):
                 raise InputError(f"--model needs a classifier, and this is a {model.task} model.")
             classes = tuple(map(str, model.hypothesis.classes))
+            table = model.read(table)
+            model.encoder.check_known(table)
         column = table.find(request.answers) if isinstance(request.answers, str) else None
         target = request.target or (model and model.target) or column or "label"
         task = Task(
@@ -114,7 +115,7 @@ class Session:
             targets=partial(Labels.of, column=target),
             learner=AutoLearner(),
             goal=BoundLoss(Error(target)),
-            encode=partial(Encoder.fit, use=used_columns(table, request)),
+            encode=encoding_for(table, request),
             unit=Unit.of(table, request.group or (model.unit.column if model else None)),
             assumptions=(_TRUE_ANSWERS,),
         )

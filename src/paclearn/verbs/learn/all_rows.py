@@ -62,6 +62,7 @@ def all_rows(
 
 def _entry(task: Task[Labels], table: Table, share: Share, seed: int, limit: float | None) -> Entry:
     encoder, fit = task.train(table, np.random.default_rng(seed))
+    table = encoder.read(table)
     hypothesis, loss, visible = fit.hypothesis, task.goal.loss, table.select(task.columns)
     assert isinstance(hypothesis, Points)
     mistakes = int(loss.values(hypothesis, table).sum())

@@ -7,7 +7,6 @@ from functools import partial
 import polars as pl
 
 from paclearn.errors import InputError
-from paclearn.features.encoder import Encoder
 from paclearn.features.roles import is_free_text
 from paclearn.features.transforms import with_transform
 from paclearn.guards.unlabelled import pool_for
@@ -20,13 +19,14 @@ from paclearn.model.unit import Unit
 from paclearn.options import flag
 from paclearn.pipeline.batch import certified_model, labelled_rows
 from paclearn.pipeline.classes import class_labels, majority_remark
-from paclearn.pipeline.roles import input_columns, used_columns
+from paclearn.pipeline.roles import encoding_for, input_columns
 from paclearn.tables import Labels, Table, read
 from paclearn.verbs.learn.all_rows import KNOWN_CLASSES, all_rows
 from paclearn.verbs.learn.choosing import named_learner
 from paclearn.verbs.learn.course import with_course_remarks
 from paclearn.verbs.learn.goal import asks_for_a_claim, classifier_goal
 from paclearn.verbs.learn.options import LearnOptions
+from paclearn.verbs.learn.targets import recoding
 from paclearn.wording import listed, quoted
 
 _READ_TEXT = ("auto", "pla", "pocket", "linear")
@@ -69,7 +69,7 @@ def classifier_model(
     learner = named_learner(request)
     if isinstance(learner, AutoLearner):
         learner = replace(learner, textbook=few or on_all_rows)
-    encode = partial(Encoder.fit, use=used_columns(table, request))
+    encode = encoding_for(table, request)
     task = Task(
         name="classification",
         target=target,
@@ -78,6 +78,7 @@ def classifier_model(
         learner=learner,
         goal=goal,
         encode=with_transform(encode, request.transform),
+        recode=recoding(table, request, target, labels),
         unit=Unit.of(table, request.group),
         checks_leaks=True,
         remarks=(majority_remark(labels),),

@@ -223,13 +223,15 @@ class Message:
     def feature(self, feature: Feature) -> None:
         """Give a feature: a plain column, or another kind and then its fields."""
         self._said.append(feature)
-        if self.either(type(feature) is Number, 7 / 8):
+        if self.either(type(feature) is Number and not feature.codes, 7 / 8):
             self.column(feature.columns[0])
             return
         self.pay(1 / 2 if isinstance(feature, Bit) else 1 / 2 / _KINDS_OF_FEATURE)
         assert isinstance(feature, msgspec.Struct)
-        for value in msgspec.structs.astuple(feature):
-            self._field(value)
+        for name, value in msgspec.structs.asdict(feature).items():
+            # A unit changes only the words.
+            if name != "unit" and not (name == "codes" and self.either(not value, 15 / 16)):
+                self._field(value)
 
     def column(self, name: str) -> None:
         """Give one of the table's columns."""

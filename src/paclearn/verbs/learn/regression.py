@@ -17,6 +17,7 @@ from paclearn.pipeline.roles import input_columns
 from paclearn.points.intervals import Intervals
 from paclearn.tables import Table
 from paclearn.verbs.learn.options import LearnOptions
+from paclearn.verbs.learn.targets import recoding
 
 _DEFAULT_COVERAGE = 0.9
 
@@ -44,7 +45,7 @@ def regression_task(
         target=target,
         notes=notes,
     )
-    return replace(task, checks_leaks=True)
+    return replace(task, checks_leaks=True, recode=recoding(table, request, target))
 
 
 def _widths(target: str, intervals: Intervals, sample: Sample) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from paclearn.errors import InputError
 from paclearn.tables import Table
 from paclearn.tables.dates import looks_dated
 from paclearn.tables.numerals import are_missing, looks_numeric
+from paclearn.tables.style import Style, round_limits
 
 Role: TypeAlias = Literal["unknown", "number", "category", "text", "date", "identifier", "ignored"]
 
@@ -29,13 +30,20 @@ class StreamColumn(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
     """A column's role, and the categories met in it, each with its number of labelled rows.
 
     Unless it is ``declared``, a role moves from unknown to number, to category and to text, at the
-    first cell that needs it.
+    first cell that needs it. Numbers keep the ``style`` of the first one.
     """
 
     name: str
     role: Role = "unknown"
     declared: bool = False
     levels: dict[str, int] = {}
+    style: Style | None = None
+
+    def number_style(self, count: float, low: float, high: float) -> Style:
+        """How its numbers were first written, with their range once there are enough of them."""
+        style = self.style or Style(self.name, "number", unit=None)
+        limits = round_limits(float(low), float(high)) if count >= 10 * _SETTLED else (None, None)
+        return msgspec.structs.replace(style, low=limits[0], high=limits[1])
 
     def first_surprise(self, table: Table, labelled: Bools) -> int:
         """The first row that this role cannot read as it should, or else the number of rows."""
@@ -67,7 +75,19 @@ class StreamColumn(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
         elif self.role == "category":
             self.declared = True
         elif self.role == "unknown" and looks_numeric(cell[0]) and not looks_dated(cell[0]):
-            self.role = "number"
+            style = row.style(self.name)
+            self.role, self.style = (
+                "number",
+                Style(
+                    self.name,
+                    "number",
+                    unit=style.unit,
+                    converts=style.converts,
+                    fractions=style.fractions,
+                    mark="," if style.mark == "," else None,
+                    had_blanks=True,
+                ),
+            )
         else:
             self.role = "date" if self.role == "unknown" and looks_dated(cell[0]) else "category"
 

@@ -14,6 +14,7 @@ from paclearn.tables import Table, label_key
 from paclearn.tables.formulas import restored
 from paclearn.tables.labels import BLANK, UNKNOWN
 from paclearn.tables.numerals import is_missing, looks_numeric
+from paclearn.tables.style import Style
 from paclearn.verbs.stream import kernels
 from paclearn.verbs.stream.columns import MOST_LEVELS, SLOTS_EACH, StreamColumn
 from paclearn.wording import quoted
@@ -80,6 +81,7 @@ class OnlineLearner:
         self.target, self.columns, self.seed = target, columns, seed
         self.classes: list[str] = []
         self.updates = 0
+        self._known: dict[str, list[str]] = {}
         self.moments = np.zeros((len(columns), 5))
         self.weights = np.zeros((1, first_slot(len(columns))), np.float32)
         self.shrinkage = np.zeros(self.weights.shape, np.float32)
@@ -91,6 +93,7 @@ class OnlineLearner:
         """Carry on from a snapshot, exactly."""
         learner = cls(saved.target, saved.columns, saved.seed)
         learner.classes, learner.updates = saved.classes, saved.updates
+        learner._known = {one.name: list(one.levels) for one in saved.columns if one.levels}
         learner.moments[:] = saved.moments
         shape = (2, len(saved.weights), learner.weights.shape[1])
         learner.weights, learner.shrinkage = np.zeros(shape, np.float32)
@@ -115,11 +118,22 @@ class OnlineLearner:
             self.ledger[used[used < kernels.FRAGMENT_SLOTS]],
         )
 
+    def styles(self) -> list[Style]:
+        """How to read the columns of numbers, and those whose categories an earlier run met."""
+        return [
+            column.number_style(moments[kernels.COUNT], *moments[-2:])
+            if column.role == "number"
+            else Style(column.name, "category")
+            for column, moments in zip(self.columns, self.moments, strict=True)
+            if column.role == "number" or (column.role == "category" and column.name in self._known)
+        ]
+
     def pieces(self, table: Table) -> Iterator[tuple[Table, Ints]]:
         """Cut a table wherever a role changes or a class appears; give each piece and its labels.
 
         Pass each piece to `run` before asking for the next. A new class has a piece to itself.
         """
+        table = table.read_as(self.styles(), self._known)
         while len(table):
             labels = self._labels(table)
             labelled, new = labels != BLANK, np.flatnonzero(labels == UNKNOWN)

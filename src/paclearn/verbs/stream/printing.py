@@ -31,7 +31,7 @@ def printable(learner: OnlineLearner) -> tuple[Encoder, Classifier]:
     for place, column in enumerate(learner.columns):
         own = weights[:, first_slot(place) : first_slot(place + 1)].astype(float)
         if column.role == "number":
-            features.append(Number(column.name))
+            features.append(Number(column.name, (column.style and column.style.unit) or ""))
             terms.append(Conjunction((Blank(features[-1]),)))
             points.append(own[:, 1].round())
             count, mean, squares = learner.moments[place, :3]
@@ -59,6 +59,7 @@ def printable(learner: OnlineLearner) -> tuple[Encoder, Classifier]:
         tuple(features),
         tuple(lexicon.column for lexicon in lexicons),
         tuple(learner.columns[place].name for place in learner.having("identifier")),
+        styles=tuple(style for style in learner.styles() if style.kind == "number"),
     )
     return encoder.narrowed(hypothesis.columns), hypothesis
 

@@ -1,0 +1,51 @@
+"""The ways of writing one category."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from paclearn.tables.numerals import is_missing
+
+_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]*0")
+_ANSWERS = dict.fromkeys(("true", "t", "yes", "y", "是"), "1")
+_ANSWERS |= dict.fromkeys(("false", "f", "no", "n", "否"), "0")
+
+
+def category_key(text: str) -> str:
+    """Return what stays the same across savings: 1.0 is ``1``, TRUE is ``true``, accents join."""
+    if not text.isascii():
+        return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    if "." in text and _DECIMAL.fullmatch(text):
+        return text.rstrip("0").rstrip(".")
+    return text.lower() if len(text) < 6 and text.lower() in ("false", "true") else text
+
+
+def loose_key(level: str, answers: bool = False) -> str:
+    """Drop letter case, spacing and leading zeros. Among ``answers``, yes and true are 1.
+
+    >>> loose_key("New_York"), loose_key("02139"), loose_key("Yes", answers=True)
+    ('new york', '2139', '1')
+    """
+    key = " ".join(unicodedata.normalize("NFKC", level).casefold().replace("_", " ").split())
+    if key.isdigit():
+        return key.lstrip("0") or "0"
+    return _ANSWERS.get(key, key) if answers else key
+
+
+def matched(levels: Iterable[str], known: Sequence[str], blanks: bool) -> list[str | None]:
+    """Spell each level as the one known category that it can only mean, if there is one.
+
+    If the known column had ``blanks``, a marker such as NA that is not known is one: None.
+    """
+    answers = {loose_key(one, True) for one in known if not is_missing(one)} <= {"0", "1"}
+    meanings: dict[str, str | None] = {}
+    for one in known:
+        key = loose_key(one, answers)
+        meanings[key] = None if key in meanings else one
+    exact = set(known)
+
+    def match(level: str) -> str | None:
+        meaning = level if level in exact else meanings.get(loose_key(level, answers))
+        return meaning or (None if blanks and is_missing(level) else level)
+
+    return list(map(match, levels))

@@ -1,0 +1,95 @@
+"""What a model remembers of how a column was written."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from paclearn.arrays import Bools, Floats, Ints
+from paclearn.stored import Stored
+
+Kind = Literal["number", "category", "date"]
+
+NO_ROWS = np.empty(0, dtype=np.int64)
+_YEAR = 366
+
+
+class Style(Stored, frozen=True, tag="style", omit_defaults=True):
+    """How the training file wrote a column. Later cells are read by this, each by itself.
+
+    Attributes
+    ----------
+    header
+        The name as the file wrote it, if that differs.
+    unit
+        What a bare number counts. None in a model that did not record it.
+    converts
+        Whether the column mixed units, such as hours and minutes, so that they are converted.
+    fractions
+        Whether a spreadsheet held the numbers as percentages, so that 12% is 0.12.
+    blanks, voids
+        The words and units, and the numbers, that are read as blanks.
+    mark, order
+        The decimal mark and the order of a date's parts, if the cells showed one.
+    first_year
+        The first of the hundred years that two digits stand for, if years were so written.
+    low, high, whole
+        Round limits around the values, and whether the cells were all whole numbers.
+    unknown
+        The share of the cells whose category was too rare to keep.
+    """
+
+    column: str
+    kind: Kind
+    header: str | None = None
+    unit: str | None = ""
+    converts: bool = False
+    fractions: bool = False
+    blanks: tuple[str, ...] = ()
+    voids: tuple[float, ...] = ()
+    mark: Literal[".", ","] | None = None
+    order: Literal["dmy", "mdy", "ymd"] | None = None
+    first_year: int | None = None
+    low: float | None = None
+    high: float | None = None
+    whole: bool = False
+    had_blanks: bool = False
+    unknown: float = 0.0
+
+    def fits(self, values: Floats) -> Bools:
+        """Which values are believable: not ten times too large or small, nor years astray."""
+        if self.low is None or self.high is None:
+            return ~np.isnan(values)
+        if self.kind == "date":
+            return (values >= self.low - _YEAR) & (values <= self.high + 5 * _YEAR)
+        fits: Bools = np.abs(values) / 10 <= max(-self.low, self.high)
+        if self.low > 0:
+            fits &= values >= self.low / 10
+        return fits & (values == np.rint(values)) if self.whole else fits
+
+
+class Parsed(NamedTuple):
+    """Cells' values, the rows that gave none though not blank, and the ambiguous of those.
+
+    ``style`` holds the conventions that were followed.
+    """
+
+    values: Floats
+    style: Style
+    strays: Ints = NO_ROWS
+    ambiguous: Ints = NO_ROWS
+
+
+def round_limits(low: float, high: float) -> tuple[float | None, float | None]:
+    """Widen a range to round numbers, which leave some room and give no row's value away.
+
+    >>> round_limits(18, 67), round_limits(0.02, 0.97)
+    ((10.0, 80.0), (0.0, 1.1))
+    """
+    span = (high - low) or abs(high) or 1.0
+    if not 1e-300 < span < 1e300 or math.isnan(low):
+        return None, None
+    step = 10.0 ** math.floor(math.log10(span / 2))
+    first = math.floor((low - span / 10) / step) * step
+    last = math.ceil((high + span / 10) / step) * step
+    return float(f"{max(first, 0) if low >= 0 else first:.15g}"), float(f"{last:.15g}")
