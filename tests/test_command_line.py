@@ -42,7 +42,7 @@ def test_learn_show_and_predict(run):
     new = applicants(50, 1).select(pl.col("home").alias(" HOME "), "income", "grade")
     new.write_csv("new.csv")
     output = pl.read_csv(io.StringIO(run("predict model.json new.csv --keep grade")[1]))
-    assert output.columns == ["grade", "prediction", "points", "probability", "band"]
+    assert output.columns == ["grade", "prediction", "points", "probability", "band", "doubts"]
     assert output["prediction"].to_list() == paclearn.load("model.json").predict(new).tolist()
     listed = json.loads(run("predict model.json new.csv --json")[1])["predictions"]
     assert [row["prediction"] for row in listed] == output["prediction"].to_list()
@@ -97,7 +97,8 @@ def test_a_new_category_is_counted(run):
     run("learn loans.csv --out model.json")
     Path("new.csv").write_text("income,home\n30,boat\n30,own \n30,own\n")
     _, output, notes = run("predict model.json new.csv")
-    assert output.split()[2] == output.split()[3]
+    assert output.splitlines()[2] == output.splitlines()[3]
+    assert output.splitlines()[1].endswith("home is unknown")
     assert "1 cell of home" in notes
     Path("new.csv").write_text("income,home\n,own\n,rent\n")
     assert "income is blank in every row" in run("predict model.json new.csv")[2]

@@ -62,7 +62,7 @@ def test_loading_knows_the_home_of_every_stored_kind():
 
 
 def test_the_description_code_has_room_for_every_kind_of_feature():
-    assert len(members(Feature)) <= description._KINDS_OF_FEATURE
+    assert len(members(Feature)) - 1 <= description._KINDS_OF_FEATURE  # Bit has its own share.
 
 
 def test_no_class_name_is_used_twice():

@@ -22,6 +22,7 @@ class Dialect:
     double: Callable[[float], str] = number
     truths: tuple[str, str] = ("False", "True")
     null: str
+    blank: str
     both: str
     negation: str
     among: str
@@ -109,6 +110,7 @@ DUCKDB = SqlDialect(
     comment="-- {}",
     double=_with_exponent,
     null="NULL",
+    blank="NULL",
     both=" AND ",
     negation="NOT ({})",
     among="{} IN ({})",
@@ -159,6 +161,7 @@ PYTHON = Dialect(
     double=lambda value: repr(float(value)),
     comment="# {}",
     null="None",
+    blank="nan",
     both=" and ",
     negation="not ({})",
     among="{} in [{}]",
@@ -174,6 +177,7 @@ JAVASCRIPT = Dialect(
     comment="",
     truths=('"False"', '"True"'),
     null="null",
+    blank="NaN",
     both=" && ",
     negation="!({})",
     among="[{1}].includes({0})",

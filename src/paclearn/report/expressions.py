@@ -196,6 +196,20 @@ class Writer:
     def value(self, feature: Feature) -> str:
         """A feature as a double, or blank."""
         dialect = self.dialect
+        if feature.codes:
+            cell = self.value(
+                feature.raw if isinstance(feature, Number) else Date(feature.columns[0])
+            )
+            coded = [
+                (
+                    dialect.both.join(
+                        f"{cell} {sign} {dialect.double(code)}" for sign in (">=", "<=")
+                    ),
+                    dialect.blank,
+                )
+                for code in feature.codes
+            ]
+            return self._choice(coded, self.value(feature.raw))
         match feature:
             case Number(column):
                 return self.cell(dialect.number, column)

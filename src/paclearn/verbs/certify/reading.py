@@ -81,6 +81,9 @@ class Reader:
 
     def __call__(self, batch: Table) -> Reading:
         """Count one batch. Every row that is certified on passes through here."""
+        if self.model is not None:
+            batch = self.model.encoder.read(batch)
+            self.model.check(batch.name, self.model.encoder.doubts(batch)[0])
         table = self._with_target(batch)
         unit = self._unit(table)
         shared = {key: table.cells(name) for key, name in self._shared(unit).items()}

@@ -43,7 +43,7 @@ _RANGES = {
     (True, True, False): 1 / 16,
 }
 _BLANK = 1 / 16
-# No fewer than there are; a test counts them.
+# No fewer than there are besides Bit; a test counts them.
 _KINDS_OF_FEATURE = 8
 
 
