@@ -1,9 +1,10 @@
 """The results of lm-evaluation-harness and of Inspect, as one row for each question."""
 
 import json
+import os
 import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,24 +22,25 @@ _HARNESS_TOTALS = re.compile(rb'\s*\{\s*"results"\s*:\s*\{')
 _INSPECT = re.compile(rb'\s*\{\s*"version"\s*:\s*\d+\s*,\s*"status"\s*:')
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
 _WORDS = {"yes": 1, "true": 1, "no": 0, "false": 0}
-_NOT_METRICS = {"doc_id", "target", "filter", "doc_hash", "prompt_hash", "target_hash"}
+_NOT_METRICS = ("task", "doc_id", "target", "doc_hash", "filter", "prompt_hash", "target_hash")
 
 
 def read_evaluation(path: Path) -> Table | None:
-    """Read the harness's samples, or an Inspect log; return None for any other file."""
-    path = path.expanduser() if path.suffix in (".eval", ".json", ".jsonl") else Path()
-    if not path.is_file():
+    """Read the harness's samples, a folder of those, or an Inspect log; None for anything else."""
+    path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own can raise)
+    if os.path.isdir(path) and (files := sorted(path.glob("samples_*.jsonl"))):  # noqa: PTH112
+        return _harness(path.absolute().name, files)
+    if path.suffix not in (".eval", ".json", ".jsonl") or not os.path.isfile(path):  # noqa: PTH113
         return None
     with path.open("rb") as file:
         head = file.read(200)
     if _HARNESS_TOTALS.match(head):
         raise InputError(
             f"{path.name} has only totals. Run lm_eval with its log_samples option, and give the "
-            "samples file of one task."
+            "samples file of a task, or their folder."
         )
     if _HARNESS.match(head):
-        with library_errors(path.name, "the samples of lm-evaluation-harness"):
-            return _harness(path)
+        return _harness(path.name, [path])
     if not (path.suffix == ".eval" or _INSPECT.match(head)):
         return None
     if sys.version_info >= (3, 14):
@@ -62,24 +64,29 @@ def _plain(fields: Any, prefix: str = "") -> dict[str, Any]:
     return {prefix + key: value for key, value in items if not isinstance(value, dict | list)}
 
 
-def _harness(path: Path) -> Table:
+def _harness(name: str, files: list[Path]) -> Table:
     """It writes a line for each question and filter, and names a total "metric,filter"."""
     rows: dict[Any, dict[str, Any]] = {}
     metrics: dict[tuple[Any, str], dict[str, Any]] = {}
-    with path.open("rb") as file:
-        for sample in map(json.loads, filter(bytes.strip, file)):
-            key, own = (sample["doc_id"], sample.get("filter", "none")), _plain(sample)
-            if key in metrics:
-                raise InputError(
-                    f"{path.name} has doc_id {key[0]} twice. Give one run of one task."
-                )
-            metrics[key] = {name: own[name] for name in own if name not in _NOT_METRICS}
-            known = {name: own[name] for name in ("doc_id", "target", "doc_hash") if name in own}
-            rows[key[0]] = known | _plain(sample["doc"], "doc.")
-    several = len({name for _, name in metrics}) > 1
-    for (question, name), own in metrics.items():
-        rows[question] |= {f"{key},{name}" if several else key: own[key] for key in own}
-    return from_records(list(rows.values()), path.name)
+    for path in files:
+        task = re.sub(r"^samples_|_\d{4}-\d\d-\d\dT[\d.-]+$", "", path.stem)
+        with library_errors(path.name, "lm-evaluation-harness's samples"), path.open("rb") as file:
+            for sample in map(json.loads, filter(bytes.strip, file)):
+                own = {"task": task, **_plain(sample)}
+                question = task, own["doc_id"], own.get("doc_hash")
+                if (key := (question, own.get("filter", "none"))) in metrics:
+                    raise InputError(
+                        f"{name} has doc_id {key[0][1]} of {task} twice. Give one run."
+                    )
+                metrics[key] = {field: own[field] for field in own if field not in _NOT_METRICS}
+                rows[question] = {field: own[field] for field in _NOT_METRICS[:4] if field in own}
+                rows[question] |= _plain(sample["doc"], "doc.")
+    filters = Counter(question for question, _ in metrics)
+    for (question, way), own in metrics.items():
+        rows[question] |= {
+            f"{key},{way}" if filters[question] > 1 else key: own[key] for key in own
+        }
+    return from_records(list(rows.values()), name)
 
 
 def _inspect(name: str, log: dict[str, Any], samples: Any) -> Table:

@@ -12,15 +12,17 @@ from paclearn.model.hypothesis import Classifier, Hypothesis
 from paclearn.model.loss import Loss
 from paclearn.model.model import Model
 from paclearn.model.rates import Cost
+from paclearn.points.scoring import Scoring
 from paclearn.proof.certificate import Claim, Side
 from paclearn.tables import Table
+from paclearn.verbs.certify.answers import SetCoverage
 from paclearn.verbs.certify.classes import Classes
 from paclearn.verbs.certify.means import Means, gain
 from paclearn.verbs.certify.options import CertifyOptions
 from paclearn.verbs.certify.scores import Abstaining, ClassSets, Ranks
 from paclearn.verbs.certify.subjects import Subject, lead
 from paclearn.verbs.certify.truths import positive_of
-from paclearn.wording import listed, number, quoted
+from paclearn.wording import listed, number
 
 
 class Candidate(NamedTuple):
@@ -174,7 +176,11 @@ def _abstaining(request: CertifyOptions, answers: Subject) -> Subject:
 def _of_model(
     request: CertifyOptions, name: str, model: Model, demands: tuple[Demand, ...]
 ) -> list[Subject]:
-    request.refuse("needs --probabilities, or a model that gives them", "coverage")
+    has_sets = (
+        isinstance(model.hypothesis, Scoring) and model.hypothesis.card.least_chance is not None
+    )
+    if not has_sets:
+        request.refuse("needs --probabilities, or a model that gives sets of classes", "coverage")
     if model.target is None:
         request.refuse("does not apply: this model was learnt without labels", "target")
     hypothesis, target = model.hypothesis, str(model.target)
@@ -190,7 +196,15 @@ def _of_model(
         saved = (_promise(one, target, hypothesis) for one in promises(model))
         if request.abstain is None:
             demands += tuple(one for one in saved if one and loss_of(one) not in replaced)
-        return _of_answers(request, name, target, demands, model)
+        subjects = _of_answers(request, name, target, demands, model)
+        levels = [
+            request.coverage,
+            *(one.limit for one in promises(model) if one.loss == "coverage"),
+        ]
+        if has_sets and (level := next(filter(None, levels), None)):
+            covering = Demand(f"coverage>={number(level)}", "mean", False, level)
+            subjects.append(Means(request, SetCoverage(target), (covering,), hypothesis, target))
+        return subjects
     options = (*request.two_class_options, "against", "judge")
     request.refuse(f"is for classifiers, and this is a {model.task} model", *options)
     quantity = model.loss.quantity("")
@@ -220,11 +234,7 @@ def _promise(saved: Claim, target: str, hypothesis: Classifier) -> Demand | None
         start = {"error": "error<=", "cost": "cost<=", "AUC": "auc>="}.get(saved.loss)
         return parse(start + number(saved.limit)) if start else None
     for label in reversed(hypothesis.classes):
-        for metric in (
-            ("fpr", "fnr", "fdr", "f1")
-            if quoted(label) in saved.subset or len(hypothesis.classes) == 2
-            else ()
-        ):
+        for metric in ("fpr", "fnr", "fdr", "f1"):
             demand = Demand("", metric, metric != "f1", saved.limit, str(label))
             loss = requirement_of(demand, target, hypothesis.classes).loss
             if loss.quantity("").subset == saved.subset:

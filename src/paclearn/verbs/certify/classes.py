@@ -38,6 +38,7 @@ from paclearn.verbs.certify.subjects import (
     Tally,
     kept,
     lead,
+    mean_of,
 )
 from paclearn.verbs.certify.truths import (
     Truths,
@@ -75,7 +76,9 @@ class Classes:
 
     @property
     def _incumbent(self) -> str | None:
-        return self.rival or self.request.incumbent(self.name)
+        return self.rival or self.request.incumbent(
+            self.name if self.model is None else "prediction"
+        )
 
     @property
     def _positive(self) -> Label | None:
@@ -163,8 +166,13 @@ class Classes:
             f"{number(scores.cut)}, else {quoted(labels[0])}"
         )
         only = asked[0][1] if len({loss for _, loss in asked}) == 1 else None
-        strictest = (max, min)[only.code] if isinstance(only, ClassError) else None
-        return found._replace(cut=scores.cut, rule=rule, strictest=strictest)
+        found = found._replace(cut=scores.cut, rule=rule)
+        if not isinstance(only, ClassError):
+            return found
+        return found._replace(
+            strictest=(max, min)[only.code],
+            seen=lambda cut: mean_of(sample, only.values(scores.with_cut(cut), sample.held_out)),
+        )
 
     def _main(self, labels: tuple[Label, ...]) -> Loss[Any]:
         """The cost, where mistakes have prices, and else the error."""
@@ -245,8 +253,7 @@ class Classes:
     def _comparison(self, sample: Tally, main: Loss[Any], *both: Predictions) -> str:
         quantity = main.quantity("")
         show = percent if quantity.form == "share" else "{:.3g}".format
-        units = (sample.unit_losses(main.values(one, sample.held_out)) for one in both)
-        own, theirs = (show(float(values @ counts / counts.sum())) for values, counts in units)
+        own, theirs = (show(mean_of(sample, main.values(one, sample.held_out))) for one in both)
         return (
             f"The {quantity.loss} seen is {own} for {quoted(self.name)}, and {theirs} for "
             f"{quoted(self.request.against)}."

@@ -73,12 +73,12 @@ def run_gate(
         whole, rest = share.split([("all rows", 1 - _GROUPS_SHARE), ("--each", _GROUPS_SHARE)])
     parts = whole.split([("one of the things measured", 1 / len(subjects))] * len(subjects))
     found = [one.assess(tallies[at], parts[at]) for at, one in enumerate(subjects)]
-    asks = [(ask, None) for one in found for ask in one.asks]
+    asked = sum(len(one.asks) for one in found)
     within: list[tuple[Ask, Group | None]] = []
-    if groups and not asks:
+    if groups and not asked:
         raise InputError("--each needs a requirement. For bounds without one, there is --by.")
     if groups:
-        count = len(asks) * len(groups)
+        count = asked * len(groups)
         shares = iter(
             rest.weighted(*spare).split([("one requirement in one group", 1 / count)] * count)
         )
@@ -93,7 +93,7 @@ def run_gate(
                 parts = [next(shares) for _ in groups]
                 found[place], searched = _one_cut(found[place], subject, tally, groups, parts)
                 within += searched
-    every = [*asks, *within]
+    every = [*((ask, None) for one in found for ask in one.asks), *within]
     failing = share.one_of(max(len(every), 1), "requirements that might fail").weighted(*spare)
     decided = [check(ask, group and str(group), share, failing) for ask, group in every]
     # A limit that only the check's own bound meets is no shortfall of the certificate.
@@ -149,7 +149,7 @@ def _one_cut(
             "With --each, a cut can be found for one limit on a false-positive rate, a recall or "
             "a coverage. For others, fix the cut on other rows, and certify its predictions."
         )
-    searches, asks = [found], list[tuple[Ask, Group | None]]()
+    searches = [found]
     for group, share in zip(groups, shares, strict=True):
         counts = tally.counts * group.covers(tally.held_out)
         try:
@@ -157,10 +157,13 @@ def _one_cut(
         except InputError as error:
             raise InputError(f"Where {group}: {error.for_command_line}") from error
         searches.append(own._replace(remarks=[f"Where {group}: {one}" for one in own.remarks]))
-        made = group.labelled(own.asks[0].claim)
-        asks += [(ask._replace(claim=made), group) for ask in own.asks]
     chosen = found.strictest(searches, key=lambda one: one.cut)
+    asks: list[tuple[Ask, Group | None]] = []
+    for own, place in zip(searches, (None, *groups), strict=True):
+        made = own.asks[0].claim if place is None else place.labelled(own.asks[0].claim)
+        seen = own.seen(chosen.cut) if own.seen else None
+        asks += [(ask._replace(claim=made, observed=seen), place) for ask in own.asks]
     remarks = [remark for one in searches if not one.asks[0].claim.met for remark in one.remarks]
-    remarks.append("The cut is the strictest of the groups' own, at which each was observed.")
-    kept = [found.asks[0].claim]
-    return found._replace(claims=kept, cut=chosen.cut, rule=chosen.rule, remarks=remarks), asks
+    overall = [ask for ask, place in asks if place is None]
+    found = chosen._replace(claims=[overall[0].claim], asks=overall, labelled=found.labelled)
+    return found._replace(notes=searches[0].notes, remarks=remarks), asks[len(overall) :]

@@ -16,6 +16,7 @@ from paclearn.pipeline.roles import with_target
 from paclearn.tables import Label, Labels, Table, label_key, read
 from paclearn.tables.evaluations import read_evaluation
 from paclearn.verbs.certify.options import CertifyOptions
+from paclearn.verbs.certify.truths import check_answered
 from paclearn.wording import counted, listed, quoted
 
 _COLUMNS = ("prediction", "score", "loss", "each", "group", "judge", "abstain", "against")
@@ -155,6 +156,11 @@ def _with_incumbent(request: CertifyOptions, table: Table) -> CertifyOptions:
             source = column if other.has(column) else spare[0]
         elif len(request.rivals) > 1:
             raise InputError(f"Keep only the key and the incumbent's column in {other.name}.")
+        # A log cannot be edited, so there a run that failed counts as the incumbent's best.
+        if log is None or request.has("prediction"):
+            check_answered(other, source, str(request.target))
+        elif failed := np.count_nonzero(other.blanks(source)):
+            notes.append(f"{other.name} lacks {counted(failed, 'score')}: counted as the best.")
         columns[request.incumbent(column)] = other.cells(source)
         notes += [f"The incumbent is {quoted(source)} in {other.name}."] * (source != column)
     table = replace(table.joined(Table.from_columns(columns)), notes=tuple(notes))

@@ -18,6 +18,7 @@ from paclearn.tables import Table, read
 from paclearn.verbs.certify.counting import COUNT, SLICE, Counts
 from paclearn.verbs.certify.options import CertifyOptions
 from paclearn.verbs.certify.subjects import TRUTH, Subject, Tally, kept
+from paclearn.verbs.certify.truths import check_answered
 from paclearn.wording import quoted
 
 _UNIT = "unit"
@@ -135,20 +136,11 @@ class Reader:
                     f"{quoted(name)} is named twice. The target, each candidate and the incumbent "
                     "must be different columns."
                 )
-        labelled = None
         if self.target is not None and self.truth is not None:
             truth = table.columns[table.find(self.truth)]
             table = replace(table, columns={**table.columns, self.target: truth})
-        joined = f" in {self.request.against}"
-        incumbents = [name for name in table.names if name.endswith(joined)]
-        for name in incumbents if self.request.has("on") else self.request.named("against"):
-            labelled = True if self.target is None else ~table.blanks(self.target)
-            if (blank := table.blanks(name) & labelled).any():
-                raise InputError(
-                    f"{table.name}, {table.place(int(blank.argmax()))}: {quoted(name)} is blank, "
-                    "which would count in the challenger's favour. Compare on rows that both "
-                    "answered."
-                )
+        if self.request.has("against") and not self.request.has("on"):
+            check_answered(table, self.request.against, self.target)
         return table
 
     def tally(self, reading: Reading, place: int) -> Tally:

@@ -10,22 +10,26 @@ _MOST_IN_VIEW = 12
 
 
 def markdown(result: Certification) -> str:
-    """The verdict and the table. In a long one, the checks that pass are folded away."""
+    """The verdict and the table. In a long one, the groups that pass are folded away."""
     title = f"Release gate: {result.verdict}" if result.verdict else "Certificate"
     parts = [f"## {title}", *map(_text, filter(None, [result.origin, result.rule]))]
     if result.checks:
         head, *rows = result.table
-        passed = [row for row in rows if row[head.index("Verdict")] == "pass"]
-        folded = passed if len(rows) > _MOST_IN_VIEW else []
+        pairs = zip(rows, result.checks, strict=True)
+        folded = [row for row, one in pairs if one.subset and one.verdict == "pass"]
+        folded *= len(rows) > _MOST_IN_VIEW
         if shown := [row for row in rows if row not in folded]:
             parts.append(_table(head, shown))
         if folded:
-            summary = f"<summary>{len(folded):,} checks that pass</summary>"
+            summary = f"<summary>{len(folded):,} more that pass, in groups</summary>"
             parts.append(f"<details>{summary}\n\n{_table(head, folded)}\n\n</details>")
     promise = str(result.overall).splitlines()
     lines = [*result.ruling[1:], *result.remarks, *promise, *result.others, *result.legend]
     for line in [*lines, *(f"Note: {note}" for note in result.notes)]:
-        parts.append(f"- {_text(line[4:])}" if line.startswith("  - ") else _text(line))
+        if line.startswith("  - "):
+            parts[-1] += f"\n- {_text(line[4:])}"
+        else:
+            parts.append(_text(line))
     return "\n\n".join(parts) + "\n"
 
 

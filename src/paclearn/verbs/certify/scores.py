@@ -24,7 +24,7 @@ from paclearn.verbs.certify.classes import Classes, score_cells, score_losses
 from paclearn.verbs.certify.counting import SCORE
 from paclearn.verbs.certify.means import Means
 from paclearn.verbs.certify.options import CertifyOptions
-from paclearn.verbs.certify.subjects import TRUTH, Ask, Cells, Found, Tally, kept, lead
+from paclearn.verbs.certify.subjects import TRUTH, Ask, Cells, Found, Tally, kept, lead, mean_of
 from paclearn.verbs.certify.truths import truths
 from paclearn.wording import counted, listed, number, quoted
 
@@ -239,8 +239,11 @@ class ClassSets:
         )
         lacking = sample.counts[chances < 0].sum()
         notes = [f"The true class has no probability in {counted(lacking, 'row')}: never covered."]
-        ask = Ask(
-            Demand(f"coverage>={number(coverage)}", "coverage", False, coverage), covered, sample
-        )
+
+        def seen(cut: float) -> float:
+            return mean_of(sample, 1.0 * (chances >= cut))
+
+        demand = Demand(f"coverage>={number(coverage)}", "coverage", False, coverage)
+        ask = Ask(demand, covered, sample, observed=seen(cut))
         labelled = int(sample.counts.sum())
-        return Found([covered], [ask], labelled, notes * bool(lacking), (), cut, rule, min)
+        return Found([covered], [ask], labelled, notes * bool(lacking), (), cut, rule, min, seen)

@@ -45,7 +45,7 @@ class Gauge(Protocol):
     def other_side(self, sample: Sample, share: Share, limit: float | None) -> Claim | None:
         """Bound how good it can be, with those cells at their best; None if that is unknown."""
 
-    def observed(self, sample: Sample) -> tuple[float, int] | None:
+    def observed(self, sample: Sample) -> tuple[float, int | None] | None:
         """Its value and the units behind it, where the evidence of a bound does not show them."""
 
 
@@ -56,12 +56,14 @@ class Ask(NamedTuple):
     claim: Claim
     sample: Sample
     gauge: Gauge | None = None
+    observed: float | None = None
 
 
 class Found(NamedTuple):
     """Claims that hold together, the main one first, and the requirements among them.
 
-    ``strictest`` picks, of several cuts that each keep a promise, one that keeps them all.
+    ``strictest`` picks, of several cuts that each keep a promise, one that keeps them all, and
+    ``seen`` gives the promised loss on these rows at any cut.
     """
 
     claims: Sequence[Claim]
@@ -72,6 +74,7 @@ class Found(NamedTuple):
     cut: float | None = None
     rule: str | None = None
     strictest: Callable[..., Any] | None = None
+    seen: Callable[[float], float] | None = None
 
 
 class Subject(Protocol):
@@ -88,6 +91,12 @@ class Subject(Protocol):
 
     def versus(self, column: str) -> "Subject | None":
         """The subject whose main claim is the lead over another candidate, if there is one."""
+
+
+def mean_of(sample: Sample, values: Floats) -> float:
+    """The mean over the units that have a value, or NaN if none has."""
+    means, counts = sample.unit_losses(values)
+    return float(means @ counts / counts.sum()) if len(counts) else np.nan
 
 
 def lead(request: CertifyOptions, quantity: str) -> Demand:
@@ -137,12 +146,10 @@ class LossGauge:
             return None
         return sample.measure_other_side(*self.lenient, share, limit)
 
-    def observed(self, sample: Sample) -> tuple[float, int] | None:
+    def observed(self, sample: Sample) -> tuple[float, int | None] | None:
         if self.filled is None:
             return None
-        values, counts = sample.unit_losses(self.filled.values(self.hypothesis, sample.held_out))
-        n = int(counts.sum())
-        return (float(values @ counts) / n if n else np.nan), n
+        return mean_of(sample, self.filled.values(self.hypothesis, sample.held_out)), None
 
 
 @dataclass(frozen=True)

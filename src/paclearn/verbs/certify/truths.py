@@ -82,10 +82,13 @@ def positive_of(request: CertifyOptions, demands: tuple[Demand, ...]) -> Label |
     return None if label_key(name := named.pop()) in {"0", "-1"} else name
 
 
-def strays(sample: Tally, column: str, classes: tuple[Label, ...]) -> list[tuple[str, int]]:
+def strays(
+    sample: Tally, column: str, classes: tuple[Label, ...], *, blanks: bool = False
+) -> list[tuple[str, int]]:
     """The values of a column that are no class, with their rows, the commonest first."""
-    unknown = Labels.of(sample.held_out, column, classes).codes == UNKNOWN
+    places = Labels.of(sample.held_out, column, classes).codes
     codes, levels = sample.held_out.spellings(column)
+    unknown = (places == UNKNOWN) | (blanks & (places < 0) & (codes >= 0))
     totals = np.bincount(codes[unknown], sample.counts[unknown]).astype(int)
     return [(levels[at], totals[at]) for at in np.argsort(-totals, kind="stable") if totals[at]]
 
@@ -96,6 +99,18 @@ def examples(found: list[tuple[str, int]]) -> str:
     return f"{counted(sum(rows for _, rows in found), 'row')} (such as {some})"
 
 
+def check_answered(table: Table, incumbent: str, target: str | None) -> None:
+    """Stop if an incumbent is blank on a row that has a label."""
+    blank = table.blanks(incumbent)
+    if blank.any() and target is not None and table.has(target):
+        blank = blank & ~table.blanks(target)
+    if blank.any():
+        raise InputError(
+            f"{table.name}, {table.place(int(blank.argmax()))}: {quoted(incumbent)} is blank, "
+            "which would count in the challenger's favour. Compare on rows that both answered."
+        )
+
+
 def check_incumbent(
     sample: Tally, column: str, name: str, target: str, classes: tuple[Label, ...]
 ) -> None:
@@ -104,13 +119,9 @@ def check_incumbent(
     Among many rare classes, a few answers may name one that these rows happen to lack. The classes
     seen just once say how many rows that can explain (Good, 1953).
     """
-    table, found = sample.held_out, strays(sample, column, classes)
+    table, found = sample.held_out, strays(sample, column, classes, blanks=True)
     once = np.count_nonzero(np.bincount(table.spellings(target)[0], sample.counts) == 1)
-    blank = Labels.of(table, column, classes).codes == -1
-    if blank.any():
-        found.insert(0, ("a blank", int(sample.counts[blank].sum())))
-    missing = blank.any() or any(is_missing(text) for text, _ in found)
-    if missing or sum(rows for _, rows in found) > 2 * once:
+    if any(is_missing(text) for text, _ in found) or sum(rows for _, rows in found) > 2 * once:
         raise InputError(
             f"{quoted(name)} is not one of the labels in {examples(found)}, which would count in "
             "the challenger's favour. Give the incumbent's predicted labels, on rows that both "

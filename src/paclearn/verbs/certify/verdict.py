@@ -126,13 +126,14 @@ def check(
     A false pass of a whole gate needs one particular bound to be false, so each is taken at all of
     ``passing``. Any of them could give a false fail, so ``failing`` is one check's part of delta.
     """
-    demand, joint, sample, gauge = ask
+    demand, joint, sample, gauge, observed = ask
     limit = demand.loss_limit
     alone = claim(joint, joint.evidence, joint.share if gauge is None else passing, limit)
     other = need = None
-    observed, units = _observed(alone), alone.units
+    observed, units = _observed(alone) if observed is None else observed, alone.units
     if gauge is not None:
-        observed, units = gauge.observed(sample) or (observed, units)
+        observed, rows = gauge.observed(sample) or (observed, None)
+        units = rows or units
         if not alone.met:
             other = gauge.other_side(sample, failing, limit)
     refutation = other if other and other.met and other.bound != limit else None
