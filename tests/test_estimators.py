@@ -150,8 +150,9 @@ def test_a_memoriser_earns_no_certificate_from_its_training_rows_or_from_groups(
     certificate = CertifiedClassifier(memoriser).fit(visits, y[groups], groups).certificate_
     assert (certificate.unit, certificate.units) == ("group", 100)
     assert certificate.bound > 0.5
-    with pytest.raises(InputError, match="repeats"):
-        CertifiedClassifier(memoriser).fit(X[groups], y[groups])
+    assert CertifiedClassifier(memoriser).fit(X[groups], y[groups]).certificate_.bound > 0.5
+    with pytest.raises(InputError, match=r"tight clusters.*groups"):
+        CertifiedClassifier(memoriser).fit(visits, y[groups])
 
 
 def test_a_half_with_one_class_does_not_stop_it():

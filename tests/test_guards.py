@@ -8,10 +8,12 @@ import pytest
 
 import paclearn
 from paclearn import InputError
-from paclearn.guards.copies import check_copies
-from paclearn.guards.overlap import check_overlap, check_sketch
+from paclearn.guards.copies import find_repeats
+from paclearn.guards.doubts import Doubt
+from paclearn.guards.hashes import Repeats
+from paclearn.guards.overlap import Sketched, find_overlap, find_sketched
 from paclearn.model.sketch import Sketch, content_hashes
-from paclearn.tables import Labels, read
+from paclearn.tables import read
 
 QUICK = {"learner": "threshold"}
 
@@ -45,32 +47,34 @@ COPYINGS = {
 }
 
 
-def guard_copies(frame):
+def repeats_of(frame):
     table = read(frame)
-    labels = Labels.of(table, table.names[-1])
-    check_copies(table, table.names, content_hashes(table, table.names), labels)
+    return find_repeats(table, table.names, content_hashes(table, table.names), table.names[-1])
+
+
+def overlaps(sketch, hashes):
+    seen = Sketched(sketch, Repeats().adding(hashes, 10**6), len(hashes), int(hashes.sum()))
+    return find_sketched("test", [seen]) is not None
 
 
 @pytest.mark.parametrize("copying", COPYINGS)
 @pytest.mark.parametrize("n", [300, 3000])
-def test_copies_stop(copying, n):
+def test_copies_are_seen_and_only_oversampling_stops(copying, n):
     for seed in range(10):
-        with pytest.raises(InputError, match=r"look copied.*repeats=.copies"):
-            guard_copies(COPYINGS[copying](continuous(n, seed, positives=1.2), seed))
+        found = repeats_of(COPYINGS[copying](continuous(n, seed, positives=1.2), seed))
+        assert isinstance(found, Doubt) if copying == "oversampled" else found is True
 
 
 @pytest.mark.parametrize(("name", "rare"), [("tables/mushroom.csv", "p"), ("sms-spam.csv", "spam")])
-def test_copies_stop_where_every_row_has_a_near_miss(public_data, name, rare):
+def test_copies_are_seen_where_every_row_has_a_near_miss(public_data, name, rare):
     frame = pl.read_csv(public_data / name)
-    for copied in (pl.concat([frame] * 2), pl.concat([frame] * 4), oversampled(frame, 0, rare)):
-        with pytest.raises(InputError, match="look copied"):
-            guard_copies(copied)
+    assert repeats_of(pl.concat([frame] * 2)) is repeats_of(pl.concat([frame] * 4)) is True
+    assert "oversampling" in repeats_of(oversampled(frame, 0, rare)).cause
 
 
-def test_copies_with_new_identifiers_stop():
-    frame = pl.concat([continuous(200)] * 2).with_row_index("id")
-    with pytest.raises(InputError, match="look copied"):
-        paclearn.learn(frame, **QUICK)
+def test_copies_with_new_identifiers_count_once_at_most():
+    model = paclearn.learn(pl.concat([continuous(200)] * 2).with_row_index("id"), **QUICK)
+    assert model.certificate.units < 70
 
 
 def test_declared_copies_give_the_certificate_of_the_originals():
@@ -84,7 +88,7 @@ def test_declared_copies_give_the_certificate_of_the_originals():
 @pytest.mark.parametrize(("n", "columns"), [(100, 2), (400, 4), (400, 6), (4000, 3), (4000, 8)])
 def test_chance_repeats_go_through_whole(n, columns, one_hot):
     for seed in range(15):
-        guard_copies(small_domain(n, seed, columns, one_hot))
+        assert not repeats_of(small_domain(n, seed, columns, one_hot))
     model = paclearn.learn(small_domain(n, 0, columns, one_hot), **QUICK)
     assert model.training.rows + model.certificate.units == n
 
@@ -92,14 +96,14 @@ def test_chance_repeats_go_through_whole(n, columns, one_hot):
 def test_a_rare_class_in_a_small_domain_is_not_taken_for_oversampling():
     rng = np.random.default_rng(0)
     frame = pl.DataFrame(rng.integers(10, size=(5000, 3)), orient="row")
-    guard_copies(frame.with_columns(y=(rng.random(5000) < 0.02).astype(int)))
+    assert not repeats_of(frame.with_columns(y=(rng.random(5000) < 0.02).astype(int)))
 
 
 def test_no_public_table_looks_copied(public_data):
     paths = [*public_data.glob("*.csv"), *public_data.glob("[tr]*/*.csv*")]
     assert len(paths) > 15
     for path in paths:
-        guard_copies(path)
+        assert not repeats_of(path)
 
 
 def customers(count, seed, visits=10):
@@ -155,12 +159,14 @@ def test_declared_copies_keep_the_chance_repeats_of_a_small_domain():
         paclearn.learn(pl.concat([frame, frame.head(50)]), repeats="copies", **QUICK)
 
 
-def test_copied_groups_and_a_few_rows_copied_often_stop():
-    visits = pl.concat([continuous(100)] * 8).with_row_index("visit")
-    with pytest.raises(InputError, match="look copied"):
-        paclearn.learn(visits, group="visit", **QUICK)
+def test_copied_groups_count_once_at_most():
+    visits = pl.concat([continuous(100)] * 2).with_row_index("visit")
+    assert paclearn.learn(visits, group="visit", **QUICK).certificate.units < 40
     assert paclearn.learn(visits, group="visit", repeats="copies", **QUICK).certificate.units == 50
-    with pytest.raises(InputError, match="look copied"):
+
+
+def test_where_every_row_has_a_twin_in_training_the_user_is_asked():
+    with pytest.raises(InputError, match=r"look copied.*repeats=.copies"):
         paclearn.learn(pl.concat([continuous(11)] * 20), **QUICK)
 
 
@@ -187,10 +193,14 @@ def test_a_log_of_copies_of_one_user_or_sorted_by_context_stops():
         propensity=0.5,
         reward="y",
     )
+    user = rng.integers(40, size=400)
     assert paclearn.bandit(log).certificate.units == 200
     for bad, sign in (
         (pl.concat([log] * 4), "look copied"),
-        (log.with_columns(user_id=rng.integers(10, size=400)), "identifier"),
+        (
+            log.with_columns(user_id=user, reward=(rng.random(40) < 0.5).astype(int)[user]),
+            "user_id",
+        ),
         (log.sort("device", maintain_order=True), "sorted by device"),
     ):
         with pytest.raises(InputError, match=sign):
@@ -231,9 +241,8 @@ def test_overlap_by_chance_goes_through(columns):
     for seed in range(20):
         tables = [read(small_domain(n, 2 * seed + i, columns)) for i, n in enumerate((2000, 700))]
         trained, tested = (content_hashes(table, table.names) for table in tables)
-        check_overlap("test", "row", trained, tested, by_chance=True)
-        sketch = Sketch.of(tables[0].names, None, trained)
-        check_sketch("test", sketch, tested, 0, len(tested), int(tested.sum()))
+        assert not find_overlap("test", "row", trained, tested, by_chance=True)
+        assert not overlaps(Sketch.of(tables[0].names, None, trained), tested)
     assert np.isin(tested, trained).any()
 
 
@@ -242,9 +251,8 @@ def test_a_sketch_shows_overlap_and_stays_small(n, tested, shared):
     hashes = np.random.default_rng(0).integers(2**64, size=n + tested, dtype=np.uint64)
     sketch = Sketch.of(("x",), None, hashes[:n])
     assert sketch.bits.nbytes <= min(2 * n, 17_000)
-    check_sketch("fresh", sketch, hashes[n:], 0, tested, 0)
-    with pytest.raises(InputError, match="shares rows"):
-        check_sketch("stale", sketch, hashes[n - shared : n - shared + tested], 0, tested, 0)
+    assert not overlaps(sketch, hashes[n:])
+    assert overlaps(sketch, hashes[n - shared : n - shared + tested])
 
 
 def test_certify_refuses_rows_that_the_model_has_seen():
@@ -266,16 +274,18 @@ def test_certify_refuses_customers_that_the_model_has_seen():
 
 
 @pytest.mark.parametrize("n", [500, 150_000])
-def test_certify_stops_at_copies_and_repeating_identifiers(n, tmp_path):
+def test_certify_counts_copies_once_and_stops_at_patients(n, tmp_path):
     options = {"target": "y", "prediction": "guess"}
     frame = continuous(n).with_columns(guess=(pl.col("a") > 0).cast(int))
     pl.concat([frame] * 2).write_csv(path := tmp_path / "twice.csv")
-    with pytest.raises(InputError, match="look copied"):
-        paclearn.certify(path, **options)
     once = paclearn.certify(path, repeats="copies", **options).certificate
     assert once.evidence == paclearn.certify(frame, **options).certificate.evidence
+    assert paclearn.certify(path, **options).certificate.evidence == once.evidence
+    wrong = (np.random.default_rng(0).random(n) < 0.2).astype(int)[np.arange(n) // 3]
     with pytest.raises(InputError, match=r"group=.patient"):
-        paclearn.certify(frame.with_columns(patient=np.arange(n) // 3), **options)
+        paclearn.certify(
+            frame.with_columns(patient=np.arange(n) // 3, y=pl.col("guess") ^ wrong), **options
+        )
 
 
 def dated(n, seed, turn):

@@ -112,7 +112,7 @@ def test_the_units_of_the_ratings_do_not_matter():
         (SOME.with_columns(stars=pl.lit("good")), {}, "does not hold numbers"),
         (SOME.with_columns(pl.col("reader").replace(3, None)), {}, "reader is blank"),
         (SOME, {"user": "book", "item": "book"}, "different columns"),
-        (pl.concat([SOME, SOME]), {}, "copied"),
+        (pl.concat([SOME] * 40), {}, "copied"),
     ],
 )
 def test_bad_ratings_are_refused(rows, options, message):

@@ -118,8 +118,7 @@ def test_sentences_are_the_unit_without_documents_and_may_be_numbered_in_each():
 def test_copies_under_new_names_are_noticed():
     words = documents(40, 0)
     copy = words.with_columns(pl.col("document", "sentence") + "b")
-    with pytest.raises(paclearn.InputError, match="copied"):
-        paclearn.tagger(pl.concat([words, copy]))
+    assert paclearn.tagger(pl.concat([words, copy])).certificate.units < 12
     with pytest.raises(paclearn.InputError, match="shares 20 documents"):
         paclearn.tagger(words, test=pl.concat([copy[:240], documents(20, 1)]))
     assert paclearn.tagger(pl.concat([words, copy]), repeats="copies").certificate.units == 16

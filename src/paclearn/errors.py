@@ -20,6 +20,9 @@ class InputError(ValueError):
     Messages are written with flags, as ``for_command_line`` has them. ``str`` names keywords.
     """
 
+    arguments: tuple[str, ...] = ()
+    """What most likely mends it, when added to the command."""
+
     @property
     def for_command_line(self) -> str:
         """The message, with each option as its flag."""

@@ -4,6 +4,7 @@ import gc
 import io
 import logging
 import os
+import shlex
 import sys
 import traceback
 import warnings
@@ -61,6 +62,9 @@ def main(arguments: Sequence[str]) -> int:
         sys.stdout.flush()
     except InputError as error:
         say(f"paclearn: {error.for_command_line}")
+        if error.arguments:
+            mended = shlex.join([*arguments, *error.arguments])
+            say(f"Most likely you want:\n  paclearn {mended}")
         return 2
     except CycloptsError as error:
         say(f"paclearn: {error}")

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 @command(StreamOptions)
 def stream(request: StreamOptions, *, out: ModelOut = None, json: Json = False) -> int:
     """Predict, then learn, row by row."""
+    from paclearn.tables.sources import is_pipe
     from paclearn.tables.writing import write_csv
-    from paclearn.verbs.stream.task import is_pipe, streamed
+    from paclearn.verbs.stream.task import streamed
 
     if request.predictions and json:
         raise InputError("--predictions and --json both need standard output. Drop one.")

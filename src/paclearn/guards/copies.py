@@ -8,9 +8,10 @@ import numpy as np
 from paclearn.arrays import Ints
 from paclearn.errors import InputError
 from paclearn.features.roles import is_identifier
+from paclearn.guards.doubts import GENUINE, Doubt
 from paclearn.model.sketch import content_hashes
 from paclearn.model.unit import Unit
-from paclearn.tables import Labels, Table
+from paclearn.tables import Table
 from paclearn.wording import counted, percent
 
 # Fewer twins than this share of the distinct rows hardly move a bound.
@@ -63,30 +64,83 @@ def copies_note(table: Table, kept: Table) -> str:
     return f"Left out as copies of earlier rows, as --repeats says: {copies} of {table.name}."
 
 
-def check_copies(table: Table, columns: Sequence[str], hashes: Ints, labels: Labels | None) -> None:
-    """Stop if the repeats, overall or in one class, are unlike those of independent draws."""
-    check_multiplicities(table.name, counts := multiplicities(hashes))
-    if _twins(counts) < _FEWEST_TWINS:
-        return
-    parts = {"": np.arange(len(table))}
-    if labels is not None and len(labels.names) <= _MOST_CLASSES:
-        words = [f' labelled "{name}"' for name in labels.names]
-        check_classes(table.name, hashes, labels.codes, words.__getitem__)
-        parts |= {which: np.flatnonzero(labels.codes == code) for code, which in enumerate(words)}
-    for which, rows in parts.items():
-        _, firsts, counts = np.unique(hashes[rows], return_index=True, return_counts=True)
-        if _matter(counts) and _lack_near_misses(table.take(rows[firsts]), columns, _twins(counts)):
-            raise _stop(table.name, which, counts, "few rows nearly match, as chance would have it")
+def find_repeats(
+    table: Table, columns: Sequence[str], hashes: Ints, target: str | None
+) -> Doubt | bool:
+    """`find_copies` in a whole table, where twins can also be set against near misses.
+
+    The ``target`` holds classes, if there is one.
+    """
+    if _twins(counts := multiplicities(hashes)) < _FEWEST_TWINS:
+        return look_copied(counts)
+    _, firsts, counts = np.unique(hashes, return_index=True, return_counts=True)
+    distinct, inputs = table.take(firsts), [name for name in columns if name != target]
+    classes = np.zeros(len(firsts), np.uint64) if target is None else distinct.cell_codes(target)
+
+    def explained(code: int) -> tuple[str, bool]:
+        own = table.take(np.flatnonzero(table.cell_codes(str(target)) == code))
+        return own.texts(str(target))[0], is_explained(own, inputs)
+
+    if found := find_copies(table.name, counts, classes, explained):
+        return found
+    if target is not None and _labelled_afresh(content_hashes(distinct, inputs), classes, counts):
+        return False
+    return _matter(counts) and _lack_near_misses(distinct, columns, _twins(counts))
 
 
-def check_multiplicities(name: str, counts: Ints, which: str = "") -> None:
-    """Stop if the distinct rows, which occur ``counts`` times, `look_copied`."""
-    if sign := look_copied(counts):
-        raise _stop(name, which, counts, sign)
+def find_copies(
+    name: str, counts: Ints, classes: Ints, explained: Callable[[int], tuple[str, bool]]
+) -> Doubt | bool:
+    """Whether distinct rows that occur ``counts`` times `look_copied`; a doubt if one class does.
+
+    Copies that were made for their class bias every bound, under either reading. ``explained``
+    gives the name of a class, and whether chance explains its repeats.
+    """
+    codes = np.unique(classes)
+    parts = {code: counts[classes == code] for code in codes if len(codes) <= _MOST_CLASSES}
+    copied = look_copied(counts)
+    for code, own in parts.items():
+        lumpy = look_copied(own)
+        copied |= lumpy
+        outnumbered = any(
+            len(other) > (20 if lumpy else max(len(own), own.sum() / 2))
+            and _twins(other) < 0.15 * len(other)
+            for other in parts.values()
+        )
+        if outnumbered and _matter(own) and _twins(own) > len(own) / 2:
+            label, by_chance = explained(code)
+            if lumpy or not by_chance:
+                return Doubt(
+                    f'The rows labelled "{label}" of {name} look copied, as after oversampling: '
+                    f"{percent(1 - len(own) / own.sum())} repeat an earlier row, and those of "
+                    "another class hardly do. Such copies would make the certificate false.",
+                    f"Add --repeats copies to count each once, or {GENUINE} if each is a "
+                    "separate, independent case.",
+                    ("--repeats", "copies"),
+                )
+    return copied
 
 
-def look_copied(counts: Ints) -> str | None:
-    """Say why the numbers of times that the distinct rows occur cannot come from chance, if so.
+def is_explained(table: Table, columns: Sequence[str]) -> bool:
+    """Whether about as many pairs of rows would be equal if each column were shuffled by itself."""
+    if len(table) < 2 or not columns:
+        return True
+    counts = multiplicities(hashes := content_hashes(table, columns))
+    chance = _chance_pairs([table.cell_codes(name) for name in columns])
+    return bool(counts @ (counts - 1) / 2 < 1.5 * chance) and is_coarse(table, columns, hashes)
+
+
+def _labelled_afresh(inputs: Ints, classes: Ints, counts: Ints) -> bool:
+    """Whether rows with equal inputs differ in class about as often as any two."""
+    members = np.unique(inputs, return_inverse=True)[1]
+    sizes, agreeing = np.bincount(members, counts), np.bincount(members, counts * (counts - 1))
+    differing = 1 - agreeing[sizes > 1] / (sizes * (sizes - 1))[sizes > 1]
+    shares = np.bincount(np.unique(classes, return_inverse=True)[1], counts) / counts.sum()
+    return bool(differing.mean() > 0.7 * (1 - shares @ shares))
+
+
+def look_copied(counts: Ints) -> bool:
+    """Whether the numbers of times that the distinct rows occur cannot come from chance.
 
     Under independent draws each count is about Poisson. The numbers f of rows that occur k - 1, k
     and k + 1 times then satisfy f(k)^2 <= f(k - 1) f(k + 1) (k + 1) / k, by Cauchy-Schwarz.
@@ -94,34 +148,17 @@ def look_copied(counts: Ints) -> str | None:
     factor = int(np.gcd.reduce(counts)) or 1
     # By chance, each further count is a multiple of the factor one time in that many.
     if len(counts) >= _FEWEST_DISTINCT and (len(counts) - 1) * log2(factor) >= _SURPRISE_BITS:
-        return f"every row occurs {factor} times, or a multiple of that"
+        return True
     if not _matter(counts):
-        return None
+        return False
     seen = [*np.bincount(counts[counts < _MOST_MULTIPLICITY]).tolist(), 0]
     for k in range(2, len(seen) - 1):
         fewest = max(sqrt(seen[k]) - 1.25, 0) ** 2
         before, after = ((sqrt(seen[k + step] + 1) + 0.75) ** 2 for step in (-1, 1))
         common = seen[k] * (k - 1) >= _NEGLIGIBLE * counts.sum()
         if common and seen[k] >= _FEWEST_TWINS and fewest**2 > before * after * (k + 1) / k:
-            return f"too many occur exactly {k} times to be chance"
-    return None
-
-
-def check_classes(name: str, hashes: Ints, classes: Ints, which: Callable[[int], str]) -> None:
-    """Stop if one class repeats as oversampling would, while a more varied one hardly repeats."""
-    if len(codes := np.unique(classes)) > _MOST_CLASSES:
-        return
-    counts = {int(code): multiplicities(hashes[classes == code]) for code in codes}
-    for code, own in counts.items():
-        check_multiplicities(name, own, which(code))
-        outnumbered = any(
-            len(other) > max(len(own), own.sum() / 2) and _twins(other) < 0.15 * len(other)
-            for other in counts.values()
-        )
-        if outnumbered and _matter(own) and _twins(own) > len(own) / 2:
-            raise _stop(
-                name, which(code), own, "another class hardly repeats, as after oversampling"
-            )
+            return True
+    return False
 
 
 def _lack_near_misses(distinct: Table, columns: Sequence[str], twins: int) -> bool:
@@ -161,11 +198,3 @@ def _twins(counts: Ints) -> int:
 
 def _matter(counts: Ints) -> bool:
     return _twins(counts) >= max(_FEWEST_TWINS, _NEGLIGIBLE * len(counts))
-
-
-def _stop(name: str, which: str, counts: Ints, sign: str) -> InputError:
-    return InputError(
-        f"The rows{which} of {name} look copied: {percent(1 - len(counts) / counts.sum())} repeat "
-        f"an earlier row, and {sign}. Copies would make the certificate false. Add --repeats "
-        "copies to count each once, or --repeats genuine if each is a separate, independent case."
-    )

@@ -1,7 +1,7 @@
 """Noticing that later rows are harder than earlier ones."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from math import sqrt
 from typing import Any
@@ -10,6 +10,8 @@ import numpy as np
 
 from paclearn.arrays import Bools, Floats
 from paclearn.errors import InputError
+from paclearn.guards.cells import Cells, ranks
+from paclearn.guards.doubts import Doubt
 from paclearn.holdout.backtest import LATE_SHARE
 from paclearn.holdout.sample import Sample
 from paclearn.holdout.task import Task, hold_out
@@ -22,6 +24,8 @@ _FEWEST_ROWS = 100
 _MOST_ROWS = 40_000
 # In standard errors: enough alone, and enough beside other evidence.
 _CLEAR, _SUGGESTIVE = 3.0, 1.25
+# For the clearest of three trends: enough to look closer, and enough to stop.
+_FAINT, _ALONE = 1.75, 3.5
 _EARLIEST_SHARE = 0.4
 _NEGLIGIBLE = 0.05
 # New rows do not come with ever later birthdays.
@@ -29,25 +33,64 @@ _BIRTH = re.compile(r"birth|born|\bdob\b|出生", re.IGNORECASE)
 _DATED = re.compile(r"(^|[\W_])(date|datetime|timestamp)($|[\W_])|_at$|日期", re.IGNORECASE)
 
 
-def check_drift(task: Task[Any], table: Table, columns: Iterable[str], seed: int) -> None:
-    """Stop if, along a date column, a model of the early rows does clearly worse on late ones.
+def find_rise(cells: Cells, settled: Collection[str]) -> Doubt | None:
+    """Whether known losses are clearly higher on later rows, along a date column."""
+    for name in cells.table.names:
+        if cells.losses is None or name in settled or not _is_time(cells.table, name, True):
+            continue
+        if _rise(cells.losses - cells.losses.min(initial=np.inf), cells.numbers(name)) > _ALONE:
+            return Doubt(
+                f'The rows of {cells.table.name} drift along "{name}": the later ones go clearly '
+                "worse, so a certificate would not hold for future rows.",
+                f"Certify on recent rows alone, or add --use {quoted(name)} if new rows will come "
+                "from all of these dates alike.",
+            )
+    return None
+
+
+def find_drift(task: Task[Any], cells: Cells, columns: Iterable[str], seed: int) -> Doubt | None:
+    """Whether, along a date column, a model of the early rows does clearly worse on late ones.
 
     Without drift, its loss is the same on all the rows that it has not seen. A model that may read
-    the date is given the chance to explain the change, since a date can be a fair feature.
+    the date is given the chance to explain the change, since a date can be a fair feature. The
+    task's own learner is called only to confirm what a very cheap one suggests.
     """
+    table = cells.table
     for name in columns:
         if not _is_time(table, name, by_name=not task.identifiers):
             continue
         rng = np.random.default_rng([seed, 2])
-        days = table.values(name)
-        dated = np.sort(rng.permutation(np.flatnonzero(~np.isnan(days)))[:_MOST_ROWS])
-        if len(dated) >= _FEWEST_ROWS and _drifts(task, table.take(dated), name, rng):
-            raise InputError(
+        dated = np.flatnonzero(~np.isnan(table.values(name)))
+        some = cells.take(dated).thinned(min(_MOST_ROWS, max(len(dated) // 4, 10_000)))
+        if len(some) < _FEWEST_ROWS or not _may_drift(some, name):
+            continue
+        if _drifts(replace(task, twins=()), some.table, name, rng):
+            return Doubt(
                 f'The rows of {table.name} drift along "{name}": a model of the earlier ones does '
-                "clearly worse on the later ones, so a certificate would not hold for future rows. "
+                "clearly worse on the later ones, so a certificate would not hold for future rows.",
                 f"Add --time {quoted(name)} for a backtest, or --use {quoted(name)} if new rows "
-                "will come from all of these dates alike."
+                "will come from all of these dates alike.",
+                ("--time", name),
             )
+    return None
+
+
+def _may_drift(cells: Cells, name: str) -> bool:
+    if cells.labels is None or not cells.inputs:
+        return True
+    days = cells.table.values(name)
+    trained = (days <= np.quantile(days, _EARLIEST_SHARE)) & (np.arange(len(cells)) % 2 == 0)
+    losses = ((cells.labels - cells.fitted(cells.labels, trained, name)) ** 2).sum(axis=0)
+    return _rise(losses[~trained], days[~trained]) > _FAINT
+
+
+def _rise(losses: Floats, days: Floats | None) -> float:
+    """The `_trend` over the whole time, or into its last 30% or 10%, whichever is clearest."""
+    if days is None or not (dated := ~np.isnan(days)).any():
+        return 0.0
+    lateness = ranks(days[dated])
+    steps = ((lateness > 1 - 2 * share).astype(float) for share in (LATE_SHARE, 0.1))
+    return max(_trend(losses[dated], one) for one in (lateness, *steps))
 
 
 def _is_time(table: Table, name: str, by_name: bool) -> bool:

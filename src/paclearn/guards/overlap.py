@@ -1,46 +1,110 @@
 """Noticing that the rows given to certify a model are rows that it has seen."""
 
+from collections.abc import Iterable, Sequence
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
 from paclearn.arrays import Ints
-from paclearn.errors import InputError
+from paclearn.guards.cells import BLANK, Cells
+from paclearn.guards.doubts import GENUINE, Doubt
+from paclearn.guards.hashes import MOST_HASHES, Repeats
+from paclearn.guards.identifiers import numbers_people
 from paclearn.model.sketch import Sketch, in_sample
 from paclearn.proof.binomial import binomial_bound
-from paclearn.wording import counted, plural
+from paclearn.tables import Table
+from paclearn.wording import counted, plural, quoted
 
 _FALSE_ALARMS = 1e-3
+_SIGMAS = 4
+_MOST_PAIRS = 2000
 
 
-def check_overlap(name: str, noun: str, trained: Ints, tested: Ints, by_chance: bool) -> None:
-    """Stop if more of the tested units are training units than chance explains, if it can."""
+def find_overlap(
+    name: str, noun: str, trained: Ints, tested: Ints, by_chance: bool
+) -> Doubt | None:
+    """Whether more of the tested units are training units than chance explains, if it can."""
     if len(tested) == len(trained) and tested.sum() == trained.sum():
-        raise _stop(name, f"holds the very {plural(noun)} that the model learns from")
+        return _doubt(name, f"holds the very {plural(noun)} that the model learns from")
     values, counts = np.unique(trained, return_counts=True)
     shared = len(np.intersect1d(values[counts == 1], tested))
     pairs = int(np.count_nonzero(counts == 2))
     if shared and (not by_chance or _beyond_chance(shared, len(tested), pairs, len(trained))):
-        raise _stop(name, f"shares {counted(shared, noun)} with the training data")
+        return _doubt(name, f"shares {counted(shared, noun)} with the training data")
+    return None
 
 
-def check_sketch(
-    name: str, sketch: Sketch, sampled: Ints, halvings: int, rows: int, total: int
-) -> None:
-    """Stop if a file overlaps a model's sketch.
+class Sketched(NamedTuple):
+    """Some rows, hashed as a model's sketch was: a sample of the hashes, their number and sum."""
 
-    ``sampled`` holds the file's hashes after some ``halvings``; ``rows`` counts all its
-    rows, and ``total`` sums all its hashes.
+    sketch: Sketch
+    hashes: Repeats
+    rows: int
+    total: int
+
+    def joined(self, other: "Sketched") -> "Sketched":
+        """These rows and some more."""
+        hashes = self.hashes.joined(other.hashes, MOST_HASHES)
+        return Sketched(self.sketch, hashes, self.rows + other.rows, self.total + other.total)
+
+
+def sketched_rows(table: Table, sketches: Iterable[Sketch]) -> tuple[Sketched, ...]:
+    """Hash a table for each of the sketches whose columns it has."""
+    hashed = ((one, one.hashes_of(table)) for one in sketches if one.applies_to(table))
+    return tuple(
+        Sketched(one, Repeats().adding(own, MOST_HASHES), len(own), int(own.sum()))
+        for one, own in hashed
+    )
+
+
+def find_sketched(name: str, seen: Sequence[Sketched]) -> Doubt | None:
+    """Whether a file overlaps any of a model's sketches, the fullest of which is first."""
+    for place, (sketch, hashes, rows, total) in enumerate(seen):
+        if not place and rows == sketch.rows and f"{total % 2**64:x}" == sketch.total:
+            return _doubt(name, "holds the very rows that the model was made from")
+        distinct = hashes.sampled[in_sample(hashes.sampled, sketch.halvings)]
+        hits, stray = sketch.hits(distinct)
+        sure = int(hits - stray * len(distinct) - 3.5 * sqrt(stray * len(distinct)) - 2)
+        tested = rows >> max(hashes.halvings - sketch.halvings, 0)
+        if sure > 0 and (
+            not sketch.columns or _beyond_chance(sure, tested, sketch.pairs, sketch.rows)
+        ):
+            what = "rows" if sketch.columns else f'values of "{sketch.group}"'
+            return _doubt(name, f"shares {what} with the data that the model was made from")
+    return None
+
+
+def find_shared_unit(training: Cells, test: Cells, columns: Iterable[str]) -> Doubt | None:
+    """Whether both files have rows of the same people, though each may have them just once.
+
+    Numbering often starts again in each file. So the rows that share a value must be alike, unless
+    the column's name leaves no doubt.
     """
-    if rows == sketch.rows and f"{total % 2**64:x}" == sketch.total:
-        raise _stop(name, "holds the very rows that the model was made from")
-    distinct = np.unique(sampled[in_sample(sampled, sketch.halvings)])
-    hits, stray = sketch.hits(distinct)
-    sure = int(hits - stray * len(distinct) - 3.5 * sqrt(stray * len(distinct)) - 2)
-    tested = rows >> max(halvings - sketch.halvings, 0)
-    if sure > 0 and (not sketch.columns or _beyond_chance(sure, tested, sketch.pairs, sketch.rows)):
-        what = "rows" if sketch.columns else f'values of "{sketch.group}"'
-        raise _stop(name, f"shares {what} with the data that the model was made from")
+    for name in columns:
+        ours, theirs = (one.table.cell_codes(name) for one in (training, test))
+        shared, here, there = np.intersect1d(ours, theirs, return_indices=True)
+        here, there = (rows[shared != BLANK][:_MOST_PAIRS] for rows in (here, there))
+        # Values that are few, and repeat within a file, are categories or have been asked about.
+        if len(here) < max(len(test) / 50, 5) or 2 * len(np.unique(ours)) < len(ours):
+            continue
+        if numbers_people(name) or _alike(training.take(here), test.take(there), name):
+            return Doubt(
+                f"{test.table.name} shares values of {quoted(name)} with {training.table.name}. A "
+                "model looks too good on people that it has seen.",
+                f"Certify on new ones, or add --use {quoted(name)} if that is just a row number.",
+            )
+    return None
+
+
+def _alike(ours: Cells, theirs: Cells, without: str) -> bool:
+    """Whether rows in the same place are alike in some column."""
+    for name in (*ours.inputs, *filter(None, [ours.target])):
+        if name != without and theirs.table.has(name):
+            one, other = ours.features(name)[0], theirs.features(name)[0]
+            if one @ other > max(_SIGMAS * np.linalg.norm(one * other), 0.2 * one @ one):
+                return True
+    return False
 
 
 def _beyond_chance(shared: int, tested: int, pairs: int, trained: int) -> bool:
@@ -53,8 +117,9 @@ def _beyond_chance(shared: int, tested: int, pairs: int, trained: int) -> bool:
     return binomial_bound(pairs, pairs + shared, _FALSE_ALARMS) < fair_share
 
 
-def _stop(name: str, overlap: str) -> InputError:
-    return InputError(
+def _doubt(name: str, overlap: str) -> Doubt:
+    return Doubt(
         f"{name} {overlap}, which is more than chance explains. A model looks too good on rows "
-        "that it has seen. Certify on fresh rows, or add --repeats genuine if these are fresh."
+        "that it has seen.",
+        f"Certify on fresh rows, or add {GENUINE} if these are fresh.",
     )

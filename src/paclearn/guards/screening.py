@@ -1,56 +1,135 @@
 """Passing a task's rows through the guards, as far as the user has not settled the matter."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
+import msgspec
 
 from paclearn.arrays import Ints
+from paclearn.guards.cells import Cells
 from paclearn.guards.copies import (
-    check_copies,
-    check_multiplicities,
     copies_note,
+    find_repeats,
     is_coarse,
     is_compared,
+    look_copied,
     multiplicities,
     without_copies,
 )
-from paclearn.guards.drift import check_drift
-from paclearn.guards.identifiers import GROUP_OR, check_identifiers
+from paclearn.guards.doubts import Doubt, Findings, Scope
+from paclearn.guards.drift import find_drift
+from paclearn.guards.evidence import examined
+from paclearn.guards.identifiers import identifier_columns
 from paclearn.guards.leaks import leak_remarks
-from paclearn.guards.overlap import check_overlap
+from paclearn.guards.overlap import find_overlap, find_shared_unit
 from paclearn.holdout.task import Task
 from paclearn.model.sketch import Sketch, content_hashes
 from paclearn.options import BatchOptions, Options, SampleOptions, names
 from paclearn.tables import Labels, Table
 
 
-def screened(task: Task[Any], table: Table, request: BatchOptions) -> tuple[Task[Any], Table, Ints]:
-    """Return the task with what the guards have to say, the rows to use, and their hashes."""
-    columns = _content(task, table)
-    task, table, hashes = independent_rows(task, table, request, columns)
-    if request.time is None:
-        check_drift(task, table, _unsettled(task, table, request), request.seed)
-    inputs = [name for name in columns if name in task.columns]
+class Screened(NamedTuple):
+    """A task with what the guards have to say, the labelled rows to use, and their hashes."""
+
+    task: Task[Any]
+    rows: Table
+    hashes: Ints
+
+
+def screened(task: Task[Any], table: Table, labelled: Table, request: SampleOptions) -> Screened:
+    """Check a table, of which the ``labelled`` rows are to be used."""
+    columns = _content(task, labelled)
+    (task, rows, hashes), found = _weighed(task, table, labelled, request, columns)
+    inputs = tuple(name for name in columns if name in task.columns)
+    if isinstance(request, BatchOptions) and request.time is None:
+        cells = Cells(rows, () if task.identifiers else inputs, task.target, None, len(rows))
+        used = _used(rows, request)
+        unsettled = [name for name in _suspects(task, rows, request) if name not in used]
+        found.append(find_drift(task, cells, unsettled, request.seed))
+    task = _qualified(task, found)
     if task.target is not None and task.checks_leaks and inputs[1:]:
-        leaks = leak_remarks(table, inputs, task.target, _classes(task, table))
+        classes = Labels.of(rows, task.target) if task.name == "classification" else None
+        leaks = leak_remarks(rows, inputs, task.target, classes)
         task = replace(task, remarks=(*task.remarks, *leaks))
-    return task, table, hashes
+    return Screened(task, rows, hashes)
 
 
 def screened_test(
-    task: Task[Any], training: Table, hashes: Ints, test: Table, request: BatchOptions
-) -> tuple[Task[Any], Table]:
-    """Check a test file by itself, and against the training rows."""
-    columns = _content(task, training)
-    shared = tuple(name for name in columns if test.has(name))
+    task: Task[Any], training: Table, test: Table, labelled: Table, request: BatchOptions
+) -> Screened:
+    """Check a test file by itself, and its ``labelled`` rows against the training rows."""
+    shared = tuple(name for name in _content(task, training) if test.has(name))
+    found: list[Doubt | Scope | None] = []
     if request.repeats != "genuine":
         compared = shared if request.group is None else ()
-        if compared != columns:
-            hashes = content_hashes(training, compared, task.unit.column)
-        tested = content_hashes(test, compared, task.unit.column)
-        check_overlap(test.name, task.unit.noun, hashes, tested, by_chance=bool(compared))
-    return independent_rows(task, test, request, shared)[:2]
+        trained, tested = (
+            content_hashes(one, compared, task.unit.column, loose=True)
+            for one in (training, labelled)
+        )
+        found.append(find_overlap(test.name, task.unit.noun, trained, tested, bool(compared)))
+    if not any(found) and not task.identifiers:
+        inputs = tuple(name for name in shared if name != task.target)
+        ours, theirs = (Cells(one, inputs, task.target, None, 0) for one in (training, labelled))
+        accepted = (*_used(training, request), task.unit.column)
+        suspects = identifier_columns(training, _suspects(task, training, request))
+        keys = [name for name in suspects if test.has(name) and name not in accepted]
+        found.append(find_shared_unit(ours, theirs, keys))
+    (task, rows, hashes), own = _weighed(task, test, labelled, request, shared)
+    return Screened(_qualified(task, [*found, *own]), rows, hashes)
+
+
+def _weighed(
+    task: Task[Any], table: Table, rows: Table, request: SampleOptions, columns: tuple[str, ...]
+) -> tuple[Screened, list[Doubt | Scope | None]]:
+    """Leave out declared copies, mark undeclared ones, and run the guards that weigh evidence."""
+    if request.repeats == "copies":
+        kept = without_copies(rows, columns, task.unit)
+        table = kept if table is rows else table
+        task, rows = replace(task, notes=(*task.notes, copies_note(rows, kept))), kept
+    hashes = content_hashes(rows, columns, task.unit.column)
+    copies = request.repeats is None and _find_repeats(task, rows, columns, hashes)
+    if copies:
+        task = replace(task, twins=task.twins or columns)
+
+    suspects = _suspects(task, table, request)
+    inputs = tuple(name for name in columns if name in suspects)
+    if task.identifiers:  # Only a further identifier can matter, among such bare rows.
+        inputs, suspects = (), tuple(identifier_columns(table, suspects))
+    cells = Cells(table, inputs, task.target, None, len(table))
+    # A whole record that comes again brings its identifier with it.
+    if copies or request.repeats is not None:
+        cells = cells.distinct(columns)
+    found = examined(
+        cells,
+        suspects,
+        group=task.unit.column,
+        settled=_used(table, request),
+        stretch=cells if getattr(request, "time", None) is None else None,
+        genuine=request.repeats == "genuine",
+    )
+    return Screened(task, rows, hashes), [copies if isinstance(copies, Doubt) else None, *found]
+
+
+def _find_repeats(
+    task: Task[Any], table: Table, columns: tuple[str, ...], hashes: Ints
+) -> Doubt | bool:
+    if task.unit.column is not None:
+        return look_copied(multiplicities(hashes))
+    # Records that differ only in their numbers need not repeat as independent draws do: a file
+    # may well have five for each day.
+    numbered = any(table.has(name) and name not in columns for name in task.columns)
+    if numbered and is_coarse(table, columns, hashes):
+        return False
+    target = task.target if task.name == "classification" else None
+    return find_repeats(table, columns, hashes, target)
+
+
+def _qualified(task: Task[Any], found: list[Doubt | Scope | None]) -> Task[Any]:
+    """Stop at any doubt, and else narrow the task's claims as far as the guards ask."""
+    fresh = [one for one in found if not isinstance(one, Scope) or one.words not in task.unit.scope]
+    findings = Findings.of(fresh).settled()
+    unit = msgspec.structs.replace(task.unit, scope=task.unit.scope + findings.scope)
+    return replace(task, unit=unit, notes=(*task.notes, *findings.notes))
 
 
 def sketches(
@@ -64,10 +143,15 @@ def sketches(
     views = [(columns, task.unit.column), (fewest, task.unit.column)]
     if getattr(request, "group", None) is not None:
         views = [((), task.unit.column), (columns, None), (fewest, None)]
-    known = {(columns, task.unit.column): hashes}
+    loose = any(table.kind(name) == "category" for name in needed if table.has(name))
+    known = {(columns, task.unit.column): None if loose else hashes}
     return tuple(
         Sketch.of(
-            *view, content_hashes(table, *view) if (done := known.get(view)) is None else done
+            *view,
+            content_hashes(table, *view, loose=loose)
+            if (done := known.get(view)) is None
+            else done,
+            loose,
         )
         for view in dict.fromkeys(views)
         if any(view)
@@ -83,39 +167,12 @@ def _content(task: Task[Any], table: Table) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*columns, *([task.target] if task.target else [])]))
 
 
-def independent_rows(
-    task: Task[Any], table: Table, request: SampleOptions, columns: tuple[str, ...] | None = None
-) -> tuple[Task[Any], Table, Ints]:
-    """Leave out declared copies, and stop at undeclared ones or at a repeating identifier."""
-    columns = _content(task, table) if columns is None else columns
-    if request.repeats == "copies":
-        kept = without_copies(table, columns, task.unit)
-        task, table = replace(task, notes=(*task.notes, copies_note(table, kept))), kept
-    hashes = content_hashes(table, columns, task.unit.column)
-    if task.unit.column is not None:
-        if request.repeats is None:
-            check_multiplicities(table.name, multiplicities(hashes))
-        return task, table, hashes
-    numbered = any(table.has(name) and name not in columns for name in task.columns)
-    # Records that differ only in their numbers need not repeat as independent draws do: a file
-    # may well have five for each day.
-    if request.repeats is None and not (numbered and is_coarse(table, columns, hashes)):
-        check_copies(table, columns, hashes, _classes(task, table))
-    # A whole record that is drawn again brings its identifier with it.
-    records = table
-    if request.repeats == "genuine":
-        records = table.take(np.sort(np.unique(hashes, return_index=True)[1]))
-    check_identifiers(records, _unsettled(task, table, request), GROUP_OR % "--use {name}")
-    return task, table, hashes
-
-
-def _unsettled(task: Task[Any], table: Table, request: SampleOptions) -> tuple[str, ...]:
+def _suspects(task: Task[Any], table: Table, request: SampleOptions) -> tuple[str, ...]:
     """The columns that may show dependence. Ignoring one makes no row independent."""
-    settled = (*names(request.use), *task.identifiers, task.target, getattr(request, "time", None))
-    return table.without(name for name in settled if name and table.has(name)).names
+    answers = getattr(request, "answers", None)
+    roles = (*task.identifiers, task.target, getattr(request, "time", None), answers)
+    return table.without(one for one in roles if isinstance(one, str) and table.has(one)).names
 
 
-def _classes(task: Task[Any], table: Table) -> Labels | None:
-    if task.name != "classification" or task.target is None:
-        return None
-    return Labels.of(table, task.target)
+def _used(table: Table, request: SampleOptions) -> tuple[str, ...]:
+    return tuple(map(table.find, filter(table.has, names(request.use))))

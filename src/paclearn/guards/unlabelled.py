@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from paclearn.errors import InputError
 from paclearn.features.roles import is_identifier
-from paclearn.guards.overlap import check_overlap
+from paclearn.guards.overlap import find_overlap
 from paclearn.holdout.task import Task
 from paclearn.model.sketch import content_hashes
 from paclearn.options import BatchOptions
@@ -57,9 +56,6 @@ def pool_for(
         spare, held = content_hashes(unlabelled, columns), content_hashes(tested, columns)
         if request.repeats == "copies":
             unlabelled = unlabelled.take(np.flatnonzero(~np.isin(spare, held)))
-        else:
-            try:
-                check_overlap(tested.name, task.unit.noun, spare, held, by_chance=True)
-            except InputError:
-                return None
+        elif find_overlap(tested.name, task.unit.noun, spare, held, by_chance=True):
+            return None
     return Pool(unlabelled, tested, task.unit.column, request.time)

@@ -55,8 +55,12 @@ def as_backtest(task: Task[Any], sample: Sample, time: str) -> tuple[Task[Any], 
         f"{plural(task.unit.noun)} as independent. "
         "Nothing can be promised about a future that differs."
     )
-    rows = "rows" if task.unit.column is None else f"a {task.unit.noun}'s rows, on average,"
-    return replace(task, source=source), replace(sample, rows=f"{rows} in the backtest period")
+    unit = task.unit
+    rows = f"rows{unit.scope} in the backtest period"
+    if unit.column is not None:
+        new = f"{unit.noun}{unit.scope} first seen in the backtest period"
+        rows = f"the rows of a {new}, on average"
+    return replace(task, source=source), replace(sample, rows=rows)
 
 
 def moments_of(table: Table, time: str) -> Floats:

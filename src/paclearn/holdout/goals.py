@@ -68,6 +68,7 @@ class Calibrate:
         cut, evidence = calibrated_cut(scores, rate, share.delta)
         # A higher cut only lowers the loss, so it may be rounded up for people to read.
         readable = max(float(rounded(cut, up=True, digits=4).replace(",", "")), cut)
+        readable = max([readable, *(one.cut for one in sample.rivals or ())])
         promise = claim(quantity, evidence, share, self.limit)
         return Finding(hypothesis.with_cut(readable), (promise,))
 

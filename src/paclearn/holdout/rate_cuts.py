@@ -73,6 +73,7 @@ class CutForRates(BoundAll):
         for name in ("false positives", "false negatives"):
             if name in limited:
                 search.keep_class_rate(*limited[name], alone="false discoveries" not in limited)
+                search.yield_to_rivals(1 if name == "false positives" else -1)
         if "false discoveries" in limited:
             search.keep_discoveries(*limited["false discoveries"])
         claims, remarks = tuple(map(search.claim, requirements, shares)), search.remarks
@@ -187,6 +188,12 @@ class _CutSearch:
         ):
             self.cut, self.chosen = cut, rival
 
+    def yield_to_rivals(self, safer: int) -> None:
+        """Move to another reading's cut if it lies on the ``safer`` side, where rates only fall."""
+        for rival in self.sample.rivals or ():
+            if safer * (rival.border - self.chosen.border) > 0:
+                self.cut, self.chosen = None if rival == self.given else rival.border, rival
+
     def keep_discoveries(self, requirement: Requirement, share: Share) -> None:
         """Cut as low as the false-discovery rate allows, and no lower than before."""
         loss, limit = requirement
@@ -199,8 +206,11 @@ class _CutSearch:
         ranking = self._ranking(counts)
         starts = discovery_starts(self.pilot, ranking.rows, limit, delta)
         floor = -np.inf if self.cut is None else self.cut
+        floor = max([floor, *(one.border for one in self.sample.rivals or ())])
         costs = self.goal.costs or (1 / (ranking.rows + 1), 1.0)
         cut, level = discovery_cut(ranking, starts, limit, delta, floor, costs)
+        if self.sample.rivals and not np.ptp(ranking.above(np.array([floor, cut])), axis=1).any():
+            cut = floor  # It parts the rows alike, so it passed the same test.
         self._move(cut)
         if level is not None:
             share = share.weighted(level / delta, "the start of the search")

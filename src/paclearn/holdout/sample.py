@@ -37,6 +37,8 @@ class Sample:
     Anything may be chosen from ``training`` free of charge. ``rows`` words what claims are about.
     Where ``tallied`` is given, each held-out row stands for so many equal ones, which is all that
     a huge file needs to leave. A ``sequential`` sample's bounds may be read again as it grows.
+    Where the rows have two readings, ``rivals`` are the hypotheses chosen under them so far, and a
+    goal that sets a cut must be as cautious as each; see `under_both`.
     """
 
     held_out: Table
@@ -46,6 +48,7 @@ class Sample:
     rows: str | None = None
     tallied: Ints | None = None
     sequential: bool = False
+    rivals: tuple[Any, ...] | None = None
 
     @cached_property
     def counts(self) -> Ints:
@@ -54,8 +57,8 @@ class Sample:
 
     @property
     def plain(self) -> bool:
-        """Whether each row is a unit, and their number was fixed beforehand."""
-        return self.unit.column is None and not self.sequential
+        """Whether each row is a unit, and their number was fixed beforehand, beyond doubt."""
+        return self.unit.column is None and not self.sequential and self.rivals is None
 
     def measure(
         self, loss: Loss[Any], hypothesis: Hypothesis, share: Share, limit: float | None = None

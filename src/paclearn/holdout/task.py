@@ -8,7 +8,9 @@ import numpy as np
 
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.holdout.goals import Finding, Goal
+from paclearn.holdout.readings import under_both, without_twins
 from paclearn.holdout.sample import Sample
+from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.learner import Fit, Learner
 from paclearn.model.unit import Unit
 from paclearn.proof.budget import Share
@@ -43,6 +45,8 @@ class Task(Generic[Y]):
         Says where the units are assumed to come from, in place of the usual sentence.
     identifiers
         Columns whose values are meant to repeat, such as the users and items of ratings.
+    twins
+        The columns in which rows repeat as copies do, if they do; see `under_both`.
     checks_leaks
         Whether to warn of a column that all but gives the target away.
     assumptions, remarks, notes
@@ -62,6 +66,7 @@ class Task(Generic[Y]):
     lone: Callable[[Table], bool] | None = None
     source: str | None = None
     identifiers: tuple[str, ...] = ()
+    twins: tuple[str, ...] = ()
     checks_leaks: bool = False
     assumptions: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
@@ -75,6 +80,17 @@ class Task(Generic[Y]):
         visible = encoder.read(training.select(self.columns))
         return encoder, self.learner.fit(Inputs(visible, encoder), self.targets(training), rng)
 
+    def assess(
+        self, encoder: Encoder, hypothesis: Hypothesis, sample: Sample, share: Share
+    ) -> Finding:
+        """Pursue the goal on held-out rows, under both readings of any repeats."""
+        assert sample.training is not None
+        sample = replace(sample, held_out=encoder.read(sample.held_out))
+        if not self.twins:
+            return self.goal.assess(hypothesis, sample, share)
+        once = without_twins(replace(sample, training=encoder.read(sample.training)), self.twins)
+        return under_both(self.goal, hypothesis, (sample, once), share)
+
 
 class Entry(NamedTuple):
     """One trained and tested hypothesis, and a sentence on how it was tested."""
@@ -86,10 +102,9 @@ class Entry(NamedTuple):
     procedure: str
 
 
-def hold_out(task: Task[Any], sample: Sample, share: Share, procedure: str) -> Entry:
+def hold_out(task: Task[Any], sample: Sample, share: Share, procedure: str, seed: int = 0) -> Entry:
     """Train on one set of rows and certify on another, which must be independent of it."""
     assert sample.training is not None
-    encoder, fit = task.train(sample.training, sample.rng)
-    tested = replace(sample, held_out=encoder.read(sample.held_out))
-    finding = task.goal.assess(fit.hypothesis, tested, share)
+    encoder, fit = task.train(sample.training, np.random.default_rng(seed))
+    finding = task.assess(encoder, fit.hypothesis, sample, share)
     return Entry(sample.training, encoder, fit, finding, procedure)

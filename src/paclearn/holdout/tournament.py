@@ -92,8 +92,8 @@ def _run_entry(
     field = min(field_size(n, fit.cv_mistakes), most)
     if place >= field:
         return field, None
-    sample = Sample(encoder.read(held_out), task.unit, rng, training)
-    finding = task.goal.assess(fit.hypothesis, sample, share.one_of(field, "splits"))
+    sample = Sample(held_out, task.unit, rng, training)
+    finding = task.assess(encoder, fit.hypothesis, sample, share.one_of(field, "splits"))
     trained = _training_units(n, task.training_share)
     procedure = (
         f"trained on a random {counted(trained, task.unit.noun)} "

@@ -4,32 +4,51 @@ from collections.abc import Sequence
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from paclearn.arrays import Array, Bools, Ints
 from paclearn.tables import Table
+from paclearn.tables.column import hash_categories
 
 _MOST_ROWS = 8192
 _BITS_PER_ROW = 16
 _SAMPLING_BITS = 24
 
 
-def content_hashes(table: Table, columns: Sequence[str], group: str | None = None) -> Ints:
+def content_hashes(
+    table: Table, columns: Sequence[str], group: str | None = None, *, loose: bool = False
+) -> Ints:
     """Hash the cells of each row, or of each group of rows. Sketches store it: never change it.
 
-    A group with no ``columns`` is hashed by its own identifier.
+    A group with no ``columns`` is hashed by its own identifier. ``loose`` hashes ignore what a
+    model of text does: capitals, spacing and marks between words.
     """
     if group is not None and not columns:
         return np.unique(table.cell_codes(group))
     hashes = np.zeros(len(table), dtype=np.uint64)
     for name in sorted(columns, key=str.casefold):
         hashes *= np.uint64(0x9E3779B97F4A7C15)
-        hashes += table.cell_codes(name)
+        hashes += _loose_codes(table, name) if loose else table.cell_codes(name)
     if group is None:
         return hashes
     groups, members = np.unique(table.categories(group)[0], return_inverse=True)
     sums = np.zeros(len(groups), dtype=np.uint64)
     np.add.at(sums, members, hashes)
     return sums
+
+
+def _loose_codes(table: Table, name: str) -> Ints:
+    if table.kind(name) != "category":
+        return table.cell_codes(name)
+    places, spellings = table.spellings(name)
+    used = np.flatnonzero(np.bincount(places + 1, minlength=len(spellings) + 1)[1:])
+    texts = pl.Series([spellings[place] for place in used.tolist()], dtype=pl.String)
+    words = texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\W+", " ")
+    # A sign or a point matters where there is no word.
+    texts = words.str.strip_chars().zip_with(texts.str.contains(r"\p{L}{2}"), texts)
+    codes = np.empty(len(spellings) + 1, np.uint64)
+    codes[[*used, -1]] = hash_categories(texts.extend_constant(None, 1))
+    return codes[places]
 
 
 def in_sample(hashes: Ints, halvings: int) -> Bools:
@@ -53,9 +72,12 @@ class Sketch(msgspec.Struct, frozen=True):
     pairs: int
     total: str
     bits: Array
+    loose: bool = False
 
     @classmethod
-    def of(cls, columns: tuple[str, ...], group: str | None, hashes: Ints) -> "Sketch":
+    def of(
+        cls, columns: tuple[str, ...], group: str | None, hashes: Ints, loose: bool = False
+    ) -> "Sketch":
         """Sketch the `content_hashes` of these columns and this group."""
         halvings = (len(hashes) // _MOST_ROWS).bit_length()
         values, counts = np.unique(hashes[in_sample(hashes, halvings)], return_counts=True)
@@ -64,11 +86,15 @@ class Sketch(msgspec.Struct, frozen=True):
         bits[_places(singles, len(bits))] = True
         pairs = int(np.count_nonzero(counts == 2))
         total = f"{hashes.sum():x}"
-        return cls(columns, group, len(hashes), halvings, pairs, total, np.packbits(bits))
+        return cls(columns, group, len(hashes), halvings, pairs, total, np.packbits(bits), loose)
 
     def applies_to(self, table: Table) -> bool:
         """Whether a table has the columns that were sketched."""
         return all(map(table.has, filter(None, (*self.columns, self.group))))
+
+    def hashes_of(self, table: Table) -> Ints:
+        """Hash a table's rows as the sketched ones were."""
+        return content_hashes(table, self.columns, self.group, loose=self.loose)
 
     def hits(self, sampled: Ints) -> tuple[int, float]:
         """Count the sampled hashes that land on a set bit; and give the share of bits set."""

@@ -12,10 +12,14 @@ from paclearn.wording import counted, plural
 
 
 class Unit(msgspec.Struct, frozen=True):
-    """What is drawn independently. Rows that agree in ``column`` are one unit."""
+    """What is drawn independently. Rows that agree in ``column`` are one unit.
+
+    ``scope`` narrows the units that claims are about, as in " from these 12 values of site".
+    """
 
     noun: str = "row"
     column: str | None = None
+    scope: str = ""
 
     @classmethod
     def of(cls, table: Table, group: str | None) -> "Unit":
@@ -30,8 +34,8 @@ class Unit(msgspec.Struct, frozen=True):
     def rows(self) -> str:
         """The rows that a claim is about."""
         if self.column is None:
-            return f"new {plural(self.noun)}"
-        return f"the rows of a new {self.noun}, on average"
+            return f"new {plural(self.noun)}{self.scope}"
+        return f"the rows of a new {self.noun}{self.scope}, on average"
 
     @property
     def assumption(self) -> str:

@@ -44,10 +44,11 @@ def certified_model(
 
     ``procedure`` takes the place of the tournament, and ``mapper`` of its usual workers.
     """
-    task, rows, hashes = screened(*_labelled(task, table), request)
+    task, labelled = _labelled(task, table)
+    task, rows, hashes = screened(task, table, labelled, request)
     share, seed = request.share, mixed_seed(request.seed, hashes)
     if request.test is not None or request.time is not None:
-        task, entry = _on_declared_split(task, rows, hashes, request, share)
+        task, entry = _on_declared_split(task, rows, seed, request, share)
     elif procedure is not None:
         entry = procedure(task, rows, share, request.seed)
     else:
@@ -60,7 +61,7 @@ def certified_model(
 
 
 def _on_declared_split(
-    task: Task[Any], rows: Table, hashes: Ints, request: BatchOptions, share: Share
+    task: Task[Any], rows: Table, seed: int, request: BatchOptions, share: Share
 ) -> tuple[Task[Any], Entry]:
     if request.test is None:
         task, rows, test = split_by_time(task, rows, str(request.time))
@@ -70,13 +71,14 @@ def _on_declared_split(
         test = read(request.test, request.encoding)
         if task.name == "regression" and task.target is not None:
             test = test.read_as([rows.style(task.target)])
-        task, test = _labelled(task, encoder.read(test))
-        task, test = screened_test(task, rows, hashes, test, request)
+        task, labelled = _labelled(task, test := encoder.read(test))
+        task, test, hashes = screened_test(task, rows, test, labelled, request)
+        seed = mixed_seed(request.seed, hashes)
         procedure = f"trained on {rows.name} and tested on {test.name}"
-    sample = Sample(test, task.unit, np.random.default_rng(request.seed), rows)
+    sample = Sample(test, task.unit, np.random.default_rng(seed), rows)
     if request.time is not None:
         task, sample = as_backtest(task, sample, request.time)
-    entry = hold_out(task, sample, share, procedure)
+    entry = hold_out(task, sample, share, procedure, request.seed)
     if request.test is not None and task.target is not None:
         entry.encoder.narrowed(entry.finding.hypothesis.columns).check_known(test)
     return task, entry

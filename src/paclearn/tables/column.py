@@ -340,9 +340,9 @@ class Column:
             hashes[parsed.strays] = hash_texts(self.texts.gather(parsed.strays))
             return hashes[view]
         if self._varied and self.given is None:
-            return _hash_categories(self.texts if rows is None else self.texts.gather(rows))
+            return hash_categories(self.texts if rows is None else self.texts.gather(rows))
         codes, levels = self.categories
-        return _hash_categories(pl.Series([*levels, None], dtype=pl.String))[codes[view]]
+        return hash_categories(pl.Series([*levels, None], dtype=pl.String))[codes[view]]
 
 
 class _Restyled(Column):
@@ -376,7 +376,7 @@ class _Restyled(Column):
         return (codes, levels) if tuple(keys) == levels else _merged(codes, keys)
 
 
-def _hash_categories(texts: pl.Series) -> Ints:
+def hash_categories(texts: pl.Series) -> Ints:
     """Hash so that cells with the same `category_key` agree."""
     texts = texts.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     truths = texts.str.contains("^(?i-u:true|false)$")

@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import lzma
+import os
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -193,3 +194,12 @@ def check_row_size(name: str, line: int, unfinished: bytes, more: bytes = b"") -
             f"{name}, line {line:,}: the row is longer than the limit of "
             f"{limits.MAX_ROW_BYTES // 2**20} MB. Look for a quotation mark that is never closed."
         )
+
+
+def is_pipe(data: object) -> bool:
+    """Whether rows arrive over time: on standard input, through a named pipe or an open file."""
+    if isinstance(data, str | os.PathLike):
+        path = os.path.expanduser(data)  # noqa: PTH111 (Path's own can raise)
+        stored = os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113 (as above)
+        return not (stored or path.startswith("example:"))
+    return isinstance(data, io.IOBase)

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from paclearn.arrays import Floats
+from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.holdout.goals import BoundLoss, Finding
 from paclearn.holdout.task import Entry, Task
@@ -22,6 +22,19 @@ from paclearn.wording import counted, percent, quoted
 _CAP_QUANTILES = (0.5, 0.9, 0.99, 1.0)
 _FEW_REWARDS = 30
 _FALSE_ALARMS = 1e-5
+
+
+def in_order(moments: Floats, hashes: Ints, seed: int) -> tuple[Ints, int]:
+    """Order rows by time, and say how many to train on: about half, in whole moments if possible.
+
+    The order of the rows of one moment is unknown, and the file may be sorted by reward. So they
+    are shuffled, in a way that depends on their content and not on their places.
+    """
+    shuffled = np.random.default_rng(seed).permutation(np.argsort(hashes, kind="stable"))
+    order = shuffled[np.argsort(moments[shuffled], kind="stable")]
+    starts, half = np.unique(moments[order], return_index=True)[1], len(order) // 2
+    border = int(starts[np.argmin(abs(starts - half))])
+    return order, border if abs(border - half) <= half / 2 else half
 
 
 def bet_in_order(

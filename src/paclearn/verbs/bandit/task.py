@@ -6,12 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from paclearn.arrays import Ints
 from paclearn.errors import InputError
 from paclearn.guards.copies import look_copied, multiplicities
-from paclearn.guards.identifiers import check_identifiers
+from paclearn.guards.doubts import GENUINE, Doubt, Findings
+from paclearn.guards.watch import Watch
 from paclearn.holdout.backtest import moments_of
 from paclearn.holdout.goals import BoundLoss
 from paclearn.holdout.task import Task
+from paclearn.holdout.tournament import mixed_seed
 from paclearn.model.model import Model
 from paclearn.model.sketch import content_hashes
 from paclearn.model.unit import Unit
@@ -22,7 +25,7 @@ from paclearn.pipeline.usual_names import refuse_blanks, role_columns, usual_col
 from paclearn.progress import track
 from paclearn.tables import Labels, Table
 from paclearn.verbs.bandit.learner import Outcomes, PolicyRules
-from paclearn.verbs.bandit.logged import bet_in_order
+from paclearn.verbs.bandit.logged import bet_in_order, in_order
 from paclearn.verbs.bandit.options import PolicyOptions
 from paclearn.verbs.bandit.player import Bandit
 from paclearn.verbs.bandit.reward import WeightedReward
@@ -39,6 +42,8 @@ _SOURCE = (
     "propensities are the true chances of the actions, and the log is whole, in order, and was "
     "not ended on account of its rewards."
 )
+_STEADY = "It also assumes that no propensity depends on a reward with the same {}."
+_AS_THEY_CAME = f"Add {GENUINE} if the rows are independent visits, in their true order."
 
 
 @verb(PolicyOptions)
@@ -62,18 +67,26 @@ def bandit(request: PolicyOptions) -> Model:
     time = request.time or _time_column(known)
     context = known.without([action, propensity, reward, *filter(known.has, names(time))]).names
     _check_log(table, action, propensity, reward)
-    order = (
-        np.arange(len(table)) if time is None else moments_of(table, time).argsort(kind="stable")
-    )
+    hashes = content_hashes(table, table.names)
+    order: Ints = np.arange(len(table))
+    half = len(table) // 2
+    assumptions: tuple[str, ...] = ()
+    if time is not None:
+        moments = moments_of(table, time)
+        order, half = in_order(moments, hashes, mixed_seed(request.seed, hashes))
+        if len(np.unique(moments)) < len(table):
+            assumptions = (_STEADY.format(quoted(time)),)
     notes += (
         f"The rows are taken in the order of {'the file' if time is None else quoted(time)}.",
     )
     if blanks := int(np.isnan(table.numbers(reward)).sum()):
         notes += (f"{quoted(reward)} is blank in {counted(blanks, 'row')}, which count as 0.",)
     _check_order(table.take(order), reward)
+    found = Findings()
     if request.repeats is None:
-        _check_visits(table, action, context if time is None else ())
-    early, late = map(table.take, np.split(order, [len(order) // 2]))
+        found = _check_visits(table.take(order), hashes, reward, (action, propensity))
+        _check_unsorted(table, context if time is None else ())
+    early, late = map(table.take, np.split(order, [half]))
 
     loss = WeightedReward(action, propensity, reward, float(request.max_weight or _MAX_WEIGHT))
     task = Task(
@@ -87,15 +100,16 @@ def bandit(request: PolicyOptions) -> Model:
         ),
         learner=PolicyRules(request.max_terms),
         goal=BoundLoss(loss),
-        unit=Unit("visitor"),
+        unit=Unit("visitor", scope=found.scope),
         source=_SOURCE,
+        assumptions=assumptions,
         notes=notes,
     )
     fixed = request.max_weight is not None
     task, entry = bet_in_order(task, early, late, request.share, request.seed, fixed_cap=fixed)
     if used := [quoted(name) for name in entry.finding.hypothesis.columns]:
         before = f"It also assumes that {listed(used)} cannot be changed by the action."
-        task = replace(task, assumptions=(before,))
+        task = replace(task, assumptions=(*assumptions, before))
     return assemble("bandit", task, table, request, entry)
 
 
@@ -144,19 +158,27 @@ def _check_order(table: Table, reward: str) -> None:
         )
 
 
-def _check_visits(table: Table, action: str, unsorted: Sequence[str]) -> None:
-    """Stop at signs that the rows are not independent visits in the order that they came."""
-    mend = "Add --repeats genuine if the rows are independent visits, in their true order."
-    if look_copied(multiplicities(content_hashes(table, table.names))):
-        raise InputError(f"The rows of {table.name} look copied. Remove the copies. {mend}")
-    check_identifiers(table, table.without([action]).names, f"Keep one row for each. {mend}")
+def _check_visits(table: Table, hashes: Ints, reward: str, roles: Sequence[str]) -> Findings:
+    """Stop at signs that the rows are not independent visits."""
+    rewards = np.nan_to_num(table.numbers(reward))
+    # A logging policy that learns earns more as it goes, so only a fall in rewards is drift.
+    watch = Watch.of(table, None, roles=(*roles, reward), losses=1 - rewards, copies=False)
+    found = watch.findings(table.name)
+    causes = [one.cause for one in found.doubts]
+    if look_copied(multiplicities(hashes)):
+        causes.append(f"The rows of {table.name} look copied.")
+    mend = f"Give a log of separate visitors from one steady source. {_AS_THEY_CAME}"
+    return found._replace(doubts=tuple(Doubt(cause, mend) for cause in causes)).settled()
+
+
+def _check_unsorted(table: Table, unsorted: Sequence[str]) -> None:
     for name in unsorted:
         codes = table.cell_codes(name)
         counts, runs = multiplicities(codes), np.count_nonzero(np.diff(codes)) + 1
         if runs == len(counts) and len(table) - counts.max() >= 20 * (runs - 1) > 0:
             raise InputError(
                 f"{table.name} is sorted by {quoted(name)}, which would make the certificate "
-                f"false. Name the column that orders it with --time. {mend}"
+                f"false. Name the column that orders it with --time. {_AS_THEY_CAME}"
             )
 
 
@@ -181,9 +203,11 @@ def replay(
         name: (table.numbers(name).tolist() if table.kind(name) == "number" else table.texts(name))
         for name in map(table.find, context)
     }
-    digest = table.digest()
+    digest, seed = table.digest(), player.settings.seed
+    if digest not in player.replayed:  # A state of version 1 goes on in the order that it began.
+        digest, seed = f"{digest} mixed", mixed_seed(seed, content_hashes(table, table.names))
     start = player.replayed.setdefault(digest, 0)
-    shuffler = np.random.default_rng(player.settings.seed).spawn(1)[0]
+    shuffler = np.random.default_rng(seed).spawn(1)[0]
     rows = shuffler.permutation(len(table))[start:].tolist()
     for row in track(rows, "Playing", len(rows)):
         if player.done:

@@ -1,20 +1,24 @@
 """From a file of any size to a tally for each subject."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.guards.copies import copies_note, is_compared, without_copies
-from paclearn.guards.fresh import Watch
+from paclearn.guards.doubts import COPIED, Findings
+from paclearn.guards.watch import Watch
 from paclearn.model.model import Model
 from paclearn.model.unit import Unit
 from paclearn.options import Data, names
 from paclearn.pipeline.workers import map_batches
 from paclearn.stored import digest
 from paclearn.tables import Table, read
+from paclearn.tables.sources import is_pipe
 from paclearn.verbs.certify.counting import COUNT, SLICE, Counts
 from paclearn.verbs.certify.options import CertifyOptions
 from paclearn.verbs.certify.subjects import TRUTH, Subject, Tally, kept
@@ -37,6 +41,7 @@ class Reading(NamedTuple):
     totals: Floats
     notes: tuple[str, ...]
     watch: Watch
+    copied: bool = False
 
     def joined(self, later: "Reading") -> "Reading":
         """These rows and the next ones."""
@@ -77,8 +82,22 @@ class Reader:
             reading = reading.joined(batch)
         if not reading.rows:
             raise InputError(f"{reading.name} has no rows.")
-        reading.watch.check(reading.name)
-        return reading
+        found = reading.watch.check(reading.name)
+        # Users and items stay those that the model knows; any other scope is found anew.
+        own = reading.unit.noun != "row" and reading.unit.column is None
+        unit = reading.unit if own else msgspec.structs.replace(reading.unit, scope=found.scope)
+        notes = (*reading.notes, *found.notes)
+        return reading._replace(unit=unit, notes=notes, copied=found.copied)
+
+    def read_once(self, data: Data, reading: Reading) -> Reading | None:
+        """Count each record once, if the rows look copied and the user has not settled it."""
+        if not reading.copied or self.request.repeats is not None:
+            return None
+        reader = replace(self, request=replace(self.request, repeats="copies", scheduler=None))
+        with suppress(InputError):
+            if not is_pipe(data):
+                return replace(reader, watched=False).read(data)._replace(unit=reading.unit)
+        raise Findings((COPIED,)).error()
 
     def __call__(self, batch: Table) -> Reading:
         """Count one batch. Every row that is certified on passes through here."""
@@ -98,16 +117,23 @@ class Reader:
         return Reading(batch.name, len(batch), unit, tuple(counts), totals, batch.notes, watch)
 
     def _watch(self, batch: Table, table: Table, unit: Unit) -> Watch:
-        """Show the guards a batch. Its rows' losses are ``self.subjects[0].losses(table)``."""
+        """Show the guards a batch, with the losses of the main subject."""
         request, model = self.request, self.model
         if request.repeats == "genuine" or not self.watched:
-            return Watch({})
-        inputs = () if model is None else (*model.columns, *model.loss.repeating)
-        slices = (*self._shared(Unit()).values(), *names(request.use))
-        settled = (*inputs, *self._roles, *slices)
-        sketches = () if model is None else model.provenance.sketches
-        grouped = unit.column is not None
-        return Watch.of(batch, self.truth, sketches, grouped=grouped, settled=settled)
+            return Watch()
+        roles, settled = [*self._roles, *self._shared(Unit()).values()], names(request.use)
+        if model is not None:
+            roles += [*model.loss.repeating, *(model.columns if model.unit.noun != "row" else ())]
+            settled += tuple(model.provenance.options.get("use", ()))
+        return Watch.of(
+            batch,
+            self.truth,
+            () if model is None else model.provenance.sketches,
+            group=unit.column,
+            roles=roles,
+            settled=settled,
+            losses=self.subjects[0].losses(table),
+        )
 
     def _shared(self, unit: Unit) -> dict[str, str]:
         """The user's columns that every subject is counted by."""

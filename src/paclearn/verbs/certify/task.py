@@ -17,6 +17,7 @@ from paclearn.verbs.certify.inputs import in_one_table
 from paclearn.verbs.certify.means import Means
 from paclearn.verbs.certify.options import CertifyOptions
 from paclearn.verbs.certify.reading import Reader, Reading
+from paclearn.verbs.certify.repeats import joined_gate
 from paclearn.verbs.certify.result import Certification
 from paclearn.verbs.certify.verdict import Verdict
 from paclearn.wording import counted, listed, plural, quoted
@@ -55,8 +56,10 @@ def certify(request: CertifyOptions) -> Certification:
     request, reading = reader.request, reader.read(data)
     comparison = _comparison(reader, reading)
     places = iter(range(len(reader.subjects)))
+    once = reader.read_once(data, reading)
     outcomes = [
-        _assess(reader, reading, one, [next(places) for _ in one.subjects]) for one in candidates
+        _assess(reader, reading, once, one, [next(places) for _ in one.subjects])
+        for one in candidates
     ]
     outcomes.sort(key=_rank)
     best, gate = outcomes[0], outcomes[0].gate
@@ -137,11 +140,16 @@ def _comparison(reader: Reader, reading: Reading) -> list[str]:
     return [seen]
 
 
-def _assess(reader: Reader, reading: Reading, candidate: Candidate, places: list[int]) -> _Outcome:
+def _assess(
+    reader: Reader, reading: Reading, once: Reading | None, candidate: Candidate, places: list[int]
+) -> _Outcome:
     """Certify one candidate with its share of delta, so that any of them may be picked."""
     request, model, tried = reader.request, reader.model, reader.request.candidates
     tallies = [reader.tally(reading, place) for place in places]
     gate = run_gate(request, candidate.subjects, tallies, reader.target)
+    if once is not None:
+        tallies = [reader.tally(once, place) for place in places]
+        gate = joined_gate(gate, run_gate(request, candidate.subjects, tallies, reader.target))
     claims = list(gate.claims)
     main = next((one for one in claims if one.bound is not None), None)
     if main is None:
@@ -151,7 +159,7 @@ def _assess(reader: Reader, reading: Reading, candidate: Candidate, places: list
     own = model is not None and isinstance(candidate.subjects[0], Means)
     if model is not None and own and "time" not in model.provenance.options:
         source, *others = model.certificate.assumptions
-        assumptions = [source if reading.unit == model.unit else assumptions[0], *others]
+        assumptions = [source if reading.unit.noun == model.unit.noun else assumptions[0], *others]
     assumptions.append(_UNSEEN)
     if any(one.labelled < reading.rows for one in gate.found):
         assumptions.append(RANDOMLY_LABELLED)

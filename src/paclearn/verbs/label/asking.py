@@ -31,12 +31,14 @@ class Answer(NamedTuple):
 class Journal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The answers so far, and all that was fixed before the first.
 
-    ``budget`` is the first run's. The rest must be the same for a later run to resume.
+    ``budget`` is the first run's. The rest must be the same for a later run to resume. The
+    shuffles have a seed that is ``mixed`` with the rows, except in the files of version 1.
     """
 
     fixed: dict[str, str]
     budget: int | None
     answers: tuple[Answer, ...] = ()
+    mixed: bool = False
 
 
 Oracle = Callable[[int, Sequence[Answer]], str | Command | None]
@@ -47,6 +49,11 @@ class Questions(Protocol):
 
     def next_row(self, answers: Sequence[Answer]) -> int | None:
         """The row to ask about next, or None if there is no more to ask."""
+
+
+def is_mixed(path: Path | None) -> bool:
+    """Whether the shuffles of this file's answers, or of new ones, go by a mixed seed."""
+    return path is None or not path.exists() or read_document(path, FORMAT, VERSION, Journal).mixed
 
 
 def open_journal(path: Path | None, fresh: Journal, rows: int) -> Journal:
@@ -78,7 +85,7 @@ def interview(
     def save() -> None:
         if path is not None:
             write_document(
-                path, FORMAT, VERSION, Journal(journal.fixed, journal.budget, (*answers,))
+                path, FORMAT, VERSION, msgspec.structs.replace(journal, answers=(*answers,))
             )
 
     save()  # Find out now if the answers could not be kept.

@@ -10,10 +10,12 @@ import msgspec
 import numpy as np
 
 from paclearn.errors import InputError, suggestion
-from paclearn.guards.fresh import Watch
-from paclearn.guards.screening import independent_rows
+from paclearn.guards.doubts import COPIED, Findings
+from paclearn.guards.overlap import find_sketched, sketched_rows
+from paclearn.guards.screening import screened
 from paclearn.holdout.goals import BoundLoss, Finding
 from paclearn.holdout.task import Entry, Task
+from paclearn.holdout.tournament import mixed_seed
 from paclearn.keeping import owning
 from paclearn.learners.auto import AutoLearner
 from paclearn.model.error import Error
@@ -34,6 +36,7 @@ from paclearn.verbs.label.asking import (
     Oracle,
     Questions,
     interview,
+    is_mixed,
     open_journal,
 )
 from paclearn.verbs.label.options import LabelOptions
@@ -92,6 +95,7 @@ class Session:
     model: Model | None
     classes: tuple[str, ...]
     journal: Journal
+    seed: int
 
     @classmethod
     def of(cls, request: LabelOptions) -> "Session":
@@ -119,11 +123,15 @@ class Session:
             unit=Unit.of(table, request.group or (model.unit.column if model else None)),
             assumptions=(_TRUE_ANSWERS,),
         )
-        task, pool, _ = independent_rows(task, table, request)
+        task, pool, hashes = screened(task, table, table, request)
+        found = [COPIED if task.twins else None]
         if model is not None and request.repeats != "genuine":
-            Watch.of(pool, None, model.provenance.sketches, grouped=True).check(pool.name)
+            found.append(find_sketched(pool.name, sketched_rows(pool, model.provenance.sketches)))
+        Findings.of(found).settled()
+        mixed = is_mixed(_path(request))
+        seed = mixed_seed(request.seed, hashes) if mixed else request.seed
         if task.unit.column is not None:  # One random row stands for each unit.
-            rows = np.random.default_rng([request.seed, 5]).permutation(len(pool))
+            rows = np.random.default_rng([seed, 5]).permutation(len(pool))
             firsts = np.unique(task.unit.codes(pool)[rows], return_index=True)[1]
             pool = pool.take(np.sort(rows[firsts]))
         fixed = {
@@ -134,8 +142,8 @@ class Session:
         if model is not None:
             fixed |= {"--model": digest(model.hypothesis), "--max-error": str(request.max_error)}
         budget = request.budget or (None if model else DEFAULT_BUDGET)
-        journal = open_journal(_path(request), Journal(fixed, budget), len(pool))
-        return cls(request, table, pool, task, model, classes, journal)
+        journal = open_journal(_path(request), Journal(fixed, budget, (), mixed), len(pool))
+        return cls(request, table, pool, task, model, classes, journal, seed)
 
     @property
     def target(self) -> str:
@@ -179,7 +187,7 @@ class Session:
 
         request, task = self.request, self.task
         audit, planned = request.audit or _DEFAULT_AUDIT, self.journal.budget or DEFAULT_BUDGET
-        course = ActiveLearning(task, self.pool, audit, planned, request.seed, request.max_terms)
+        course = ActiveLearning(task, self.pool, audit, planned, self.seed, request.max_terms)
         answers, note = self._ask(course, oracle)
         lesson = course.lesson(answers)
         share = request.share.weighted(lesson.share, "the moment of stopping")
@@ -202,7 +210,7 @@ class Session:
         assert isinstance(model.hypothesis, Classifier)
         assert request.max_error is not None
         share = request.share
-        test = ActiveTest(model.hypothesis, self.pool, request.max_error, share.delta, request.seed)
+        test = ActiveTest(model.hypothesis, self.pool, request.max_error, share.delta, self.seed)
         answers, note = self._ask(test, oracle)
         if not answers:
             raise InputError("There are no labels to certify on. Give a few, or a larger pool.")

@@ -10,8 +10,11 @@ import numpy as np
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.features.roles import named_like_identifier
 from paclearn.holdout.goals import Finding
+from paclearn.holdout.readings import worse_of
 from paclearn.holdout.task import Entry, Task
+from paclearn.holdout.tournament import mixed_seed
 from paclearn.model.learner import Fit, Learner
+from paclearn.model.sketch import content_hashes
 from paclearn.points.concept import Concept
 from paclearn.points.points import Points
 from paclearn.proof.budget import Share
@@ -54,6 +57,7 @@ def all_rows(
     main = best.finding.claims[0]
     baseline = 1 - float(task.targets(table).counts.max()) / len(table)
     remarks = (f"The model was {best.procedure}.", *_if_useless(main, baseline))
+    remarks += best.finding.remarks
     notes = (*best.fit.notes, *_on_counters(table, best.encoder))
     return best._replace(
         fit=replace(best.fit, notes=notes), finding=best.finding._replace(remarks=remarks)
@@ -66,17 +70,25 @@ def _entry(task: Task[Labels], table: Table, share: Share, seed: int, limit: flo
     hypothesis, loss, visible = fit.hypothesis, task.goal.loss, table.select(task.columns)
     assert isinstance(hypothesis, Points)
     mistakes = int(loss.values(hypothesis, table).sum())
+    mixed = mixed_seed(seed, content_hashes(table, (*task.columns, str(task.target))))
     ways = [
-        *descriptions(hypothesis, visible, mistakes, seed),
+        *descriptions(hypothesis, visible, mistakes, mixed),
         *_replays(task, table, encoder, fit, mistakes, seed),
     ]
     evidence = min(ways, key=lambda way: way.bound(share.delta))
-    main = claim(loss.quantity(task.unit.rows), evidence, share, limit)
+    finding = Finding(hypothesis, (claim(loss.quantity(task.unit.rows), evidence, share, limit),))
+    if task.twins:
+        once = table.take(np.unique(content_hashes(table, task.twins), return_index=True)[1])
+        wrong = int(loss.values(hypothesis, once).sum())
+        ways = [*descriptions(hypothesis, once.select(task.columns), wrong, mixed)]
+        other = min(ways, key=lambda way: way.bound(share.delta))
+        made = claim(finding.claims[0], other, share, limit)
+        finding = worse_of(finding, Finding(hypothesis, (made,)))
     procedure = (
         f"trained on all {counted(len(table), 'row')}, wrong on {mistakes:,} of them, and "
         f"certified from the same rows by the {evidence.method} bound"
     )
-    return Entry(table, encoder, fit, Finding(hypothesis, (main,)), procedure)
+    return Entry(table, encoder, fit, finding, procedure)
 
 
 def _replays(

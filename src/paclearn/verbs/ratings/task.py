@@ -31,6 +31,7 @@ _USUAL = {
 }
 # Without --range, all the ratings pick one of these, so delta is divided among them.
 _WIDTHS = (1.0, 5.0, 10.0, 20.0, 100.0)
+_UNIT = Unit("rating", scope=" by these same users, of these same items")
 _SOURCE = (
     "This holds if ratings are drawn independently from one population of users and items, and new "
     "ones come from it too. It is about items that users choose to rate, not those recommended."
@@ -78,7 +79,7 @@ def ratings(request: RatingsOptions) -> Model[Factors]:
             choices=len(_WIDTHS) if request.range is None else 1,
         ),
         encode=lambda _: Encoder(),
-        unit=Unit("rating") if request.group is None else Unit.of(table, request.group),
+        unit=_UNIT if request.group is None else Unit.of(table, request.group),
         training_share=0.8 if request.group is None else 0.5,
         source=_SOURCE if request.group is None else None,
         identifiers=(user, item),

@@ -45,6 +45,7 @@ _USUAL = {
 }
 _TOPICS = ("topic", "skill", "subject", "知识点")
 _RIGHT = frozenset({"1", "yes", "y", "right", "correct", "pass", "对", "正确", "✓"})
+_UNIT = Unit("answer", scope=" by these same students, to these same questions")
 _SOURCE = (
     "This holds if answers are drawn independently from one population of students and questions, "
     "and new ones come from it too: the students have not learnt or forgotten since."
@@ -91,7 +92,7 @@ def skills(request: SkillsOptions) -> Model[Skills]:
         learner=learner,
         goal=BoundThenAnnotate(AnswerError(target), partial(_completed, learner, answered, marks)),
         encode=lambda _: Encoder(),
-        unit=Unit("answer") if request.group is None else Unit.of(table, request.group),
+        unit=_UNIT if request.group is None else Unit.of(table, request.group),
         training_share=0.75 if request.group is None else 0.5,
         source=_SOURCE if request.group is None else None,
         identifiers=(student, question, *names(request.topic)),

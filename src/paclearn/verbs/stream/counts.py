@@ -8,10 +8,11 @@ import numpy as np
 
 from paclearn.arrays import Ints
 from paclearn.guards.copies import look_copied
-from paclearn.guards.identifiers import repeats_too_often
-from paclearn.model.sketch import Sketch, in_sample
+from paclearn.guards.hashes import Repeats
+from paclearn.guards.identifiers import numbers_people
+from paclearn.model.sketch import Sketch
 from paclearn.proof.budget import Share
-from paclearn.proof.certificate import Certificate, Quantity, claim, issue
+from paclearn.proof.certificate import Claim, Quantity, claim
 from paclearn.proof.evidence import OnlineMistakes
 from paclearn.tables import Table
 from paclearn.wording import counted, quoted
@@ -29,30 +30,12 @@ _ASSUMES = (
 )
 
 
-class Repeats(msgspec.Struct, forbid_unknown_fields=True):
-    """The distinct hashes that are `in_sample`, few enough to keep, and how often each came."""
-
-    halvings: int = 0
-    sampled: Ints = msgspec.field(default_factory=lambda: np.empty(0, np.uint64))
-    multiplicities: Ints = msgspec.field(default_factory=lambda: np.empty(0, np.int64))
-
-    def add(self, hashes: Ints) -> None:
-        """Count some more."""
-        hashes = hashes[in_sample(hashes, self.halvings)]
-        sampled, inverse = np.unique(np.append(self.sampled, hashes), return_inverse=True)
-        counts = np.bincount(inverse, np.append(self.multiplicities, np.ones(len(hashes))))
-        while len(sampled) >= _MOST_SAMPLED:
-            self.halvings += 1
-            stays = in_sample(sampled, self.halvings)
-            sampled, counts = sampled[stays], counts[stays]
-        self.sampled, self.multiplicities = sampled, counts.astype(np.int64)
-
-
 class StreamCounts(msgspec.Struct, forbid_unknown_fields=True):
     """What the rows so far came to, in constant space.
 
     ``changes`` counts the labels that differ from the one before. ``repeats`` is about the hashes
     of the labelled rows, which ``total`` sums, and ``identifiers`` about those columns' cells.
+    ``suspicion`` is the first cause of doubt that the guards found in the rows of any run.
     """
 
     rows: int = 0
@@ -64,6 +47,7 @@ class StreamCounts(msgspec.Struct, forbid_unknown_fields=True):
     total: int = 0
     repeats: Repeats = msgspec.field(default_factory=Repeats)
     identifiers: dict[str, Repeats] = {}
+    suspicion: str | None = None
 
     @property
     def labelled(self) -> int:
@@ -85,13 +69,15 @@ class StreamCounts(msgspec.Struct, forbid_unknown_fields=True):
         self.changes += int(np.count_nonzero(np.diff(labels, prepend=before)))
         self.last_label = int(labels[-1])
         self.total = (self.total + int(hashes.sum())) % 2**64
-        self.repeats.add(hashes)
+        self.repeats = self.repeats.adding(hashes, _MOST_SAMPLED)
 
     def add_identifiers(self, labelled: Table, names: Iterable[str]) -> None:
         """Count the cells of the columns that may show many rows to be one customer's."""
         for name in filter(labelled.has, names):
             cells = labelled.cell_codes(name)[~labelled.blanks(name)]
-            self.identifiers.setdefault(name, Repeats()).add(cells)
+            self.identifiers[name] = self.identifiers.get(name, Repeats()).adding(
+                cells, _MOST_SAMPLED
+            )
 
     def sketch(self, columns: tuple[str, ...]) -> Sketch:
         """The sketch by which a later file is seen to overlap the labelled rows."""
@@ -121,28 +107,25 @@ class StreamCounts(msgspec.Struct, forbid_unknown_fields=True):
             return f"the same opening rows were fed in twice. {mend}"
         if look_copied(self.repeats.multiplicities):
             return f"the rows repeat like copies, and not like chance. {mend}"
+        if self.suspicion is not None:
+            return f"{self.suspicion}. {mend}"
+        # No rows are kept between runs, so people who come back in a later one show only by name.
         for name, seen in self.identifiers.items():
-            if repeats_too_often(name, seen.multiplicities, 2**seen.halvings):
+            values, rows = len(seen.sampled), seen.multiplicities.sum()
+            if numbers_people(name) and values >= 5 and rows - values > max(0.02 * rows, 2):
                 return f"{quoted(name)} repeats, so the rows are probably dependent. {mend}"
         return None
 
-    def certificate(
-        self, confidence: float, share: Share, genuine_repeats: bool, subject: object = None
-    ) -> Certificate:
-        """Certify the sequence of hypotheses so far; see `OnlineMistakes`. It needs a label."""
+    def claim(
+        self, share: Share, genuine_repeats: bool, scope: str
+    ) -> tuple[Claim, tuple[str, ...]]:
+        """Bound the models so far, and say what that assumes; see `OnlineMistakes`."""
         doubt = self.doubt(genuine_repeats)
         models = f"the {counted(self.labelled, 'model')} that predicted along the way"
         quantity = Quantity(
             loss="average error of the sequence of models",
-            words=(f"{models} are wrong on at most ", " of new rows, on average"),
+            words=(f"{models} are wrong on at most ", f" of new rows{scope}, on average"),
         )
         evidence = OnlineMistakes(self.mistakes, self.labelled, doubt is not None)
         voided = () if doubt is None else (f"Nothing is promised, because {doubt}.",)
-        return issue(
-            [claim(quantity, evidence, share)],
-            confidence=confidence,
-            unit="row",
-            procedure="each labelled row was predicted first, and learnt from afterwards",
-            assumptions=(*voided, _COVERS, _ASSUMES),
-            subject=subject,
-        )
+        return claim(quantity, evidence, share), (*voided, _COVERS, _ASSUMES)

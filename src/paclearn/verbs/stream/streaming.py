@@ -1,13 +1,15 @@
 """One run of a stream: reading, skipping what was learnt before, predicting and learning."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from paclearn.arrays import Ints
+from paclearn.arrays import Bools, Ints
 from paclearn.features.roles import named_like_identifier
+from paclearn.guards.watch import Watch
 from paclearn.keeping import Autosave
 from paclearn.tables import Table
 from paclearn.verbs.stream.counts import StreamCounts
@@ -53,6 +55,8 @@ class Run:
         self._read: Bookmark | None = None
         self._earlier: Bookmark | None = None
         self._path = path
+        self.scope = ""
+        self._watch, self._weighed = Watch(), 0
         self.autosave = Autosave(self._save)
 
     def feed(
@@ -84,13 +88,34 @@ class Run:
             with self.autosave.step():
                 piece, labels = next(pieces)
                 answers, labels = self.learner.run(piece, labels)
+                self._watch += self._glimpse(piece, labels >= 0)
                 for rows, due in _stretches(labels, self.tally.labelled, every):
                     self.tally.add(answers[rows], labels[rows], hashes[rows])
                     if watched:
                         self.tally.add_identifiers(piece.take(rows[labels[rows] >= 0]), watched)
+                    if due and self._watch.rows >= 2 * self._weighed:
+                        self._weigh()
                     deliver(StreamStep(piece.take(rows), answers[rows], due))
                 self._advance(self._read, marks[: len(piece)])
                 hashes, marks = hashes[len(piece) :], marks[len(piece) :]
+
+    def _glimpse(self, rows: Table, labelled: Bools) -> Watch:
+        """Watch the labels, and not the mistakes, which fall as the learner learns."""
+        rows = replace(rows, start=self._watch.rows)
+        if not labelled.any():
+            blanks = Table.from_columns({self.learner.target: [None] * rows.height})
+            rows = rows.joined(blanks)
+        declared = [
+            one.name for one in self.learner.columns if one.declared and one.role != "ignored"
+        ]
+        return Watch.of(rows, self.learner.target, settled=declared, copies=False)
+
+    def _weigh(self) -> None:
+        found, self._weighed = self._watch.findings("the stream"), self._watch.rows
+        self.scope = found.scope
+        if found.doubts and self.tally.suspicion is None:
+            cause = found.doubts[0].cause.partition(". ")[0]
+            self.tally.suspicion = cause[0].lower() + cause[1:]
 
     def _advance(self, read: Bookmark, marks: Ints) -> None:
         opened = read.rows >= OPENING_ROWS
@@ -106,6 +131,9 @@ class Run:
         read, earlier = self._read, self._earlier
         if read is not None and earlier is not None and earlier.rows != read.rows + unfinished:
             check_unchanged(read, earlier)
+        if self._watch.rows > self._weighed:
+            with self.autosave.step():
+                self._weigh()
 
     def _save(self) -> None:
         if self._path is not None and self._read is not None:

@@ -1,6 +1,5 @@
 """Online learning: predicting each row, then learning from it."""
 
-import io
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -23,10 +22,10 @@ from paclearn.model.training import Training
 from paclearn.model.unit import Unit
 from paclearn.options import flag, names, verb
 from paclearn.pipeline.roles import with_target
-from paclearn.proof.certificate import Certificate
+from paclearn.proof.certificate import Certificate, issue
 from paclearn.stored import to_plain
 from paclearn.tables import Table, read_batches
-from paclearn.tables.sources import UNFINISHED
+from paclearn.tables.sources import UNFINISHED, is_pipe
 from paclearn.verbs.stream.columns import MOST_LEVELS, Role, StreamColumn
 from paclearn.verbs.stream.counts import StreamCounts
 from paclearn.verbs.stream.learner import OnlineLearner
@@ -42,6 +41,7 @@ T = TypeVar("T")
 
 _MOST_COLUMNS = 10_000
 _MOST_NOTES = 20
+_PROCEDURE = "each labelled row was predicted first, and learnt from afterwards"
 _DECLARED: dict[str, Role] = {"ignore": "ignored", "text": "text", "category": "category"}
 _UNDERSTOOD = {
     "category": "Read as categories",
@@ -125,15 +125,6 @@ def stream(request: StreamOptions) -> Streamed:
     return replace(result, predictions=pl.concat(frames)) if frames else result
 
 
-def is_pipe(data: object) -> bool:
-    """Whether rows arrive over time: on standard input, through a named pipe or an open file."""
-    if isinstance(data, str | os.PathLike):
-        path = os.path.expanduser(data)  # noqa: PTH111 (Path's own can raise)
-        stored = os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113 (as above)
-        return not (stored or path.startswith("example:"))
-    return isinstance(data, io.IOBase)
-
-
 def streamed(
     request: StreamOptions,
     on_predictions: Callable[[pl.DataFrame], object] | None,
@@ -162,7 +153,7 @@ def _streamed(
         if on_predictions is not None:
             on_predictions(_predictions(step, run.learner.classes, names(request.keep)))
         if on_report is not None and step.report_due:
-            on_report(_report(run.tally, request))
+            on_report(_report(run, request))
 
     batches = chain([first], batches)
     del first
@@ -258,19 +249,28 @@ def _predictions(step: StreamStep, classes: list[str], keep: tuple[str, ...]) ->
     return pl.DataFrame({**columns, "prediction": answers})
 
 
-def _certificate(
-    request: StreamOptions, tally: StreamCounts, subject: object = None
-) -> Certificate:
-    return tally.certificate(request.confidence, request.share, bool(request.repeats), subject)
-
-
-def _report(tally: StreamCounts, request: StreamOptions) -> str:
+def _report(run: Run, request: StreamOptions) -> str:
+    tally = run.tally
     so_far = f"{counted(tally.mistakes, 'mistake')} on {counted(tally.labelled, 'labelled row')}"
     if doubt := tally.doubt(bool(request.repeats)):
         return f"{so_far}; no bound, because {doubt}."
-    certificate = _certificate(request, tally)
-    bound = certificate.show(certificate.bound)
-    return f"{so_far}; the average error of the models so far is at most {bound}."
+    made, _ = tally.claim(request.share, bool(request.repeats), run.scope)
+    return (
+        f"{so_far}; the average error of the models so far is at most {made.show(made.bound or 1)}."
+    )
+
+
+def _certificate(request: StreamOptions, run: Run, subject: object = None) -> Certificate:
+    made, assumptions = run.tally.claim(request.share, bool(request.repeats), run.scope)
+    level = request.confidence
+    return issue(
+        [made],
+        confidence=level,
+        unit="row",
+        procedure=_PROCEDURE,
+        assumptions=assumptions,
+        subject=subject,
+    )
 
 
 def _result(
@@ -291,7 +291,7 @@ def _result(
         new_rows=new,
         skipped=run.skipped,
         classes=dict(zip(learner.classes, tally.by_class, strict=True)),
-        certificate=_certificate(request, tally) if tally.labelled else None,
+        certificate=_certificate(request, run) if tally.labelled else None,
         notes=notes,
         _final=partial(_model, request, run, name, notes),
     )
@@ -316,7 +316,7 @@ def _model(request: StreamOptions, run: Run, name: str, notes: tuple[str, ...]) 
         encoder=encoder,
         hypothesis=hypothesis,
         loss=loss,
-        certificate=_certificate(request, tally, (encoder, hypothesis, loss)),
+        certificate=_certificate(request, run, (encoder, hypothesis, loss)),
         training=Training(tally.labelled, updates=learner.updates),
         remarks=("The model shown is the stream's last, and its own error is not certified.",),
         notes=notes,

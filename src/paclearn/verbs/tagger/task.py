@@ -11,8 +11,9 @@ import numpy as np
 from paclearn.arrays import Ints
 from paclearn.errors import InputError
 from paclearn.features.encoder import Encoder
-from paclearn.guards.copies import check_multiplicities
-from paclearn.guards.overlap import check_overlap
+from paclearn.guards.copies import look_copied, multiplicities
+from paclearn.guards.doubts import Findings
+from paclearn.guards.overlap import find_overlap
 from paclearn.holdout.goals import BoundLoss
 from paclearn.holdout.task import Task
 from paclearn.model.model import Model
@@ -65,6 +66,7 @@ def tagger(request: TaggerOptions) -> Model[Tagger]:
     _check_sentences(table, word, keys, target)
     class_labels(labelled_rows(table, target)[0], target)
     table, hashes = _without_copies(table, (word, target), unit, request)
+    copied = look_copied(multiplicities(hashes))
     if request.test is not None:
         test = _read_words(request.test, request.encoding)
         _check_sentences(test, word, keys, target)
@@ -76,7 +78,8 @@ def tagger(request: TaggerOptions) -> Model[Tagger]:
         test, tested = _without_copies(test, (word, target), unit, request)
         table = replace(table, notes=tuple(dict.fromkeys((*table.notes, *test.notes))))
         if request.repeats != "genuine":
-            check_overlap(test.name, unit.noun, hashes, tested, by_chance=True)
+            Findings.of([find_overlap(test.name, unit.noun, hashes, tested, True)]).settled()
+        copied |= look_copied(multiplicities(tested))
         request = replace(request, test=test)
     task = Task(
         name="tagging",
@@ -88,6 +91,8 @@ def tagger(request: TaggerOptions) -> Model[Tagger]:
         encode=lambda _: Encoder(),
         unit=unit,
         training_share=0.6,
+        identifiers=(*keys, word),
+        twins=(word, target) if copied and request.repeats is None else (),
         assumptions=("New text must be split into words and sentences as this was.",),
         notes=() if tuple(_USUAL[role][0] for role in given) == (word, sentence, target) else notes,
     )
@@ -114,9 +119,7 @@ def _without_copies(
 ) -> tuple[Table, Ints]:
     """Compare units by their words and tags alone, since a copy gets new sentence numbers."""
     units, hashes = unit.codes(table), content_hashes(table, content, unit.column)
-    _, firsts, counts = np.unique(hashes, return_index=True, return_counts=True)
-    if request.repeats is None:
-        check_multiplicities(table.name, counts)
+    firsts = np.unique(hashes, return_index=True)[1]
     if request.repeats != "copies":
         return table, hashes
     note = f"Left out as copies: {counted(len(hashes) - len(firsts), unit.noun)} of {table.name}."

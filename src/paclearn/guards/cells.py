@@ -1,0 +1,129 @@
+"""Some rows as plain numbers, and a very cheap model of them, for the guards to weigh."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from paclearn.arrays import Bools, Floats, Ints
+from paclearn.errors import InputError
+from paclearn.guards.copies import is_coarse
+from paclearn.model.sketch import content_hashes
+from paclearn.tables import Table
+from paclearn.tables.hashing import hash_numbers
+
+BLANK = hash_numbers(np.array([np.nan]))[0]
+
+_MOST_LEVELS = 10
+_MOST_FEATURES = 120
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Rows in the file's order, out of ``total``, with their ``inputs``, ``target`` and ``losses``.
+
+    Where losses are known, they are the outcome that must not cluster. Else the target is, as far
+    as the inputs do not explain it.
+    """
+
+    table: Table
+    inputs: tuple[str, ...]
+    target: str | None
+    losses: Floats | None
+    total: int
+    _features: dict[str, Floats] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: Ints) -> "Cells":
+        """A sample of the rows, which stands for the same total."""
+        if len(rows) == len(self):
+            return self
+        losses = None if self.losses is None else self.losses[rows]
+        return replace(self, table=self.table.take(rows), losses=losses)
+
+    def part(self, rows: Ints) -> "Cells":
+        """The rows of some kind, which stand for their own share of the total."""
+        if len(rows) == len(self):
+            return self
+        return replace(self.take(rows), total=self.total * len(rows) // len(self))
+
+    def thinned(self, most: int) -> "Cells":
+        """About so many rows, from all over."""
+        if len(self) <= most:
+            return self
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self), most, replace=False)))
+
+    def distinct(self, columns: Sequence[str]) -> "Cells":
+        """One of each set of equal rows, unless the columns are so coarse that cases agree too."""
+        hashes = content_hashes(self.table, columns)
+        if is_coarse(self.table, columns, hashes):
+            return self
+        return self.part(np.sort(np.unique(hashes, return_index=True)[1]))
+
+    def numbers(self, name: str) -> Floats | None:
+        """A column's numbers or days, if it holds nothing else."""
+        try:
+            return None if self.table.kind(name) == "category" else self.table.values(name)
+        except InputError:
+            return None
+
+    def features(self, name: str) -> Floats:
+        """A column as rows of features with mean 0: its ranks, or its commonest values."""
+        if name not in self._features:
+            numbers = self.numbers(name)
+            found = _levels(self.table.cell_codes(name)) if numbers is None else ranks(numbers)
+            self._features[name] = np.atleast_2d(found)
+        return self._features[name]
+
+    @cached_property
+    def labels(self) -> Floats | None:
+        """The target as features. Few numbers may well be classes."""
+        if self.target is None:
+            return None
+        codes = self.table.cell_codes(self.target)
+        return _levels(codes) if len(np.unique(codes)) <= 20 else self.features(self.target)
+
+    @cached_property
+    def outcome(self) -> Floats | None:
+        """The losses as features, or else the target."""
+        return self.labels if self.losses is None else ranks(self.losses)[None]
+
+    def fitted(self, labels: Floats, trained: Bools, without: str | None = None) -> Floats:
+        """Predict the labels of all rows by ridge regression on some of them."""
+        parts: list[Floats] = [np.ones((1, len(self)))]
+        for name in self.inputs:
+            if name != without and sum(map(len, parts)) < _MOST_FEATURES:
+                parts.append(own := self.features(name))
+                if len(own) == 1:
+                    parts.append(abs(own) - abs(own).mean())
+        design = np.vstack(parts)
+        seen = design[:, trained]
+        gram = seen @ seen.T + np.eye(len(design)) * (0.1 + len(design) / 50)
+        return np.asarray(np.linalg.solve(gram, seen @ labels[:, trained].T).T @ design)
+
+    def surprises(self, first: Bools, without: str | None = None) -> Floats:
+        """What a model leaves of the outcome, where the ``first`` rows and the rest take turns."""
+        assert self.outcome is not None
+        if self.losses is not None:
+            return self.outcome
+        turns = (self.fitted(self.outcome, rows, without) for rows in (~first, first))
+        left = self.outcome - np.where(first, *turns)
+        return np.asarray(left - left.mean(axis=1, keepdims=True))
+
+
+def ranks(values: Floats) -> Floats:
+    """Mid-ranks from -1 to 1, with 0 for a blank."""
+    filled = ~np.isnan(values)
+    _, places, counts = np.unique(values[filled], return_inverse=True, return_counts=True)
+    ranked = np.zeros(len(values))
+    ranked[filled] = ((2 * np.cumsum(counts) - counts) / max(len(places), 1) - 1)[places]
+    return ranked
+
+
+def _levels(codes: Ints) -> Floats:
+    values, counts = np.unique(codes, return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[: _MOST_LEVELS if len(values) > 2 else 1]
+    return np.asarray((codes == values[commonest, None]) - counts[commonest, None] / len(codes))

@@ -1,0 +1,64 @@
+"""Noticing that each row follows on from the one before, as a sensor's readings do."""
+
+from math import sqrt
+
+import numpy as np
+
+from paclearn.arrays import Floats
+from paclearn.guards.cells import Cells
+from paclearn.guards.doubts import GENUINE, Doubt
+from paclearn.wording import quoted
+
+_FEWEST_ROWS = 60
+_MOST_COLUMNS = 24
+_LAGS = 32
+_INFLATION = 2.0
+
+
+def find_series(cells: Cells) -> Doubt | None:
+    """Look, in rows that are next to each other, for wandering inputs and lasting surprises.
+
+    Sorting independent rows makes neighbours alike too, but hardly more than rows a little further
+    apart. In a series, the likeness fades with the distance.
+    """
+    n = len(cells)
+    if n < _FEWEST_ROWS or cells.outcome is None:
+        return None
+    lag = min(_LAGS, n // 8)
+    names = [name for name in cells.inputs if cells.table.kind(name) == "number"][:_MOST_COLUMNS]
+    signs = [sign for name in names if (sign := _wanders(cells.numbers(name), lag)) is not None]
+    if sum(signs) < 2 or 2 * np.count_nonzero(signs) < len(signs):
+        return None
+    left = cells.surprises(np.arange(n) * 8 // n % 2 == 0)
+    losses = (left**2).sum(axis=0, keepdims=True)
+    if not (_lasts(left, lag) or _lasts(losses - losses.mean(), lag)):
+        return None
+    dates = [name for name in cells.table.names if cells.table.kind(name) == "date"][:1]
+    how = f"Add --time {quoted(dates[0])}" if dates else "Name a column of times with --time"
+    return Doubt(
+        f"The rows of {cells.table.name} are a series: each is like the one before, and so are a "
+        "model's mistakes. A model looks too good on rows that lie between those it learns from.",
+        f"{how} for a backtest, or a column of long stretches with --group, or add {GENUINE} if "
+        "these are independent rows that were sorted.",
+        ("--time", *dates) if dates else (),
+    )
+
+
+def _wanders(values: Floats | None, lag: int) -> int | None:
+    """How clearly, from 0 to 2, a column moves up and down in small steps; None if unclear."""
+    if values is None or len(np.unique(values[:: len(values) // 200 + 1])) < 10:
+        return None
+    moves = [np.nan_to_num(values[gap:] - values[:-gap]) for gap in (1, 4, lag)]
+    # Sorted values only rise, and those of a town or a batch mostly stay the same.
+    if min(np.mean(way * one > 0) for one in moves[:2] for way in (1, -1)) < 0.27:
+        return None
+    step, stride, leap = (abs(one).mean() for one in moves)
+    return 2 if step < 0.33 * leap else int(step < 0.5 * leap and step < 0.64 * stride)
+
+
+def _lasts(features: Floats, lags: int) -> bool:
+    """Whether these stay alike from row to row, beyond chance and enough to change a bound."""
+    scale = max(float((features**2).sum()), 1e-12)
+    alike = [(features[:, lag:] * features[:, :-lag]).sum() / scale for lag in range(1, lags)]
+    sure = sum(alike[:4]) / 2 > 3.5 / sqrt(features.shape[1])
+    return bool(sure and 1 + 2 * np.cumsum(alike).max() > _INFLATION)
