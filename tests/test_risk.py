@@ -23,6 +23,7 @@ from paclearn.holdout.tournament import tournament
 from paclearn.learners.grading import Graded
 from paclearn.model.error import Error
 from paclearn.model.learner import Fit
+from paclearn.pipeline.predict import predicted_batches
 from paclearn.points.conditions import Among, Between, Blank
 from paclearn.points.points import Points
 from paclearn.points.risk import Risk
@@ -185,7 +186,7 @@ def test_a_scale_gives_its_odds(scale):
 
 
 def test_printed_bands_and_cuts_are_those_that_predict():
-    steps = tuple(Conjunction((Between(Number("s"), low),)) for low in VALUES[1:])
+    steps = tuple(Conjunction((Between(Number("s"), low),)) for low in VALUES[1:].tolist())
     total, risk = (
         Sum(0.0, steps, (1.0,) * 39),
         Risk(0.1, 0, False, (10, 11, 30), *[(0.25,) * 4] * 2),
@@ -312,3 +313,12 @@ def test_the_estimator_gives_points_and_probabilities():
     assert np.array_equal(fitted.classes_[chances.argmax(axis=1)], fitted.predict(fresh))
     assert np.mean((chances[:, 0] - BAD) ** 2) < 0.8 * BAD.var()
     assert roc_auc_score(~BAD, fitted.scores(fresh)) > 0.8
+
+
+def test_predict_keeps_the_users_own_columns_and_spellings():
+    rows = applicants(3000, shift=-3.5).with_columns(pl.col("loan") == "bad")
+    model = paclearn.learn(rows, abstain=True, max_error=0.1)
+    (batch,) = predicted_batches(model, rows.with_columns(band=pl.lit("mine")), keep=["band"])
+    assert set(batch.frame["band"]) == {"mine"}
+    assert batch.frame["model_band"].to_list() == list(model.outputs(rows)["band"])
+    assert set(batch.frame["prediction"]) == {"True", "False", None}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from paclearn.arrays import Array
 from paclearn.errors import InputError
 from paclearn.features.doubts import Doubts
 from paclearn.model.model import Model
@@ -48,13 +49,23 @@ def _predict(model: Model, keep: Sequence[str], explain: bool, table: Table) -> 
     columns = {table.find(name): table.cells(name) for name in keep}
     table = model.read(table)
     doubts, words = model.encoder.doubts(table)
-    outputs = {}
-    for name, values in model.answers(table, explain=explain).items():
-        if values.dtype == bool:
-            values = values.astype(str)  # Polars would write True as true.
-        outputs[name] = pl.Series(values.tolist() if values.dtype == object else values)
+    outputs = {name: _series(one) for name, one in model.answers(table, explain=explain).items()}
     if model.encoder.features:
         outputs["doubts"] = words
-    for name in columns.keys() & outputs.keys():
-        raise InputError(f'--keep "{name}" clashes with an output column. Rename it.')
-    return PredictedBatch(pl.DataFrame(columns | outputs), doubts, table.name, table.notes)
+    notes = table.notes
+    for name, values in outputs.items():
+        free = name
+        while free in columns:
+            free = f"model_{free}"
+        if free != name:
+            notes += (f"{name} is a kept column, so the model's own is written as {free}.",)
+        columns[free] = values
+    return PredictedBatch(pl.DataFrame(columns), doubts, table.name, notes)
+
+
+def _series(values: Array) -> pl.Series:
+    # Polars takes a list of strings twice as fast as an array of them.
+    series = pl.Series(values.tolist() if values.dtype.kind in "OU" else values)
+    if series.dtype == pl.Boolean:  # Polars would write True as true.
+        return pl.Series(["False", "True"]).gather(series.cast(pl.UInt8))
+    return series

@@ -8,7 +8,7 @@ import numpy as np
 from paclearn.arrays import Floats, Ints
 from paclearn.points.blocks import plain_blocks
 from paclearn.points.printing import Tally, card_lines
-from paclearn.points.reasons import column_points, column_reasons
+from paclearn.points.reasons import column_reasons
 from paclearn.points.risk import Risk
 from paclearn.points.scoring import Scoring
 from paclearn.points.terms import Conjunction, Sum
@@ -116,7 +116,7 @@ class Points(Stored, Scoring, frozen=True, tag="points"):
 
     def explain(self, table: Table) -> list[str]:
         if self.risk is not None and self.columns:
-            return self._reasons_by_column(table, self.risk)
+            return column_reasons(self, self.risk, table)
         decided = self.decide(table)
         if len(self.labels) == 2:
             return self.sums[0].reasons(table, 2.0 * decided - 1)
@@ -125,23 +125,6 @@ class Points(Stored, Scoring, frozen=True, tag="points"):
             rows = np.flatnonzero(decided == code)
             reasons[rows] = total.reasons(table.take(rows), np.ones(len(rows)))
         return list(reasons)
-
-    def _reasons_by_column(self, table: Table, risk: Risk) -> list[str]:
-        """Compare each row with a typical good one, or with many classes its two best totals."""
-        earned = np.array([column_points(total, self.columns, table) for total in self.sums])
-        totals = self.scores(table)
-        if len(self.sums) > 1:
-            first, second = np.argsort(-totals, axis=1, kind="stable")[:, :2].T
-            rows = np.arange(len(table))
-            gaps, ways = (earned[first, :, rows] - earned[second, :, rows]).T, np.ones(len(table))
-        else:
-            typical, adverse = dict(risk.typical), 1 - 2 * risk.good
-            gaps = earned[0] - np.array([[typical.get(name, 0.0)] for name in self.columns])
-            fails = (self.decisions(totals) != risk.good) | self.referred(totals)
-            ways = np.where(fails | (adverse * gaps.sum(axis=0) > 0), adverse, -adverse)
-        return column_reasons(
-            self.sums, self.columns, table, gaps * self.sign, ways * self.sign, risk
-        )
 
     def rule(self, target: str) -> str:
         """How the total decides, as a sentence without its full stop."""

@@ -1,6 +1,6 @@
 """Reasons that can be sent to the person whom a row is about: at most one for each column."""
 
-from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -13,11 +13,14 @@ from paclearn.points.terms import Conjunction, Sum
 from paclearn.tables import Table
 from paclearn.wording import quoted
 
+if TYPE_CHECKING:
+    from paclearn.points.points import Points
+
 MOST_REASONS = 4
 _NO_REASON = "no column stands out"
 
 
-def column_points(total: Sum, columns: Sequence[str], table: Table) -> Floats:
+def column_points(total: Sum, columns: tuple[str, ...], table: Table) -> Floats:
     """The points from each column (first axis) on each row. A combination's are shared equally."""
     earned = np.zeros((len(columns), len(table)))
     for term, points in zip(total.terms, total.points, strict=True):
@@ -26,45 +29,58 @@ def column_points(total: Sum, columns: Sequence[str], table: Table) -> Floats:
     return earned
 
 
-def column_reasons(
-    sums: Sequence[Sum],
-    columns: Sequence[str],
-    table: Table,
-    gaps: Floats,
-    ways: Floats,
-    risk: Risk,
-) -> list[str]:
-    """Word each row's widest ``gaps`` (one for each column) that go its way, which is +1 or -1."""
-    gaps = gaps.round(0 if risk.fine else 2 + int(np.log10(max(risk.slope, 1))))
-    blocks = [block for total in sums for block in blocks_of(total)]
-    said = pl.concat([_cells(name, blocks, table) for name in columns])
-    rows, reasons = np.arange(len(table)), []
-    for places in np.argsort(-gaps * ways, axis=0, kind="stable")[:MOST_REASONS]:
-        gap = gaps[places, rows]
-        sign = pl.Series([" (", " (+"]).gather((gap > 0).astype(np.int8))
-        points = pl.Series(gap).cast(pl.String).str.strip_suffix(".0")
-        reason = said.gather(places * len(table) + rows) + sign + points + ")"
-        reasons.append(pl.when(pl.Series(gap * ways > 0)).then(reason))
+def column_reasons(card: "Points", risk: Risk, table: Table) -> list[str]:
+    """Name the columns that put each row furthest from a typical good one, or from a runner-up."""
+    earned = np.array([column_points(total, card.columns, table) for total in card.sums])
+    totals, rows = card.scores(table), np.arange(len(table))
+    if len(card.sums) > 1:
+        first, second = np.argsort(-totals, axis=1, kind="stable")[:, :2].T
+        gaps, ways = (earned[first, :, rows] - earned[second, :, rows]).T, np.ones(len(table))
+    else:
+        typical, adverse = dict(risk.typical), 1 - 2 * risk.good
+        gaps = earned[0] - np.array([[typical.get(name, 0.0)] for name in card.columns])
+        fails = (card.decisions(totals) != risk.good) | card.referred(totals)
+        ways = np.where(fails | (adverse * gaps.sum(axis=0) > 0), adverse, -adverse)
+    pushes = (gaps * ways).round(0 if risk.fine else 2 + int(np.log10(max(risk.slope, 1))))
+    places = np.argsort(-pushes, axis=0, kind="stable")[:MOST_REASONS]
+    pushes = np.take_along_axis(pushes, places, axis=0)
+    said = pl.Series(dtype=pl.String).extend_constant(None, places.size)
+    blocks = [block for total in card.sums for block in blocks_of(total)]
+    for place, name in enumerate(card.columns):
+        if len(spots := np.flatnonzero((places == place) & (pushes > 0))):
+            said.scatter(spots, _cells(name, blocks, table.take(spots % len(table))))
+    signs = pl.Series([" (-", " (+"]).gather((ways * risk.sign > 0).astype(np.int8))
+    reasons = [
+        said.slice(rank * len(table), len(table)) + signs + _written(pl.Series(points)) + ")"
+        for rank, points in enumerate(pushes)
+    ]
     joined = pl.concat_str(reasons, separator="; ", ignore_nulls=True).replace("", _NO_REASON)
     return pl.select(joined).to_series().to_list()
 
 
-def _cells(column: str, blocks: Sequence[Block], table: Table) -> pl.Series:
+def _cells(column: str, blocks: list[Block], table: Table) -> pl.Series:
     """What to say of each cell: its band on the card if that alone counts, and else its value."""
-    own = [block for block in blocks if column in block.columns]
-    if len(own) == 1 and _is_banded(own[0]):
-        sentences = [own[0].sentence(line).removesuffix(", or blank") for line in own[0].lines]
-        said = pl.Series(sentences).gather(own[0].covers(table).argmax(axis=0))
+    block, *others = (block for block in blocks if column in block.columns)
+    if not others and _is_banded(block):
+        sentences = [block.sentence(line).removesuffix(", or blank") for line in block.lines]
+        said = pl.Series(sentences).gather(block.covers(table).argmax(axis=0))
     else:
-        # Long decimals are cut short, and the rest stays as it was written.
-        value = table.texts(column).str.replace(r"^(-?\d*[.,]0*\d{1,3})\d{3,}$", "${1}")
-        said = f"{quoted(column)} is " + value.str.replace(r"^(-?\d+)\.0$", "${1}")
+        said = f"{quoted(column)} is " + _written(table.texts(column))
     return said.set(pl.Series(table.blanks(column)), f"{quoted(column)} is blank")
 
 
+def _written(values: pl.Series) -> pl.Series:
+    """Cut long decimals short, and leave the rest as it was written."""
+    return values.cast(pl.String).str.replace(r"^(-?\d+)\.0$|^(-?\d*[.,]0*\d{3})\d{3,}$", "$1$2")
+
+
 def _is_banded(block: Block) -> bool:
-    terms = block.part.terms
-    plain = all(
-        isinstance(one, Conjunction) and not isinstance(one.conditions[0], Among) for one in terms
+    return (
+        len(block.columns) == 1
+        and not block.is_combination
+        and all(line.words != REST for line in block.lines)
+        and all(
+            isinstance(term, Conjunction) and not isinstance(term.conditions[0], Among)
+            for term in block.part.terms
+        )
     )
-    return plain and not block.is_combination and all(line.words != REST for line in block.lines)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from paclearn.holdout.requirements import BoundAll, groups_in
 from paclearn.holdout.risk import BoundRisk, is_rare
 from paclearn.holdout.sample import Sample
 from paclearn.model.hypothesis import Hypothesis
-from paclearn.model.loss import Loss
 from paclearn.options import flag
 from paclearn.pipeline.classes import best_constant
 from paclearn.pipeline.requirements import main_requirements, oriented, rate_requirements
@@ -40,9 +38,10 @@ def classifier_goal(
     labels = replace(oriented(request, target, labels), costs=request.costs)
     if request.points_to_odds is not None:
         _check_scale(request, target, labels)
-    goal = BoundRisk(_on_answers(request, table, target, labels), target, asks_for_a_claim(request))
+    goal, asked = _on_answers(request, table, target, labels), asks_for_a_claim(request)
     cut_set = any(getattr(request, name) for name in _SET_A_CUT)
-    return labels, _Remarked(goal, target, labels, cut_set, request.positive is not None)
+    named = request.positive is not None
+    return labels, _Remarked(goal, target, asked, labels=labels, cut_set=cut_set, named=named)
 
 
 def _check_scale(request: LearnOptions, target: str, labels: Labels) -> None:
@@ -79,26 +78,16 @@ def _on_answers(request: LearnOptions, table: Table, target: str, labels: Labels
     return BoundAll(main, by, (main[0].loss,), most_entries=32 if by is None else 1)
 
 
-@dataclass(frozen=True)
-class _Remarked:
-    """Another goal, with remarks. ``labels`` are the whole table's, so they shape no claim."""
+@dataclass(frozen=True, kw_only=True)
+class _Remarked(BoundRisk):
+    """The claims, with remarks. ``labels`` are the whole table's, so they shape no claim."""
 
-    goal: Goal
-    target: str
     labels: Labels
     cut_set: bool
-    positive_named: bool
-
-    @property
-    def loss(self) -> Loss[Any]:
-        return self.goal.loss
-
-    @property
-    def most_entries(self) -> int:
-        return self.goal.most_entries
+    named: bool
 
     def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
-        finding = self.goal.assess(hypothesis, sample, share)
+        finding = super().assess(hypothesis, sample, share)
         return finding._replace(remarks=(*self._remarks(finding, sample), *finding.remarks))
 
     def _remarks(self, finding: Finding, sample: Sample) -> Iterator[str]:
@@ -115,7 +104,7 @@ class _Remarked:
             if rare and not self.cut_set and not main.subset and (ranks or auc is None):
                 first = "Use the bands, or set" if ranks else "Set"
                 yield f"{first} the cut with --positive {rarer} and --max-fnr or --cost-fn."
-        elif auc is not None and rare and not self.positive_named and labels.counts.argmin() == 0:
+        elif auc is not None and rare and not self.named and labels.counts.argmin() == 0:
             yield f"For the chance of {rarer} instead, add --positive {rarer}."
         if auc is not None and not ranks:
             yield "Its points are not shown to rank rows better than chance."
