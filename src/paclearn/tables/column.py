@@ -315,8 +315,12 @@ class Column:
             distinct = cells.drop_nulls().unique()
             codes = cells.replace_strict(distinct, np.arange(len(distinct)), default=-1).to_numpy()
             return _merged(codes, distinct.cast(pl.String).to_list())
-        distinct = self.texts.drop_nulls().unique().sort()
-        return _codes(self.texts, distinct), tuple(distinct.to_list())
+        texts = cells if cells.dtype == pl.String else self.texts
+        distinct = texts.drop_nulls().unique().sort()
+        codes, tidy = _codes(texts, distinct), _tidied(distinct) if texts is cells else distinct
+        if tidy.equals(distinct):
+            return codes, tuple(distinct.to_list())
+        return _merged(codes, tidy.to_list())
 
     @cached_property
     def categories(self) -> tuple[Ints, tuple[str, ...]]:
