@@ -322,3 +322,11 @@ def test_predict_keeps_the_users_own_columns_and_spellings():
     assert set(batch.frame["band"]) == {"mine"}
     assert batch.frame["model_band"].to_list() == list(model.outputs(rows)["band"])
     assert set(batch.frame["prediction"]) == {"True", "False", None}
+
+
+@pytest.mark.parametrize("options", [{"abstain": True, "max_error": 0.1}, {"coverage": 0.95}])
+def test_referrals_and_sets_hold_whether_or_not_repeats_are_copies(options):
+    rows = applicants(4000, shift=-2.8).with_columns(noise=np.random.default_rng(0).random(4000))
+    model = paclearn.learn(pl.concat([rows, rows[:2000]]), target="loan", **options)
+    assert "whether or not they are copies" in str(model)
+    assert not model.certificate.unmet

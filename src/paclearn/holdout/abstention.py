@@ -41,12 +41,18 @@ class Abstention(NamedTuple):
 
 
 def abstention(
-    sample: Sample, confidences: Floats, wrong: Floats, limit: float, share: Share
+    sample: Sample,
+    confidences: Floats,
+    wrong: Floats,
+    limit: float,
+    share: Share,
+    floor: float = -np.inf,
 ) -> Abstention:
-    """Find the lowest cut above which the error is within ``limit``, and bound the share above it.
+    """Find the lowest cut from ``floor`` up that keeps the error within ``limit``.
 
     ``wrong`` is 1, 0, or NaN for a row without a label; a blank confidence is never answered.
-    Assumes independent units. The share's bound holds at every cut, and counts unlabelled rows.
+    Assumes independent units. The bound on the share answered holds at every cut, and counts
+    unlabelled rows.
     """
     need_fixed_size(sample, "--abstain")
     error_share, answered_share = share.split(_PARTS)
@@ -63,15 +69,14 @@ def abstention(
     sizes = np.arange(1, len(ranked) + 1)
     levels = passed_levels(mistakes, sizes - mistakes, limit, firsts, weights * error_share.delta)
     levels[firsts] = 0  # A start's own test vouches for one cut only, which may lie within a tie.
-    usable = np.flatnonzero((levels > 0) & (ranked > below))
+    usable = np.flatnonzero((levels > 0) & (ranked > np.maximum(below, floor)))
     cut, test, n = None, Mistakes(1, 1), int(pool.counts.sum())
     referred = n
     if len(usable):
         last = usable[-1]
-        cut, test = (
-            cut_between(below[last], ranked[last]),
-            Mistakes(int(mistakes[last]), int(last) + 1),
-        )
+        fits = -np.inf < floor >= below[last]
+        cut = floor if fits else cut_between(below[last], ranked[last])
+        test = Mistakes(int(mistakes[last]), int(last) + 1)
         reached = min(float(levels[last]) / error_share.delta, 1)
         error_share = error_share.weighted(reached, "the start of the search")
         referred = int(pool.counts[pool.values[:, 0] <= cut].sum())

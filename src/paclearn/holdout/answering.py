@@ -49,7 +49,8 @@ class Abstain:
         # A margin exceeds a whole number just when its ceiling does.
         margins = np.ceil(margins) if fine else margins
         wrong = Error(self.target).values(model, sample.held_out)
-        cut, *claims = abstention(sample, margins, wrong, self.limit, share)
+        floor = max((one.card.margin for one in sample.rivals or ()), default=-math.inf)
+        cut, *claims = abstention(sample, margins, wrong, self.limit, share, floor)
         if cut is not None:
             margin = float(math.floor(cut)) if fine else cut
             return Finding(model.with_card(margin=margin), tuple(claims))
@@ -85,6 +86,7 @@ class CoverClasses:
         own = np.where(truth < 0, -1, model.chances(rows)[np.arange(len(rows)), truth.clip(0)])
         own[model.decide(rows) == truth] = 1
         cut, covered = class_set_cut(sample, own, self.coverage, for_sets)
+        cut = min([cut, *(one.card.least_chance for one in sample.rivals or ())])
         model = model.with_card(least_chance=cut)
         size = model.sets(model.scores(rows)).sum(axis=1).mean()
         remark = (
