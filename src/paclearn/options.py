@@ -48,7 +48,7 @@ T = TypeVar("T")
 R_contra = TypeVar("R_contra", contravariant=True)
 T_co = TypeVar("T_co", covariant=True)
 
-_FILES = frozenset({"test", "titles", "topics", "model", "state"})
+_FILES = frozenset({"test", "titles", "topics", "model", "state", "card", "save"})
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Protocol, TypeAlias,
 from cyclopts import Parameter
 
 from paclearn.errors import InputError
-from paclearn.files import MODEL, format_of, replacing
+from paclearn.files import replacing
 from paclearn.keeping import on_signal
 from paclearn.options import DataOptions, Options, documented
 from paclearn.wording import harmless
@@ -139,23 +139,9 @@ def run_model_verb(run: Callable[[R], "Model"], request: R, out: Path | None, js
 
 def deliver(model: "Model", out: Path | None, json: bool) -> int:
     """Save and print a model; the status is 1 if it misses a requirement."""
-    notes = model.notes
-    if out is not None and model.certificate.unmet and _holds_good_model(out):
-        notes += (f"This model misses a requirement, so the one in {out} is kept.",)
-    elif out is not None:
-        model.save(out)
-        notes += (f"The model is saved in {out}.",)
-    emit(model, json, notes=notes)
+    saved = () if out is None else (model.save_unless_worse(out),)
+    emit(model, json, notes=(*model.notes, *saved))
     return int(bool(model.certificate.unmet))
-
-
-def _holds_good_model(path: Path) -> bool:
-    from paclearn.model.model import load
-
-    try:
-        return format_of(path) == MODEL and not load(path).certificate.unmet
-    except InputError:  # Another version may well open it.
-        return True
 
 
 def progress_bar(steps: Iterable[Any], doing: str, total: int | None) -> Iterator[Any]:

@@ -9,6 +9,15 @@ from paclearn.tables import Table
 from paclearn.tables.units import with_unit
 from paclearn.wording import listed, number, quoted
 
+HAIR = 1e-6
+"""A range holds its low end and not its high one, so "more than 5" starts this far above 5."""
+
+
+def just_below(end: float) -> float | None:
+    """The short number that is a `HAIR` below the end of a range, if there is one."""
+    short = round(end, 3)
+    return short if end == round(short + HAIR, 12) != short else None
+
 
 class Feature(Family):
     """One number for each row, computed from that row alone.
@@ -65,6 +74,11 @@ class Feature(Family):
     def range_words(self, low: float | None, high: float | None, includes_high: bool) -> str:
         """Finish the sentence "NAME is ..." for a range of its values."""
         write = self.value_words
+        if high is not None and (last := just_below(high)) is not None:
+            high, includes_high = last, True
+        if low is not None and (first := just_below(low)) is not None:
+            top = "" if high is None else f" but {self.range_words(None, high, includes_high)}"
+            return f"more than {write(first)}{top}"
         if high is None:
             return f"{write(low or 0)} or more"
         if low == high:

@@ -13,6 +13,7 @@ from paclearn.points.scoring import Scoring
 from paclearn.privacy import fewest_rows
 from paclearn.tables import Labels, Table
 
+_MOST_ROWS = 100_000
 _STEPS = 12
 _FEWEST = 10
 """A smaller step says little, and too much about its rows."""
@@ -24,6 +25,7 @@ def outcomes_of(
     """Count rows in steps of round points, which also part at the cut and between the bands."""
     if not isinstance(model, Scoring) or len(model.classes) != 2 or model.card.risk is None:
         return None
+    table = table.take(np.arange(0, len(table), len(table) // _MOST_ROWS + 1))
     truth = Labels.of(table, str(target), model.classes).codes
     table, truth = table.take(np.flatnonzero(truth >= 0)), truth[truth >= 0]
     if len(set(truth.tolist())) < 2:
@@ -40,19 +42,23 @@ def outcomes_of(
         if len(edges) < 24 and min(sizes[np.searchsorted(sorted(edges), edge) :][:2]) >= least:
             edges.append(edge + 0.0)
     risk: Risk = replace(card.risk, edges=tuple(sorted(edges)))
-    steps = risk.bands(totals)
+    steps, decided = risk.bands(totals), card.decisions(totals)
+    if cut_edge(model) in edges:  # A total just at the cut stays with the rows that it predicts.
+        steps = np.where(
+            decided, steps, steps.clip(max=risk.edges[:: risk.sign].index(cut_edge(model)))
+        )
     rows = np.bincount(2 * steps + truth, minlength=2 * len(edges) + 2).reshape(-1, 2)
     chances = np.bincount(steps, risk.probability(totals), len(rows)) / rows.sum(axis=1).clip(1)
 
     groups = []
     if by is not None:
-        (codes, levels), wrong = table.categories(by), card.decisions(totals) != truth
+        (codes, levels), wrong = table.categories(by), decided != truth
         for category in groups_in(table, by):
             inside = codes == (-1 if category is None else levels.index(category))
             if inside.sum() >= fewest_rows(table.height):
                 a, b = (np.bincount(truth[one], minlength=2) for one in (inside, inside & wrong))
                 groups.append(GroupCounts(category, tuple(a.tolist()), tuple(b.tolist())))
-    counted = tuple(map(tuple, rows.tolist()))
+    counted = tuple((negatives, positives) for negatives, positives in rows.tolist())
     return Outcomes(risk.edges, counted, tuple(chances.round(4).tolist()), by, tuple(groups))
 
 

@@ -72,6 +72,30 @@ def band_losses(hypothesis: Scoring, target: str) -> list[BandRisk]:
     ]
 
 
+def ranking_claims(
+    hypothesis: Scoring,
+    target: str,
+    rows: tuple[Floats, Ints],
+    sample: Sample,
+    share: Share,
+    *,
+    auc: bool = True,
+) -> list[Claim]:
+    """Bound the AUC, and both ends of each band, from the sample's totals and classes."""
+    assert hypothesis.card.risk is not None
+    (totals, truth), losses, claims = rows, band_losses(hypothesis, target), []
+    if auc and hypothesis.columns:
+        for_auc, share = share.split([("AUC", 1 - _BANDS), ("the bands", _BANDS)])
+        claims.append(auc_claim(sample, totals.round(10), np.maximum(truth, -1), for_auc))
+    parts = [(f"{one.side} end of {one.band.subset}", 1 / len(losses)) for one in losses]
+    bands = hypothesis.card.risk.bands(totals)
+    for loss, part in zip(losses, share.split(parts), strict=True):
+        values = loss.among(bands, truth)
+        evidence = sample.evidence(values if loss.side == "upper" else 1 - values, binary=True)
+        claims.append(claim(loss.quantity(sample.rows or sample.unit.rows), evidence, part))
+    return claims
+
+
 @dataclass(frozen=True)
 class BoundRisk:
     """Another goal, then the AUC and each band's range, if the hypothesis has bands.
@@ -100,23 +124,10 @@ class BoundRisk:
         kept = self._for_the_answers(hypothesis, sample, share.delta)
         answers, ranking = share.split([("the answers", kept), ("the ranking", 1 - kept)])
         finding = self.goal.assess(hypothesis, sample, answers)
-        return finding._replace(claims=(*finding.claims, *self._ranks(hypothesis, sample, ranking)))
-
-    def _ranks(self, hypothesis: Scoring, sample: Sample, share: Share) -> list[Claim]:
-        assert hypothesis.card.risk is not None
-        totals, losses = hypothesis.scores(sample.held_out), band_losses(hypothesis, self.target)
         truth = Labels.of(sample.held_out, self.target, hypothesis.classes).codes
-        for_auc, for_bands = share.split([("AUC", 1 - _BANDS), ("the bands", _BANDS)])
-        parts = [(f"{one.side} end of {one.band.subset}", 1 / len(losses)) for one in losses]
-        claims = []
-        if hypothesis.columns:
-            claims.append(auc_claim(sample, totals.round(10), np.maximum(truth, -1), for_auc))
-        bands = hypothesis.card.risk.bands(totals)
-        for loss, part in zip(losses, for_bands.split(parts), strict=True):
-            values = loss.among(bands, truth)
-            evidence = sample.evidence(values if loss.side == "upper" else 1 - values, binary=True)
-            claims.append(claim(loss.quantity(sample.rows or sample.unit.rows), evidence, part))
-        return claims
+        rows = hypothesis.scores(sample.held_out), truth
+        ranks = ranking_claims(hypothesis, self.target, rows, sample, ranking)
+        return finding._replace(claims=(*finding.claims, *ranks))
 
     def _for_the_answers(self, hypothesis: Scoring, sample: Sample, delta: float) -> float:
         """Little where a class is rare; else the least that hardly raises the error bound."""

@@ -1,6 +1,7 @@
 """A hypothesis with its certificate."""
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic
 
 import msgspec
@@ -11,6 +12,7 @@ from paclearn.arrays import Array, Floats
 from paclearn.errors import InputError, warn
 from paclearn.features.doubts import Doubts
 from paclearn.features.encoder import Encoder
+from paclearn.files import format_of
 from paclearn.model.bands import Band, band_lines, certified_bands
 from paclearn.model.file import read_document, write_document
 from paclearn.model.hypothesis import Classifier, Hypothesis
@@ -165,6 +167,13 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
         """Write the model as JSON; a failure leaves any existing file as it was."""
         write_document(path, FORMAT, VERSION, self, private=self.hypothesis.names_people)
 
+    def save_unless_worse(self, path: str | os.PathLike[str]) -> str:
+        """Save it, unless it misses a requirement and the model there does not; say which."""
+        if self.certificate.unmet and _holds_good_model(Path(path).expanduser()):
+            return f"This model misses a requirement, so the one in {path} is kept."
+        self.save(path)
+        return f"The model is saved in {path}."
+
     @property
     def text(self) -> str:
         """The hypothesis in words."""
@@ -204,13 +213,18 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
             "notes": [self.origin, *self.remarks, *self.notes],
         }
 
+    @property
+    def band_table(self) -> list[str]:
+        """The `bands` as lines of text."""
+        return band_lines(bands, quoted(self._labels[1])) if (bands := self.bands) else []
+
     def __str__(self) -> str:
-        bands, baselines = self.bands, self.baselines
+        baselines = self.baselines
         return result_text(
             self.origin,
             self.text,
             self.certificate,
-            bands=band_lines(bands, quoted(self._labels[1])) if bands else (),
+            bands=self.band_table,
             baselines=baselines,
             remarks=[one for one in self.remarks if one not in baselines],
         )
@@ -233,6 +247,13 @@ def load(path: str | os.PathLike[str]) -> Model[Any]:
         If the file is missing, damaged, edited, or from a newer paclearn.
     """
     return read_document(path, FORMAT, VERSION, Model, _check_bounds)
+
+
+def _holds_good_model(path: Path) -> bool:
+    try:
+        return format_of(path) == FORMAT and not load(path).certificate.unmet
+    except InputError:  # Another version may well open it.
+        return True
 
 
 def _check_bounds(model: Model) -> None:

@@ -17,3 +17,8 @@ class Provenance(msgspec.Struct, frozen=True, kw_only=True):
     options: dict[str, Any]
     version: str
     sketches: tuple[Sketch, ...] = ()
+
+    @property
+    def names_the_positive(self) -> bool:
+        """Whether the user chose the positive class, as a card always does."""
+        return "positive" in self.options or self.command == "certify"

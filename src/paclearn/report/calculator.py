@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from paclearn.features.dates import TimeOfDay
 from paclearn.model.model import Model
-from paclearn.points.blocks import Block, blocks_of
+from paclearn.points.blocks import blocks_of
 from paclearn.points.points import Points
 from paclearn.report.account import account_of
 from paclearn.report.dialects import JAVASCRIPT
@@ -22,6 +23,7 @@ class Field(NamedTuple):
     column: str
     kind: str
     levels: tuple[str, ...]
+    unit: str
     signed: bool
 
 
@@ -31,10 +33,7 @@ def calculator(model: Model) -> str:
     totals = {f"total{place}": writer.total(one) for place, one in enumerate(writer.sums)}
     outputs = writer.outputs(list(totals))
     blocks = blocks_of(writer.sums[0])
-    fields = [
-        Field(column, kind, writer.levels(column), _is_signed(column, blocks))
-        for column, kind in writer.kinds.items()
-    ]
+    fields = [_field(writer, column) for column in writer.styles]
     if not (isinstance(hypothesis, Points) and hypothesis.risk and len(totals) == 1):
         blocks, sign = (), 1
     else:
@@ -64,9 +63,13 @@ def calculator(model: Model) -> str:
     )
 
 
-def _is_signed(column: str, blocks: tuple[Block, ...]) -> bool:
-    words = (line.words for block in blocks if column in block.columns for line in block.lines)
-    return any("-" in one or "below 0" in one or "for each" in one for one in words)
+def _field(writer: Writer, column: str) -> Field:
+    style, kind, features = writer.styles[column], writer.kind(column), writer.features(column)
+    hints = [style.unit] if style.unit and kind == "number" else []
+    if any(isinstance(one, TimeOfDay) and one.dated for one in features):
+        kind, hints = "datetime-local", ["UTC"]
+    signed = style.low is None or style.low < 0 or any(one.codes for one in features)
+    return Field(column, kind, writer.levels(column), "".join(hints), signed)
 
 
 def _array(texts: list[str] | tuple[str, ...]) -> str:

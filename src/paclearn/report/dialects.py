@@ -13,7 +13,8 @@ class Dialect:
     """Patterns for `str.format`. A blank number is a value for which no comparison is true.
 
     Those that read a cell take its column's ``{name}``, and give it as a ``number``, as whole
-    ``days`` since 1970 in UTC, as a ``month``, or as a ``category``, which is "" for a blank.
+    ``days`` since 1970 in UTC, as a ``month``, as ``minutes`` after midnight, or as a ``category``,
+    which is "" for a blank. ``loose`` gives a category's `loose_key`.
     """
 
     name: Callable[[str], str]
@@ -24,6 +25,7 @@ class Dialect:
     null: str
     blank: str
     both: str
+    either: str
     negation: str
     among: str
     is_blank: str
@@ -36,7 +38,9 @@ class Dialect:
     number: str = "number({name})"
     days: str = "days({name})"
     month: str = "month({name})"
+    minutes: str = "minutes({name})"
     category: str = "category({name})"
+    loose: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +52,9 @@ class SqlDialect(Dialect):
     """
 
     not_a_number: str
+    maybe_thousands: str
     not_a_date: str
+    not_a_time: str
     stop: str
     presence: str = ""
 
@@ -71,22 +77,29 @@ _TEXT = "TRIM(CAST({name} AS TEXT))"
 _STRING = _quoting("'")
 _FILLED = f"LOWER({_TEXT}) NOT IN ({', '.join(map(_STRING, sorted(MISSING)))})"
 _DATED = f"{_TEXT} LIKE '____-__-__%'"
+_CLOCK = f"CASE WHEN {_TEXT} LIKE '_:%' THEN '0' ELSE '' END || {_TEXT}"
+_DOTTED = f"{_TEXT} LIKE '%_.___' AND LTRIM({_TEXT}, '-') NOT LIKE '0%'"
 
 
 def _whole(start: int, length: int, text: str = _TEXT) -> str:
     return f"CAST(SUBSTR({text}, {start}, {length}) AS INTEGER)"
 
 
-def _calendar() -> tuple[str, str]:
-    """The day and the month in UTC. The databases share no date function, so both come from text.
+def _calendar() -> list[str]:
+    """The day, month and minute in UTC, from text, as the databases share no date function.
 
     Years are counted from March, so that leap days come last.
     """
     year, month, day, hour, minute = map(_whole, (1, 6, 9, 12, 15), (4, 2, 2, 2, 2))
     zone = f"REPLACE(LTRIM(SUBSTR({_TEXT}, 17), '0123456789:. '), ':', '')"
     offset = f"{_whole(1, 5, zone + ' || ' + repr('00'))} - 40 * {_whole(1, 3, zone)}"
-    moved = f"FLOOR((60 * {hour} + {minute} - ({offset}) + 1440) / 1440) - 1"
-    shift = f"CASE WHEN SUBSTR({zone}, 1, 1) IN ('+', '-') THEN {moved} ELSE 0 END"
+    zoned, local = f"SUBSTR({zone}, 1, 1) IN ('+', '-')", f"60 * {hour} + {minute}"
+    moved = f"({local} - ({offset}) + 1440)"
+    shift = f"CASE WHEN {zoned} THEN FLOOR({moved} / 1440) - 1 ELSE 0 END"
+    timed = (
+        f"CASE WHEN {zoned} THEN {moved} % 1440 WHEN LENGTH({_TEXT}) > 10 THEN {local} ELSE 0 END"
+    )
+    clock = f"60 * {_whole(1, 2, _CLOCK)} + {_whole(4, 2, _CLOCK)}"
     years = f"({year} - 1 + FLOOR(({month} + 9) / 12))"
     leap_days = f"FLOOR({years} / 4) - FLOOR({years} / 100) + FLOOR({years} / 400)"
     in_months = f"FLOOR((153 * (({month} + 9) % 12) + 2) / 5)"
@@ -97,11 +110,11 @@ def _calendar() -> tuple[str, str]:
         f"WHEN {leap} THEN 29 ELSE 28 END"
     )
     months = f"({month} + CASE {day} + {shift} WHEN 0 THEN 10 WHEN {length} + 1 THEN 0 ELSE 11 END)"
-    pattern = "CASE WHEN {} THEN CAST({} AS DOUBLE PRECISION) END"
-    return pattern.format(_DATED, days), pattern.format(_DATED, f"{months} % 12 + 1")
+    parts = (days, f"{months} % 12 + 1", f"{timed} WHEN {_CLOCK} LIKE '__:__%' THEN {clock}")
+    return [f"CAST(CASE WHEN {_DATED} THEN {part} END AS DOUBLE PRECISION)" for part in parts]
 
 
-_DAYS, _MONTH = _calendar()
+_DAYS, _MONTH, _MINUTES = _calendar()
 _HAS_DIGIT = f"{_TEXT} GLOB '*[0-9]*'"
 
 DUCKDB = SqlDialect(
@@ -112,6 +125,7 @@ DUCKDB = SqlDialect(
     null="NULL",
     blank="NULL",
     both=" AND ",
+    either=" OR ",
     negation="NOT ({})",
     among="{} IN ({})",
     is_blank="({}) IS NULL",
@@ -126,7 +140,12 @@ DUCKDB = SqlDialect(
     ),
     days=_DAYS,
     month=_MONTH,
+    minutes=_MINUTES,
     category=f"COALESCE({_TEXT}, '')",
+    loose=f"LOWER(REPLACE(REPLACE(COALESCE({_TEXT}, ''), '_', ' '), '  ', ' '))",
+    maybe_thousands=f"TYPEOF({{name}}) IN ('text', 'VARCHAR') AND {_DOTTED}",
+    not_a_time=f"{_FILLED} AND NOT ({_CLOCK} LIKE '__:__%' "
+    f"AND LTRIM({_TEXT}, '0123456789:.') = '')",
     # SQLite casts 12 kg to 12, and any word to 0.
     not_a_number=f"CASE WHEN {_HAS_DIGIT} THEN CAST({_TEXT} AS DOUBLE) <> {_TEXT} "
     f"ELSE {_FILLED} END",
@@ -151,6 +170,7 @@ POSTGRES = replace(
     largest="GREATEST({})",
     number=f"CASE WHEN {_TEXT} ~ '[0-9]' THEN {_TEXT}::float8 END",
     not_a_number=f"{_TEXT} !~ '[0-9]' AND {_FILLED}",
+    maybe_thousands=f"pg_typeof({{name}})::text ~ 'text|char' AND {_DOTTED}",
     stop="({})::float8",
 )
 DATABASES = {None: PORTABLE, "sqlite": SQLITE, "duckdb": DUCKDB, "postgres": POSTGRES}
@@ -163,12 +183,14 @@ PYTHON = Dialect(
     null="None",
     blank="nan",
     both=" and ",
+    either=" or ",
     negation="not ({})",
     among="{} in [{}]",
     is_blank="isnan({})",
     floor="(({}) // 1)",
     exp="exp(min({}, 700))",
     largest="max([{}])",
+    loose="loose({name})",
     case="{value} if {test} else ",
 )
 JAVASCRIPT = Dialect(
@@ -179,6 +201,7 @@ JAVASCRIPT = Dialect(
     null="null",
     blank="NaN",
     both=" && ",
+    either=" || ",
     negation="!({})",
     among="[{1}].includes({0})",
     is_blank="isNaN({})",

@@ -41,7 +41,9 @@ def outputs(row):
     def number(name):
         if text(name).lower() in blanks:
             return nan
-        if not re.fullmatch(r"[-+.0-9eE]+|True|False", text(name)):
+        typed = name not in {grouped} or not isinstance(cells[tidy(name)], str)
+        grouped = not typed and re.fullmatch(r"-?[1-9][0-9]*[.][0-9]{{3}}", text(name))
+        if grouped or not re.fullmatch(r"[-+.0-9eE]+|True|False", text(name)):
             raise ValueError(f"{{name}} must be a plain number")
         return float({{"True": 1, "False": 0}}.get(text(name), text(name)))
 
@@ -51,11 +53,16 @@ def outputs(row):
             return value.rstrip("0").rstrip(".")
         return value.lower() if value.lower() in ("true", "false") else value
 
+    def loose(name):
+        words = unicodedata.normalize("NFKC", category(name)).casefold().replace("_", " ").split()
+        key = " ".join(words)
+        return key.lstrip("0") or "0" if key.isdigit() else key
+
     def moment(name):
         if text(name).lower() in blanks:
             return None
         if not re.match("[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}", text(name)):
-            raise ValueError(f"{{name}} must be written like 2024-01-31")
+            raise ValueError(f"{{name}} must be written like 2024-01-31, or 17:30 for a time")
         time = datetime.fromisoformat(re.sub(" ?(Z|UTC)$", "", text(name)))
         return time.astimezone(timezone.utc) if time.tzinfo else time
 
@@ -64,6 +71,11 @@ def outputs(row):
 
     def month(name):
         return moment(name).month if moment(name) else nan
+
+    def minutes(name):
+        if clock := re.fullmatch(r"([0-9][0-9]?):([0-5][0-9])(:[0-9.]+)?", text(name)):
+            return 60 * int(clock[1]) + int(clock[2])
+        return 60 * moment(name).hour + moment(name).minute if moment(name) else nan
 
 {body}'''
 
@@ -112,6 +124,10 @@ def export(
         from paclearn.report.calculator import calculator
 
         return Export(language, calculator(model))
+    if language == "card":
+        from paclearn.pipeline.cards.writing import card_text
+
+        return Export(language, card_text(model))
     raise InputError(
         f'A model cannot be exported as "{language}". Choose sql, python, html or card.'
     )
@@ -138,6 +154,7 @@ def _python(model: Model, output: str | None) -> str:
         output=output,
         answer=f'{ends}found["{output}"]',
         names=listed(list(outputs)),
+        grouped=[name for name, style in writer.styles.items() if style.mark == ","],
         missing=sorted(MISSING),
         body=indent("\n".join(body), "    "),
     )

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from paclearn.errors import InputError
 from paclearn.features.base import Category, Feature, Number
-from paclearn.features.dates import Date, Month, Weekday
+from paclearn.features.dates import Date, Month, TimeOfDay, Weekday
 from paclearn.features.transforms import Bit, Image, Product
 from paclearn.model.model import Model
 from paclearn.points.conditions import Among, Between, Blank, Condition
@@ -14,6 +15,9 @@ from paclearn.points.points import Points
 from paclearn.points.terms import Amount, Conjunction, Sum, Term
 from paclearn.report.dialects import Dialect
 from paclearn.tables import Label
+from paclearn.tables.numerals import MISSING
+from paclearn.tables.spellings import ANSWERS, loose_key, matched
+from paclearn.tables.style import Style
 from paclearn.wording import harmless
 
 _HALF_A_DIGIT = 5e-10
@@ -40,20 +44,23 @@ class Writer:
             "Use paclearn predict for it."
         )
 
-    @property
-    def kinds(self) -> dict[str, str]:
-        """Whether each column is read as a number, a date or a category."""
-        kinds = dict.fromkeys(self.model.hypothesis.columns, "number")
-        for feature in self.model.encoder.features:
-            if isinstance(feature, Category | Date | Month | Weekday) and feature.column in kinds:
-                kinds[feature.column] = "category" if isinstance(feature, Category) else "date"
-        return kinds
+    @cached_property
+    def styles(self) -> dict[str, Style]:
+        """How each column that it reads was written in training."""
+        styles = {one.column: one for one in self.model.encoder.all_styles}
+        return {column: styles[column] for column in self.model.hypothesis.columns}
+
+    def features(self, column: str) -> list[Feature]:
+        """What the model may read in a column."""
+        return [one for one in self.model.encoder.features if one.columns == (column,)]
+
+    def kind(self, column: str) -> str:
+        """Whether a column holds a "number", a "date", a "time" or a "category"."""
+        return "time" if TimeOfDay(column) in self.features(column) else self.styles[column].kind
 
     def levels(self, column: str) -> tuple[str, ...]:
         """The categories that the model knows in a column."""
-        features = self.model.encoder.features
-        own = (one for one in features if isinstance(one, Category) and one.column == column)
-        return next((one.levels for one in own), ())
+        return next((one.levels for one in self.features(column) if isinstance(one, Category)), ())
 
     def outputs(self, totals: Sequence[str]) -> dict[str, str]:
         """The columns that `predict` writes, given an expression for each of the `sums`."""
@@ -185,34 +192,47 @@ class Writer:
         return dialect.negation.format(test) if negated else test
 
     def among(self, column: str, values: Sequence[str]) -> str:
-        """Whether a category, or "" for a blank, is one of these."""
-        listed = ", ".join(map(self.dialect.string, values))
-        return self.dialect.among.format(self.cell(self.dialect.category, column), listed)
+        """Whether a cell is one of these categories, or "" for a blank, however it is spelled."""
+        dialect, levels = self.dialect, self.levels(column)
+        if dialect.loose is None:
+            return self.is_one_of(dialect.category, column, values)
+        keys = list(dict.fromkeys((*map(loose_key, levels), *ANSWERS, "0", "1")))
+        # With a trailing underscore a key is no level itself, and has only its loose meaning.
+        meanings = dict(zip(keys, matched([f"{key}_" for key in keys], levels, False), strict=True))
+        if self.styles[column].had_blanks:
+            meanings |= dict.fromkeys(sorted(MISSING - set(map(loose_key, levels))), "")
+        loose = [key for key, level in meanings.items() if level in values]
+        exact = [value for value in values if value not in meanings.values()]
+        parts = ((dialect.loose, loose), (dialect.category, exact))
+        tests = [self.is_one_of(pattern, column, texts) for pattern, texts in parts if texts]
+        return f"({dialect.either.join(tests or ['0 > 1'])})"
+
+    def is_one_of(self, pattern: str, column: str, texts: Sequence[str]) -> str:
+        """Whether a cell, as the pattern reads it, is one of these texts."""
+        listed = ", ".join(map(self.dialect.string, texts))
+        return self.dialect.among.format(self.cell(pattern, column), listed)
 
     def cell(self, pattern: str, column: str) -> str:
         """Fill one of the dialect's patterns that read a column."""
-        return pattern.format(name=self.dialect.name(column))
+        return pattern.format(name=self.dialect.name(self.name(column)))
+
+    def name(self, column: str) -> str:
+        """What the language calls a column."""
+        return column
 
     def value(self, feature: Feature) -> str:
         """A feature as a double, or blank."""
-        dialect = self.dialect
+        dialect, column = self.dialect, feature.columns[0]
         if feature.codes:
-            cell = self.value(
-                feature.raw if isinstance(feature, Number) else Date(feature.columns[0])
-            )
-            coded = [
-                (
-                    dialect.both.join(
-                        f"{cell} {sign} {dialect.double(code)}" for sign in (">=", "<=")
-                    ),
-                    dialect.blank,
-                )
-                for code in feature.codes
-            ]
-            return self._choice(coded, self.value(feature.raw))
+            cell = self.value(feature.raw if isinstance(feature, Number) else Date(column))
+            return self._unless(cell, feature.codes, self.value(feature.raw))
         match feature:
             case Number(column):
-                return self.cell(dialect.number, column)
+                cell = self.cell(dialect.number, column)
+                return self._unless(cell, self.styles[column].voids, cell)
+            case TimeOfDay():
+                quarters = dialect.floor.format(f"{self.cell(dialect.minutes, column)} / 15")
+                return self._remainder(f"({quarters} / 4)", 24)
             case Product(left, right):
                 return f"({self.value(Number(left))} * {self.value(Number(right))})"
             case Bit(column, place):
@@ -233,6 +253,11 @@ class Writer:
             case Weekday(column):
                 return f"({self._remainder(f'({self.value(Date(column))} + 3)', 7)} + 1)"
         raise _unknown(feature)
+
+    def _unless(self, cell: str, codes: Sequence[float], value: str) -> str:
+        """A value, or a blank where a cell is one of some numbers."""
+        coded = self.dialect.among.format(cell, ", ".join(map(self.dialect.double, codes)))
+        return self._choice([(coded, self.dialect.blank)] if codes else [], value)
 
     def _remainder(self, value: str, divisor: int) -> str:
         """The remainder from 0 up, also of a negative number, where SQL's own is negative."""

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from paclearn.tables.numerals import is_missing
 
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]*0")
-_ANSWERS = dict.fromkeys(("true", "t", "yes", "y", "是"), "1")
-_ANSWERS |= dict.fromkeys(("false", "f", "no", "n", "否"), "0")
+ANSWERS = dict.fromkeys(("true", "t", "yes", "y", "是"), "1")
+ANSWERS |= dict.fromkeys(("false", "f", "no", "n", "否"), "0")
 
 
 def category_key(text: str) -> str:
@@ -29,7 +29,7 @@ def loose_key(level: str, answers: bool = False) -> str:
     key = " ".join(unicodedata.normalize("NFKC", level).casefold().replace("_", " ").split())
     if key.isdigit():
         return key.lstrip("0") or "0"
-    return _ANSWERS.get(key, key) if answers else key
+    return ANSWERS.get(key, key) if answers else key
 
 
 def matched(levels: Iterable[str], known: Sequence[str], blanks: bool) -> list[str | None]:

@@ -17,11 +17,13 @@ function number(name) {
   return Number(plain);
 }
 
-function days(name) {
-  if (field(name).validity.badInput) refuse(name, "a whole date");
-  return field(name).valueAsNumber / 864e5;
+function moment(name) {
+  if (field(name).validity.badInput) refuse(name, "complete");
+  return field(name).valueAsNumber;
 }
 
+const days = name => Math.floor(moment(name) / 864e5);
+const minutes = name => moment(name) / 6e4 - 1440 * days(name);
 const month = name => new Date(days(name) * 864e5).getUTCMonth() + 1;
 
 // The last choice, for anything else, has no level.
@@ -47,8 +49,8 @@ function update() {
   document.querySelectorAll(".earned").forEach((cell, at) => {
     cell.textContent = (earned[at] > 0 ? "+" : "") + written(earned[at] ?? "");
   });
-  for (const row of document.querySelectorAll("[data-band]")) {
-    row.classList.toggle("chosen", row.dataset.band === found.band);
+  for (const row of document.querySelectorAll("[data-key]")) {
+    row.classList.toggle("chosen", row.dataset.key === found.band);
   }
 }
 

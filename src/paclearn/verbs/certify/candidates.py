@@ -19,6 +19,7 @@ from paclearn.verbs.certify.answers import SetCoverage
 from paclearn.verbs.certify.classes import Classes
 from paclearn.verbs.certify.means import Means, gain
 from paclearn.verbs.certify.options import CertifyOptions
+from paclearn.verbs.certify.saving import Grades
 from paclearn.verbs.certify.scores import Abstaining, ClassSets, Ranks
 from paclearn.verbs.certify.subjects import Subject, lead
 from paclearn.verbs.certify.truths import positive_of
@@ -204,6 +205,8 @@ def _of_model(
         if has_sets and (level := next(filter(None, levels), None)):
             covering = Demand(f"coverage>={number(level)}", "mean", False, level)
             subjects.append(Means(request, SetCoverage(target), (covering,), hypothesis, target))
+        if request.keeps_a_model and isinstance(hypothesis, Scoring) and hypothesis.bands:
+            subjects.append(Grades(request, hypothesis, target))
         return subjects
     options = (*request.two_class_options, "against", "judge")
     request.refuse(f"is for classifiers, and this is a {model.task} model", *options)

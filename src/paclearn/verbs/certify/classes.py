@@ -186,7 +186,7 @@ class Classes:
 
     def _loss_of(self, demand: Demand, labels: tuple[Label, ...], main: Loss[Any]) -> Loss[Any]:
         if demand.metric not in ("mean", "cost"):
-            chosen = self.model is not None and "positive" in self.model.provenance.options
+            chosen = self.model is not None and self.model.provenance.names_the_positive
             known = chosen or self._cuts or self.request.two_class_options
             return requirement_of(demand, self.target, labels, labels[-1] if known else None).loss
         if not (isinstance(main, Cost) and demand.at_most):
@@ -261,7 +261,7 @@ class Classes:
 
     def _labels(self, truth: Truths, known: tuple[Label, ...]) -> tuple[Label, ...]:
         request, found = self.request, known or truth.classes
-        chosen = self.model is not None and "positive" in self.model.provenance.options
+        chosen = self.model is not None and self.model.provenance.names_the_positive
         if chosen and request.positive is None:
             return known
         if self._cuts:

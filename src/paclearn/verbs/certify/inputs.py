@@ -28,6 +28,7 @@ def in_one_table(request: CertifyOptions) -> CertifyOptions:
     if is_file and (log := read_evaluation(Path(str(request.data)))) is not None:
         request = replace(request, data=log)
     if request.has("model") and not isinstance(request.model, str | os.PathLike | Model):
+        request.refuse("is for paclearn's own models", "save")
         request = _with_answers(request)
     joins = request.has("on")
     options = [one for one in _COLUMNS if request.holds_values(one)]
@@ -144,7 +145,7 @@ def _with_incumbent(request: CertifyOptions, table: Table) -> CertifyOptions:
                 )
     request = replace(request, against=other.name)
     compared = request.rivals or request.named("loss")
-    if request.has("model"):
+    if request.has("model") or request.has("card"):
         compared = ("prediction",)
     compared = compared or tuple(dict.fromkeys(str(one.name) for one in request.demands))
     roles = filter(other.has, (*keys, str(request.target)))

@@ -28,8 +28,9 @@ if TYPE_CHECKING:
     OneColumn: TypeAlias = Any
     SomeColumns: TypeAlias = Any
     AnyModel: TypeAlias = Any
+    File: TypeAlias = str | Path | None
 else:
-    OneColumn, SomeColumns, AnyModel = str | None, Names, Path | None
+    OneColumn, SomeColumns, AnyModel, File = str | None, Names, Path | None, Path | None
 
 Finite: TypeAlias = Annotated[float, NumberRule("a number", Real, math.isfinite)]
 Margin: TypeAlias = Annotated[float, NumberRule("a number, 0 or more", Real, lambda x: x >= 0)]
@@ -52,6 +53,10 @@ class CertifyOptions(RequirementOptions, DataOptions):
         on a rate. Repeat to pick the best of several.
     model
         A saved model, to certify on rows that it has never seen. In Python, anything with predict.
+    card
+        A card from show --as card, edited or typed in, to certify on rows that it has never seen.
+    save
+        Keep the card or the model, with its new certificate, in this file.
     loss
         A column of numbers within --range, such as grades. Repeat it, and all must meet the limit.
     require
@@ -109,6 +114,8 @@ class CertifyOptions(RequirementOptions, DataOptions):
     prediction: SomeColumns = None
     score: SomeColumns = None
     model: AnyModel = None
+    card: File = None
+    save: File = None
     loss: SomeColumns = None
     require: Names = None
     each: SomeColumns = None
@@ -137,6 +144,13 @@ class CertifyOptions(RequirementOptions, DataOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         given = [name for name in _SUBJECTS if self.has(name)]
+        if self.has("card"):
+            self.refuse("does not go with --card", *given)
+            given = ["model"]
+        if given != ["model"]:
+            self.refuse("is for --card or --model", "save")
+        if self.keeps_a_model:
+            self.refuse("finds a cut that a card or a saved model cannot keep", "abstain")
         self._check_subjects(given)
         if self.target is None and set(given) - {"loss", "model"}:
             raise InputError("Name the column of true labels with --target.")
@@ -157,7 +171,7 @@ class CertifyOptions(RequirementOptions, DataOptions):
             others = {"judge", "abstain", "coverage", "against", "by"} - {one}
             self.refuse(f"does not go with {flag(one)}", *sorted(others))
         if self.has("each") and not (
-            self.demands or any(map(self.has, ("against", "coverage", "model")))
+            self.demands or any(map(self.has, ("against", "coverage", "model", "card")))
         ):
             raise InputError("--each needs a requirement. For bounds without one, there is --by.")
 
@@ -170,7 +184,8 @@ class CertifyOptions(RequirementOptions, DataOptions):
             )
         if not given and not (self.demands and all(one.of_column for one in self.demands)):
             raise InputError(
-                "Say what to certify: --prediction, --score or --loss COLUMN, or --model FILE."
+                "Say what to certify: --prediction, --score or --loss COLUMN, "
+                "or --model or --card FILE."
             )
         if ranked and not {"score", "model"} & set(given):
             raise InputError("AUC needs scores. Name their column with --score.")
@@ -208,6 +223,11 @@ class CertifyOptions(RequirementOptions, DataOptions):
     def named(self, option: str) -> tuple[str, ...]:
         """The columns of an option. Values get the option's own name."""
         return (option,) if self.holds_values(option) else names(getattr(self, option))
+
+    @property
+    def keeps_a_model(self) -> bool:
+        """Whether the result holds a model with a new certificate."""
+        return self.has("card") or self.has("save")
 
     @cached_property
     def demands(self) -> tuple[Demand, ...]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from paclearn.model.model import Model
 from paclearn.model.result import result_text
 from paclearn.proof.certificate import Certificate, Claim
 from paclearn.verbs.certify.verdict import Check, Need, Verdict
@@ -36,6 +37,8 @@ class Certification:
         The candidates that these rows cannot tell from the best. None if none were compared.
     needed : tuple of Need
         For an undecided verdict, the labels that would probably settle it.
+    model : Model or None
+        With ``card`` or ``save``, the model under this certificate.
     remarks, notes : tuple of str
         What to read beside the certificate, and what was understood of the data.
     """
@@ -55,6 +58,7 @@ class Certification:
     remarks: tuple[str, ...]
     notes: tuple[str, ...]
     on_groups: int = 0
+    model: Model[Any] | None = None
 
     def __bool__(self) -> bool:
         return self.verdict in ("pass", None)
@@ -120,6 +124,7 @@ class Certification:
             "certificate": self.certificate.summary(),
             "verdict": self.verdict,
             "checks": [one.summary() for one in self.checks],
+            "bands": [band._asdict() for band in self.model.bands] if self.model else [],
             "threshold": self.threshold,
             "candidates": {name: one.bound for name, one in self.candidates.items()},
             "tied": None if self.tied is None else list(self.tied),
@@ -147,7 +152,10 @@ class Certification:
     def __str__(self) -> str:
         table = [*_aligned(self.table), *self.legend]
         closing = [self.others, table, [*self.ruling, *self.remarks]]
-        return result_text(self.origin, self.rule or "", self.overall, closing=closing)
+        body, bands = self.rule or "", []
+        if self.model is not None:
+            body, bands = self.model.text, self.model.band_table
+        return result_text(self.origin, body, self.overall, bands=bands, closing=closing)
 
     def __repr__(self) -> str:
         verdict = f"{self.verdict}; " if self.verdict else ""

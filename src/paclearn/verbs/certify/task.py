@@ -19,6 +19,7 @@ from paclearn.verbs.certify.options import CertifyOptions
 from paclearn.verbs.certify.reading import Reader, Reading
 from paclearn.verbs.certify.repeats import joined_gate
 from paclearn.verbs.certify.result import Certification
+from paclearn.verbs.certify.saving import recertified, with_card
 from paclearn.verbs.certify.verdict import Verdict
 from paclearn.wording import counted, listed, plural, quoted
 
@@ -52,7 +53,8 @@ def certify(request: CertifyOptions) -> Certification:
     >>> paclearn.certify(rows, target="y", prediction="guess", max_error=0.05).verdict
     'pass'
     """
-    reader, candidates, data = _prepared(in_one_table(request))
+    given, card, original = with_card(in_one_table(request))
+    reader, candidates, data = _prepared(given, card)
     request, reading = reader.request, reader.read(data)
     comparison = _comparison(reader, reading)
     places = iter(range(len(reader.subjects)))
@@ -76,6 +78,11 @@ def certify(request: CertifyOptions) -> Certification:
         use = "not certified on" if request.judge is None else "only the judge speaks for them"
         notes.append(f"No label in {counted(unlabelled, 'row')}: {use}.")
     remarks = [*(remark for one in gate.found for remark in one.remarks), *comparison]
+    model, before = None, original if request.has("card") else reader.model
+    if request.keeps_a_model and reader.model is not None:
+        model = recertified(reader.model, best.certificate, given, read(data), reading.unit)
+        remarks += model.remarks
+        notes += [] if request.save is None else [model.save_unless_worse(request.save)]
     return Certification(
         data=reading.name,
         rows=reading.rows,
@@ -89,20 +96,23 @@ def certify(request: CertifyOptions) -> Certification:
         tied=_tied(reader, data, [one.candidate for one in outcomes]),
         refutations=gate.refutations,
         needed=needed,
-        remarks=(*_old_beside_new(reader.model, best.certificate), *remarks, *advice),
+        remarks=(*_old_beside_new(before, best.certificate), *remarks, *advice),
         notes=tuple(dict.fromkeys(notes)),
         on_groups=gate.on_groups,
+        model=model,
     )
 
 
-def _prepared(request: CertifyOptions) -> tuple[Reader, list[Candidate], "Data"]:
-    data, model, name = request.data, request.model, ""
+def _prepared(
+    request: CertifyOptions, card: Model | None
+) -> tuple[Reader, list[Candidate], "Data"]:
+    data, model, name = request.data, card or request.model, ""
     assert data is not None
     target = truth = None if request.target is None else str(request.target)
     # Workers get the options alone.
     request = replace(request, data="", model="" if request.has("model") else None)
     if model is not None:
-        name = "the model" if isinstance(model, Model) else Path(model).name
+        name = Path(request.card or ("the model" if isinstance(model, Model) else model)).name
         model = model if isinstance(model, Model) else load(model)
         target, truth = model.target, truth or model.target
         if model.hypothesis.reads_neighbours:

@@ -1,0 +1,1 @@
+"""A model as a CSV file that people edit in a spreadsheet, or type in."""

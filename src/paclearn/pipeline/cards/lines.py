@@ -1,0 +1,222 @@
+"""From the lines that give points to a sum."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from paclearn.errors import InputError, suggestion
+from paclearn.features.base import Category, Feature
+from paclearn.features.dates import Date, Month, Weekday
+from paclearn.features.encoder import Encoder
+from paclearn.pipeline.cards.ranges import ends_of, partition
+from paclearn.pipeline.cards.sheet import Entry, Sheet
+from paclearn.pipeline.cards.words import MADE_A_DATE, Range, split, unquoted, unreadable
+from paclearn.pipeline.cards.writing import IF, KEYS, START, name_words
+from paclearn.points.conditions import Among, Between, Blank, Condition
+from paclearn.points.terms import Amount, Conjunction, Sum, Term
+from paclearn.tables import Table
+from paclearn.tables.spellings import category_key, matched
+
+_REST = re.compile(r"(?i)anything else|otherwise|else")
+_BLANK = re.compile(r"(?i)(?:^|,? or | \(or )blank\)?$")
+_PART_OF_A_DATE = re.compile(r"(?i)the (?:month|weekday|time) of ")
+
+
+@dataclass
+class LineReader:
+    """Reads lines by the columns of the rows to certify on, and adds new ones to ``encoder``.
+
+    ``old`` has the parts of the card's original, and is None for a card that was typed in.
+    """
+
+    sheet: Sheet
+    table: Table
+    target: str
+    encoder: Encoder
+    old: Sequence[Amount | Between | Blank] | None
+
+    def total(self, entries: Sequence[Entry]) -> Sum:
+        """Add up some lines, in their order."""
+        sheet, start = self.sheet, 0.0
+        earning: list[tuple[int, Term, float]] = []
+        blocks: dict[Feature, dict[Entry, float]] = {}
+        for entry in (
+            one for one in entries if one.column in {START, IF} or one.column not in KEYS
+        ):
+            with sheet.reading(entry):
+                if entry.column == START:
+                    start += sheet.points(entry._replace(points=entry.points or entry.when))
+                elif entry.column == IF:
+                    conditions = tuple(map(self._condition, split(entry.when, " and (?=.* is )")))
+                    earning.append((entry.line, Conjunction(conditions), sheet.points(entry)))
+                elif slope := sheet.phrases.slope(
+                    feature := self._feature(entry.column), entry.when
+                ):
+                    slope.values(self.table)
+                    earning.append((entry.line, slope, sheet.points(entry)))
+                else:
+                    blocks.setdefault(feature, {})[entry] = 0.0  # A slip in its points is no gap.
+                    blocks[feature][entry] = sheet.points(entry)
+        for feature, lines in blocks.items():
+            first = next(iter(lines))
+            with sheet.reading(first):
+                found = self._block(feature, lines)
+                earning += [(first.line, Conjunction((one,)), points) for one, points in found]
+        earning.sort(key=lambda one: one[0])
+        return Sum(start, tuple(one[1] for one in earning), tuple(one[2] for one in earning))
+
+    def _feature(self, words: str) -> Feature:
+        for again in (False, True):
+            for one in (*self.encoder.features, *(part.feature for part in self.old or ())):
+                if words.casefold() in {one.name.casefold(), name_words(one).casefold()}:
+                    self.table.find(one.columns[0])
+                    return one
+            column = self.table.find(unquoted(_PART_OF_A_DATE.sub("", words)))
+            if column == self.table.find(self.target):
+                raise InputError(f"{words} is the target, so it cannot give points. Drop the line")
+            known = [one for one in self.encoder.features if self._reads(one, column)]
+            if known and not _PART_OF_A_DATE.match(words):
+                return known[0]
+            if not again and not known:
+                more = Encoder.fit(self.table.select([column]), use=[column])
+                both = zip(*map(msgspec.structs.astuple, (self.encoder, more)), strict=True)
+                self.encoder = Encoder(*(old + new for old, new in both))
+                self.table = more.read(self.table)
+        raise InputError(f"{words} cannot be on a card, which takes numbers, dates and categories")
+
+    def _reads(self, feature: Feature, column: str) -> bool:
+        return self.table.has(feature.columns[0]) and self.table.find(feature.columns[0]) == column
+
+    def _condition(self, sentence: str) -> Condition:
+        name, *said = split(sentence, " is ")
+        if len(said) != 1:
+            raise InputError(f'"{sentence}" must be like "age is 65 or more". Join such with "and"')
+        feature, words = self._feature(name), re.sub("(?i)^not ", "", said[0])
+        negated = words != said[0]
+        if words.lower() in {"blank", feature.blank_words}:
+            return Blank(feature.raw if words.lower() == "blank" else feature, negated)
+        if isinstance(feature, Category):
+            return Among(feature.column, self._categories(feature, words), negated)
+        typed = self.sheet.phrases.range(feature, bare := _BLANK.sub("", said[0]))
+        low, high = ends_of(typed, whole=_is_counted(feature))
+        if typed.includes_high:
+            high = typed.high
+        ends = [None if np.isinf(end) else end for end in (low, high)]
+        if typed.low == typed.high and typed.low in feature.codes:
+            feature = feature.raw
+        seen = None if typed.includes_high else self._seen(feature, ends)
+        return Between(feature, *ends, typed.includes_high, seen, *[True] * (bare != said[0]))
+
+    def _block(self, feature: Feature, lines: dict[Entry, float]) -> list[tuple[Condition, float]]:
+        """One column's lines, which must give each cell just one."""
+        rests = [entry for entry in lines if _REST.fullmatch(entry.when)]
+        blanks = [entry for entry in lines if _BLANK.search(entry.when)]
+        for first, *others in filter(None, (rests, blanks)):
+            for entry in others:
+                self.sheet.refuse(entry, f"it overlaps line {first.line}. Keep one of them")
+        rest = lines[rests[0]] if rests else 0.0
+        blank = lines[blanks[0]] if blanks else rest
+        named = {entry: _BLANK.sub("", entry.when) for entry in lines if entry not in rests}
+        named = {entry: words for entry, words in named.items() if words or not entry.when}
+        if isinstance(feature, Category):
+            earning = list(self._groups(feature, named, lines))
+            if rest:
+                listed = tuple(value for one, _ in earning for value in one.values)
+                earning.append((Among(feature.column, listed, negated=True), rest))
+            return [*earning, *[(Blank(feature), blank - rest)] * (blank != rest)]
+        bands = self._bands(feature, named, lines, rest if rests else None)
+        return [*bands, *[(Blank(feature.raw), blank)] * bool(blank or set(blanks) - set(named))]
+
+    def _groups(
+        self, feature: Category, named: dict[Entry, str], points: dict[Entry, float]
+    ) -> Iterator[tuple[Among, float]]:
+        owners: dict[str, Entry] = {}
+        for entry, words in named.items():
+            with self.sheet.reading(entry):
+                for value in (values := self._categories(feature, words)):
+                    if (owner := owners.setdefault(value, entry)) != entry:
+                        raise InputError(f'it overlaps line {owner.line}: both name "{value}"')
+                yield Among(feature.column, values), points[entry]
+
+    def _categories(self, feature: Category, words: str) -> tuple[str, ...]:
+        known = list(dict.fromkeys((*feature.levels, *self.table.categories(feature.column)[1])))
+        values = []
+        for one in [words] if words in known else split(words, r",? or |[,;]"):
+            (value,) = matched([category_key(unquoted(one))], known, blanks=False)
+            if not one or (value not in known and MADE_A_DATE.fullmatch(one)):
+                raise unreadable(one, "a category")
+            if value not in known and not one.startswith('"'):
+                raise InputError(
+                    f'{feature.name} is never "{one}". {suggestion(one, known)} '
+                    "To keep a category that no row has, put it in quotation marks"
+                )
+            values.append(str(value))
+        return tuple(dict.fromkeys(values))
+
+    def _bands(
+        self,
+        feature: Feature,
+        named: dict[Entry, str],
+        points: dict[Entry, float],
+        rest: float | None,
+    ) -> list[tuple[Condition, float]]:
+        sheet, values = self.sheet, feature.values(self.table)
+        typed: list[tuple[Entry, Range]] = []
+        codes: dict[float, Entry] = {}
+        for entry, words in named.items():
+            with sheet.reading(entry):
+                one = sheet.phrases.range(feature, words)
+                if words.lower() in {"yes", "no"} and self._seen(feature, [1]) != "flag":
+                    raise InputError(
+                        f'{feature.name} is not just 0 or 1. Give a range for "{words}"'
+                    )
+                if one.low != one.high or one.low not in feature.codes:
+                    typed.append((entry, one))
+                elif codes.setdefault(one.low, entry) != entry:
+                    raise InputError(f"it overlaps line {codes[one.low].line}. Keep one of them")
+        if len(typed) + len(codes) < len(named):
+            return []
+        earning: list[tuple[Condition, float]] = []
+        if typed:
+            # A published score lists only what earns points, as in "diabetes, yes, 1".
+            listing = len(typed) == 1 or all(one.low == one.high for _, one in typed)
+            has_rest = rest is not None or (listing and self.old is None)
+            ranges = [one for one in self.old or () if isinstance(one, Between)]
+            whole, cuts = _is_counted(feature), {x for one in ranges for x in (one.low, one.high)}
+            parts = partition(
+                sheet, feature, typed, values, whole=whole, has_rest=has_rest, cuts=cuts
+            )
+            seen = self._seen(feature, [low for _, low, _ in parts])
+            for owner, low, high in parts:
+                worth = points[owner] if owner else rest or 0.0
+                # A band that earns nothing needs no term, and a blank then prints beside it.
+                if worth or not (owner is None or _BLANK.search(owner.when)):
+                    earning.append((Between(feature, low, high, seen=seen), worth))
+        elif rest:
+            earning.append((Blank(feature, negated=True), rest))
+        worths = dict.fromkeys(feature.codes if rest else (), rest or 0.0)
+        worths |= {code: points[entry] for code, entry in codes.items()}
+        return [*earning, *((Between(feature.raw, x, x, True), one) for x, one in worths.items())]
+
+    def _seen(
+        self, feature: Feature, cuts: Sequence[float | None]
+    ) -> Literal["whole", "count", "flag"] | None:
+        """What the wording of a range may take for granted."""
+        values = feature.values(self.table)
+        if np.nan_to_num(np.append(values, [cut or 0 for cut in cuts]) % 1).any():
+            return None
+        if not ((values < 0) | (values > 1)).any() and set(cuts) <= {None, 1}:
+            return "flag"
+        return (
+            "whole"
+            if (values < 0).any() or min(cut or 1 for cut in cuts) < 0 or 0 in cuts
+            else "count"
+        )
+
+
+def _is_counted(feature: Feature) -> bool:
+    return isinstance(feature, Date | Month | Weekday)
