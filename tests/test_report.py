@@ -102,7 +102,14 @@ def test_every_kind_says_what_its_certificate_says(name):
     model, _ = made(name)
     certificate = model.certificate
     promised = [*(one.statement for one in certificate.all_claims), *certificate.assumptions]
-    said = [*promised, *model.remarks, *map(str.strip, model.text.splitlines())]
+    tabled = [one.statement for one in certificate.claims if one.loss == "risk"]
+    said = [*(line for line in promised if line not in tabled), *model.remarks]
+    for document in (written(name), model._repr_html_()):
+        # A table holds the words and figures of the printed lines, though not their layout.
+        printed = [*model.text.splitlines(), *model.band_table[1:]]
+        found = re.sub(r"\s", "", words(document))
+        cells = (cell for line in printed for cell in re.split(" {2,}", line))
+        assert [cell for cell in cells if re.sub(r"\s", "", cell) not in found + "pointsrows"] == []
     for document, lines in (
         (written(name), said),
         (model._repr_html_(), said),
@@ -116,7 +123,9 @@ def test_every_kind_says_what_its_certificate_says(name):
 @pytest.mark.parametrize(
     ("name", "title"),
     [
-        ("scorecard", "What each line contributes"),
+        ("scorecard", "ROC curve"),
+        ("scorecard", "Calibration"),
+        ("pocket", "What each line contributes"),
         ("scorecard", "Fit against simplicity"),
         ("text", "Telling fragments of text"),
         ("clusters", "Where the groups lie"),
@@ -130,8 +139,75 @@ def test_pictures_from_the_file_alone(name, title):
     assert not any(one.illustration for one in pictures)
 
 
+def loans(n=1500):
+    rng = np.random.default_rng(0)
+    debt, region = rng.integers(60, size=n), rng.choice(["north", "<south>"], n)
+    late = rng.random(n) < 1 / (1 + np.exp(4 - debt / 12 - (region == "north")))
+    return pl.DataFrame({"debt": debt, "region": region, "noise": rng.normal(size=n), "late": late})
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": "600:50:20"}, {"cost_fn": 4, "cost_fp": 1}])
+def test_cut_offs_and_groups_count_the_rows_that_tested_the_model(options):
+    training, test = loans()[:900], loans()[900:]
+    model = paclearn.learn(training, "late", test=test, by="region", positive=True, **options)
+    cuts, groups = Page.of(model).grids
+    late, refused = test["late"].to_numpy(), model.predict(test)
+
+    def figures(rows, refused):
+        bad, out = late[rows], refused[rows]
+        rates = [(~out).mean(), bad[~out].mean(), (~out[bad]).mean(), out[~bad].mean()]
+        cost = f"{(4 * (bad & ~out) + (out & ~bad)).mean():.3g}"
+        last = cost if "cost_fn" in options else f"{(bad != out).mean():.1%}"
+        return [*(f"{rate:.1%}" for rate in rates), last]
+
+    assert cuts.rows[cuts.marked][1:] == figures(slice(None), refused)
+    assert len(cuts.rows) > 5
+    points = model.scores(test)
+    for place, (rule, *cells) in enumerate(cuts.rows):
+        end = float(re.search(r"-?[\d.]+", rule)[0])
+        approved = {"up": points <= end, "be": points < end}.get(rule[:2], points >= end)
+        assert place == cuts.marked or cells == figures(slice(None), ~approved)
+    assert {row[0]: row[2:] for row in groups.rows} == {
+        name: figures((test["region"] == name).to_numpy(), refused) for name in ("north", "<south>")
+    }
+    (_, false, true), *_ = Page.of(model).pictures[0].plot.curves
+    ranked = np.sign(model.hypothesis.sign * np.subtract.outer(points[late], points[~late]))
+    assert np.trapezoid(true, false) == pytest.approx((1 + ranked.mean()) / 2, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("options", "headline"),
+    [
+        ({}, "it is wrong on at most"),
+        ({"max_fnr": 0.2}, "it answers False on at most"),
+        ({"cost_fn": 4, "cost_fp": 1}, "its mean cost is at most"),
+        ({"rare": True}, "its AUC is at least"),
+    ],
+)
+def test_the_headline_is_the_claim_that_was_asked_for(options, headline):
+    rows = loans()
+    if options.pop("rare", False):
+        rows = rows.filter(~pl.col("late") | (pl.col("noise") > 0.7)).drop("noise")
+    model = paclearn.learn(rows, "late", positive=True, repeats="genuine", **options)
+    assert f"With 95% confidence, {headline}" in words(model._repr_html_())
+
+
+def test_a_shape_is_the_columns_own_points():
+    model = paclearn.learn(loans(), "late", ignore=["region", "noise"], repeats="genuine")
+    ((_, debt, points),) = Page.of(model).shapes[0].plot.curves
+    assert points + model.hypothesis.sums[0].start == pytest.approx(model.scores({"debt": debt}))
+
+
 def test_the_order_of_a_page():
-    marks = ["The guarantee", "For comparison", "The model<", "The claims", "Pictures"]
+    marks = [
+        "The guarantee",
+        "For comparison",
+        "The model<",
+        "Bands of risk",
+        "Cut-offs",
+        "The claims",
+        "Pictures",
+    ]
     marks += ["What more data", "Assumptions", "What would void", "How to reproduce"]
     places = [written("scorecard").index(mark) for mark in marks]
     assert places == sorted(places)

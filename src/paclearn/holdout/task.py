@@ -100,6 +100,7 @@ class Entry(NamedTuple):
     fit: Fit
     finding: Finding
     procedure: str
+    held_out: Table | None = None
 
 
 def hold_out(task: Task[Any], sample: Sample, share: Share, procedure: str, seed: int = 0) -> Entry:
@@ -107,4 +108,4 @@ def hold_out(task: Task[Any], sample: Sample, share: Share, procedure: str, seed
     assert sample.training is not None
     encoder, fit = task.train(sample.training, np.random.default_rng(seed))
     finding = task.assess(encoder, fit.hypothesis, sample, share)
-    return Entry(sample.training, encoder, fit, finding, procedure)
+    return Entry(sample.training, encoder, fit, finding, procedure, sample.held_out)

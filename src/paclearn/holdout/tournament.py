@@ -101,7 +101,7 @@ def _run_entry(
     )
     if field > 1:
         procedure += f"; the best of up to {field} such splits, with the choice paid for"
-    return field, Entry(training, encoder, fit, finding, procedure)
+    return field, Entry(training, encoder, fit, finding, procedure, held_out)
 
 
 def _rank(entry: Entry) -> tuple[int, float, int]:

@@ -10,6 +10,7 @@ from paclearn.arrays import Ints
 from paclearn.errors import InputError
 from paclearn.guards.screening import screened, screened_test, sketches
 from paclearn.holdout.backtest import as_backtest, split_by_time
+from paclearn.holdout.outcomes import outcomes_of
 from paclearn.holdout.sample import Sample
 from paclearn.holdout.task import Entry, Task, hold_out
 from paclearn.holdout.tournament import Mapper, mixed_seed, tournament
@@ -20,6 +21,7 @@ from paclearn.model.provenance import Provenance
 from paclearn.model.training import Training
 from paclearn.options import BatchOptions, Options
 from paclearn.pipeline.workers import workers
+from paclearn.points.points import Points
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import issue
 from paclearn.stored import to_plain
@@ -129,7 +131,10 @@ def assemble(
     if entry.fit.used_unlabelled:  # Those rows are no longer fresh, whatever labels they get.
         sketched, rows, hashes = replace(task, target=None), table, None
     encoder = entry.encoder.narrowed(hypothesis.columns, task.target)
-    mistakes = None
+    mistakes = tested = None
+    if isinstance(hypothesis, Points) and entry.held_out is not None:
+        by = getattr(request, "by", None)
+        tested = outcomes_of(hypothesis, encoder.read(entry.held_out), task.target, by)
     if isinstance(hypothesis, Classifier) and task.target is not None:
         mistakes = int(Error(task.target).values(hypothesis, encoder.read(entry.training)).sum())
     return Model(
@@ -151,7 +156,9 @@ def assemble(
             assumptions=(task.source or task.unit.assumption, *task.assumptions),
             subject=(encoder, hypothesis, task.goal.loss),
         ),
-        training=Training(len(entry.training), mistakes, entry.fit.updates, entry.fit.curve),
+        training=Training(
+            len(entry.training), mistakes, entry.fit.updates, entry.fit.curve, tested
+        ),
         remarks=(*task.remarks, *advice),
         notes=(*table.notes, *task.notes, *entry.fit.notes, *encoder.notes),
         provenance=Provenance(

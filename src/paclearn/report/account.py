@@ -1,11 +1,17 @@
 """What pages and notebooks say of a result. Every guarantee is in its certificate's own words."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from paclearn.model.bands import band_rows
 from paclearn.model.model import Model
 from paclearn.model.region import Region
-from paclearn.proof.certificate import Certificate, Claim
+from paclearn.points.blocks import blocks_of
+from paclearn.points.points import Points
+from paclearn.points.printing import share_words
+from paclearn.points.terms import Sum, signed
+from paclearn.proof.certificate import BAND_RISK, Certificate, Claim
 from paclearn.proof.evidence import (
     Described,
     Disagreements,
@@ -15,7 +21,7 @@ from paclearn.proof.evidence import (
     RunningMistakes,
     SampledMistakes,
 )
-from paclearn.wording import counted, listed, quoted
+from paclearn.wording import counted, quoted
 
 if TYPE_CHECKING:
     from paclearn.verbs.certify.result import Certification
@@ -29,7 +35,32 @@ _TRIVIAL = {
     "density is right.",
 }
 _UNLABELLED = {"anomalies": "Unusual rows", "clusters": "Groups of rows", "density": "Density"}
-_MOST_RIVALS = 20
+_MOST_IN_HEADLINE = 4
+
+
+class Grid(NamedTuple):
+    """A table of figures, under its title and the words that say how to read it."""
+
+    title: str
+    caption: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    marked: int | None = None
+
+
+class TableLine(NamedTuple):
+    """A line of a card. ``bar`` is its points as a share of the card's largest."""
+
+    words: str
+    cells: list[str]
+    bar: float = 0.0
+
+
+class CardTable(NamedTuple):
+    """A sum, with each block's lines under its name."""
+
+    headings: list[str]
+    blocks: list[tuple[str, list[TableLine]]]
 
 
 @dataclass(frozen=True)
@@ -39,13 +70,28 @@ class Account:
     certificate: Certificate
     title: str = ""
     origin: str = ""
-    text: str = ""
+    body: tuple[str | CardTable, ...] = ()
+    bands: Grid | None = None
+    checks: Grid | None = None
     baselines: tuple[str, ...] = ()
     verdict: str | None = None
     remarks: tuple[str, ...] = ()
     rivals: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     calibrated: bool = False
+
+    @property
+    def headline(self) -> list[Claim]:
+        """The claim that leads, then the others that the user required and got, and the AUC."""
+        first, *others = self.certificate.in_order
+        asked = [one for one in others if one.limit is not None and one.met]
+        ranking = [one for one in others if one.loss == "AUC" and one.limit is None]
+        return [first, *asked[:_MOST_IN_HEADLINE], *ranking]
+
+    @property
+    def listed(self) -> list[Claim]:
+        """The claims, but for those that stand in the table of bands."""
+        return [one for one in self.certificate.in_order if one.loss != BAND_RISK or not self.bands]
 
     @property
     def shortfalls(self) -> list[str]:
@@ -91,7 +137,8 @@ def _of_model(model: Model) -> Account:
         model.certificate,
         title=title,
         origin=model.origin,
-        text=model.text,
+        body=tuple(_body(model)),
+        bands=_bands(model),
         baselines=(_TRIVIAL[model.task],) if model.task in _TRIVIAL else baselines,
         remarks=tuple(remark for remark in model.remarks if remark not in baselines),
         notes=model.notes,
@@ -99,21 +146,58 @@ def _of_model(model: Model) -> Account:
     )
 
 
+def _body(model: Model[Any]) -> Iterator[str | CardTable]:
+    """The printed model, with a table in the place of each card."""
+    text, card = model.text, model.hypothesis
+    if isinstance(card, Points) and card.is_card:
+        for sums, lines in card.tables():
+            before, found, text = text.partition("\n".join(lines))
+            yield before.strip("\n")
+            yield from [_table(card, sums)] * bool(found)
+    yield text.strip("\n")
+
+
+def _table(card: Points, sums: Sequence[Sum]) -> CardTable:
+    seen = {one.line: [share_words(one.share), share_words(one.rate)] for one in card.tallies}
+    headings = [str(label) for label in card.labels] if len(sums) > 1 else ["Points"]
+    headings += ["Rows", f"Rate of {card.labels[-1]}"] * bool(seen)
+    cards = [blocks_of(total) for total in sums]
+    steps = [line.points for block in cards[0] for line in block.lines if not line.is_slope]
+    scale = (len(sums) == 1) * card.sign / (max(map(abs, steps), default=0) or 1)
+    blocks = [("", [TableLine("to start", [signed(total.start) for total in sums])])]
+    for alike in zip(*cards, strict=True):
+        lines = []
+        for place, line in enumerate(alike[0].lines):
+            cells = [signed(block.lines[place].points) for block in alike]
+            cells += seen.get(alike[0].sentence(line), [])
+            lines.append(TableLine(line.words, cells, 0 if line.is_slope else line.points * scale))
+        blocks.append((alike[0].name, lines))
+    return CardTable(headings, blocks)
+
+
+def _bands(model: Model[Any]) -> Grid | None:
+    if not (bands := model.bands):
+        return None
+    headings, *rows = band_rows(bands, quoted(model.hypothesis.classes[1]))
+    caption = (
+        "Each band's true chance is in its certified range, together with every other claim. "
+        "Its share of the rows, and the single chance, are estimates."
+    )
+    return Grid("Bands of risk", caption, headings, rows)
+
+
 def _of_certification(result: "Certification") -> Account:
-    rivals = [
-        f"{quoted(name)}: {listed([claim.statement for claim in other.all_claims[:2]])}"
-        for name, other in result.candidates.items()
-        if name != result.best
-    ]
-    if len(rivals) > _MOST_RIVALS:
-        rivals[_MOST_RIVALS:] = [f"and {len(rivals) - _MOST_RIVALS:,} more"]
-    return Account(
-        result.certificate,
+    headings, *rows = result.table or [[]]
+    account = Account(result.overall, body=(result.rule,) if result.rule else ())
+    if result.model is not None:
+        account = replace(_of_model(result.model), certificate=result.overall)
+    return replace(
+        account,
         title=f"Certifying {result.best}",
         origin=result.origin,
-        text=result.rule or "",
+        checks=Grid("The requirements", " ".join(result.legend), headings, rows) if rows else None,
         verdict=result.verdict,
         remarks=(*result.ruling[1:], *result.remarks),
-        rivals=tuple(rivals),
+        rivals=tuple(line.removeprefix("  - ") for line in result.others[1:]),
         notes=result.notes,
     )

@@ -44,7 +44,8 @@ _MOST_CENTRES = 30
 def model_pictures(model: Model, rows: Table | None) -> Iterator[Picture]:
     """Draw what the model's file holds. With ``rows``, the maps show them too."""
     hypothesis = model.hypothesis
-    if rows is None:  # Rows give the better picture of what counts: one by column.
+    # Rows give the better picture of what counts, and a card's table has bars of its own.
+    if rows is None and not (isinstance(hypothesis, Points) and hypothesis.is_card):
         yield from _lines(hypothesis)
     match hypothesis:
         case TextFilter():

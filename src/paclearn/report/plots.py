@@ -20,6 +20,7 @@ MOST_BARS = 10
 
 _WIDTH, _HEIGHT = 4.1, 2.9
 """In inches; narrow enough that the text can be read on a phone."""
+_SMALL = (2.1, 1.4)
 _LONGEST_LINE = 50
 
 
@@ -36,14 +37,15 @@ class Bars:
     """The first few bars, each under its name."""
 
     bars: Sequence[Bar]
+    most: int = MOST_BARS
 
     @property
     def height(self) -> float:
-        return 0.15 + 0.36 * min(len(self.bars), MOST_BARS)
+        return 0.15 + 0.36 * min(len(self.bars), self.most)
 
     def draw(self, figure: Figure) -> None:
         figure.set_layout_engine("none")
-        axes, bars = figure.add_axes((0, 0, 1, 1)), self.bars[:MOST_BARS]
+        axes, bars = figure.add_axes((0, 0, 1, 1)), self.bars[: self.most]
         longest = max(abs(bar.value) for bar in bars) or 1.0
         for place, (name, value, shown) in enumerate(bars):
             length = abs(value) / longest
@@ -56,7 +58,10 @@ class Bars:
 
 @dataclass(frozen=True)
 class Lines:
-    """Named curves of x and y, and perhaps one named place on the x axis."""
+    """Named curves of x and y, and perhaps one named place on the x axis.
+
+    With a ``diagonal``, both axes are shares. A ``small`` plot is one of many alike.
+    """
 
     x: str
     y: str
@@ -64,12 +69,15 @@ class Lines:
     mark: tuple[str, float] | None = None
     shares: bool = False
     filled: bool = False
+    diagonal: bool = False
+    small: bool = False
     height = _HEIGHT
 
     def draw(self, figure: Figure) -> None:
         axes, key = _axes(figure, self.x, self.y), []
         for place, (name, x, y) in enumerate(self.curves):
-            key.append((axes.plot(x, y, color=_colour(place), marker="." * (len(x) < 20))[0], name))
+            marker = "." * (len(x) < 30 and not self.small)
+            key.append((axes.plot(x, y, color=_colour(place), marker=marker)[0], name))
             if self.filled:
                 axes.fill_between(x, y, color=_colour(place), alpha=0.15, linewidth=0)
             if x.dtype.kind == "i":
@@ -77,9 +85,17 @@ class Lines:
         if self.mark is not None:
             line = axes.axvline(self.mark[1], color=INK, linestyle="--", linewidth=1)
             key.append((line, self.mark[0]))
-        if self.shares:
-            axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-        axes.set_ylim(bottom=0)
+        for axis in [axes.yaxis] * self.shares + [axes.xaxis] * self.diagonal:
+            axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        if self.diagonal:
+            axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1)
+            top = max(axes.get_xlim()[1], axes.get_ylim()[1])
+            axes.set(xlim=(-0.02 * top, top), ylim=(0, top))
+        if self.small:
+            axes.axhline(0, color=GREY, linewidth=0.5, zorder=0)
+            axes.locator_params(nbins=3)
+        else:
+            axes.set_ylim(bottom=0)
         _legend(figure, key)
 
 
@@ -147,7 +163,8 @@ class Picture(NamedTuple):
 
     def address(self) -> str:
         """The plot as a data address. As an image, nothing in it can run or touch the page."""
-        svg = as_svg(self.plot.draw, (_WIDTH, self.plot.height))
+        small = isinstance(self.plot, Lines) and self.plot.small
+        svg = as_svg(self.plot.draw, _SMALL if small else (_WIDTH, self.plot.height))
         return f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
 
 

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from paclearn.wording import counted, harmless, number, plural
 
 _FIRST_COLUMN = re.compile(r" +(\S+ {3,})?")
+_FIGURES = re.compile(r"(?m)^to start  ")
 _DEEPEST_HANG = 14
 
 
@@ -17,6 +18,7 @@ class _Line(NamedTuple):
 
     text: str
     hang: int
+    aligned: bool = False
 
 
 def render(template: str, **values: object) -> str:
@@ -30,13 +32,17 @@ def source(name: str) -> str:
 
 
 def _lines(text: str) -> list[_Line]:
-    """Lay out a printed model: its indented lines are aligned, and the others are prose."""
-    return [
-        _Line(line.removeprefix("   "), min(max(found.end() - 3, 2), _DEEPEST_HANG))
-        if (found := _FIRST_COLUMN.match(line))
-        else _Line(line, 0)
-        for line in text.split("\n")
-    ]
+    """Lay out a printed model: a paragraph with figures in columns keeps them in line."""
+    lines = []
+    for paragraph in text.split("\n\n"):
+        aligned = _FIGURES.search(paragraph) is not None
+        for line in ["", *paragraph.split("\n")]:
+            if aligned or not (found := _FIRST_COLUMN.match(line)):
+                lines.append(_Line(line, 0, aligned and bool(line)))
+            else:
+                hang = min(max(found.end() - 3, 2), _DEEPEST_HANG)
+                lines.append(_Line(line.removeprefix("   "), hang))
+    return lines[1:]
 
 
 def _visible(value: object) -> object:

@@ -38,8 +38,6 @@ def sample(model: Model, table: Table) -> Table:
     """Take enough rows to draw, in a random order unless the model reads them in theirs."""
     if not len(table):
         raise InputError(f"{table.name} has no rows. Give some, or leave it out.")
-    for column in model.hypothesis.columns:
-        table.find(column)
     if isinstance(model.hypothesis, Tagger):
         return table.take(np.arange(min(len(table), _MOST_ROWS)))
     size = min(len(table), _MOST_ROWS)
@@ -48,7 +46,7 @@ def sample(model: Model, table: Table) -> Table:
 
 def illustrations(model: Model, rows: Table) -> Iterator[Picture]:
     """Draw what needs rows. What needs their labels too is left out if they have none."""
-    hypothesis, outputs = model.hypothesis, model.outputs(rows)
+    hypothesis, outputs = model.hypothesis, model.answers(rows)
     target = model.target if model.target is not None and rows.has(model.target) else None
     sway = _sway(model, rows)
     if len(sway) > 1:
