@@ -35,7 +35,8 @@ class Counts:
     def of(cls, texts: Mapping[str, pl.Series], numbers: Mapping[str, pl.Series]) -> "Counts":
         """Count a batch. Cells become text afterwards, as another batch may type them otherwise."""
         frame, bits = _coarsened(pl.DataFrame({**texts, **numbers}), 0)
-        frame = frame.group_by(frame.columns).agg(pl.len().cast(pl.Int64).alias(COUNT))
+        counted = frame.lazy().group_by(frame.columns).agg(pl.len().cast(pl.Int64).alias(COUNT))
+        frame = counted.collect(engine="streaming")
         cells = Table.from_columns({name: frame[name] for name in texts})
         frame = frame.with_columns(cells.texts(name) for name in texts)
         return cls((frame,), bits)

@@ -1,0 +1,169 @@
+"""Where a cell, a direction or a repeated option has two readings, no verdict may be false."""
+
+import numpy as np
+import polars as pl
+import pytest
+from cases.spine import applicants
+
+import paclearn
+from paclearn import InputError
+from paclearn.cli import main
+
+
+def certify(rows, **options):
+    return paclearn.certify(rows, repeats="genuine", **options)
+
+
+def mistakes(result):
+    return result.certificate.evidence.mistakes, result.certificate.units
+
+
+@pytest.mark.parametrize(("one", "other"), [("s", "S"), ("2.5", "2.50"), ("07", "7")])
+def test_two_spellings_of_a_truth_stop_with_a_flag_for_each_reading(one, other):
+    rows = {"y": [one, other, "x"] * 100, "guess": [one, one, "X"] * 100}
+    options = {"target": "y", "prediction": "guess"}
+    with pytest.raises(InputError, match=r'spellings="same".*spellings="distinct"'):
+        certify(rows, **options)
+    assert mistakes(certify(rows, **options, spellings="same")) == (0, 300)
+    assert mistakes(certify(rows, **options, spellings="distinct")) == (200, 300)
+
+
+def test_distinct_spellings_are_distinct_classes():
+    rows = {"y": ["s", "S"] * 100, "guess": ["s", "s"] * 100}
+    gate = ["recall(s)>=0.9", "recall(S)>=0.9"]
+    result = certify(rows, target="y", prediction="guess", spellings="distinct", require=gate)
+    assert [one.verdict for one in result.checks] == ["pass", "fail"]
+
+
+@pytest.mark.parametrize("marker", ["NA", "null", "N/A", "?", "None", "nan"])
+def test_a_marker_among_truths_is_a_blank_or_a_class_as_the_user_says(marker):
+    rows = {"y": ["a", "b", marker, marker] * 50, "guess": ["a", "a", marker, marker] * 50}
+    options = {"target": "y", "prediction": "guess"}
+    with pytest.raises(InputError, match=r'na="blank".*na="class"'):
+        certify(rows, **options)
+    assert mistakes(certify(rows, **options, na="blank")) == (50, 100)
+    assert mistakes(certify(rows, **options, na="class")) == (50, 200)
+    named = certify(rows, **options, require=f"recall({marker})>=0.9")
+    assert (named.verdict, named.checks[0].units) == ("pass", 100)
+
+
+def test_a_marker_among_numbers_is_a_blank():
+    rows = {"y": ["0", "1", "NA"] * 50, "guess": ["0", "0", "NA"] * 50}
+    assert mistakes(certify(rows, target="y", prediction="guess")) == (50, 100)
+
+
+@pytest.mark.parametrize("stray", ["NA", "timeout", "0.73", None])
+@pytest.mark.parametrize("labels", [("a", "b"), ("0", "1")])
+def test_an_incumbent_that_gave_no_label_is_not_beaten_for_it(stray, labels):
+    rows = {"y": labels * 100, "new": labels * 100, "old": [*labels * 90, *[stray] * 20]}
+    with pytest.raises(InputError, match="challenger's favour"):
+        certify(rows, target="y", prediction="new", against="old")
+
+
+def test_an_incumbent_may_name_a_rare_class_that_these_rows_lack():
+    y = np.arange(100)
+    rows = {"y": y, "new": y, "old": np.where(y < 20, y + 100, y)}
+    assert certify(rows, target="y", prediction="new", against="old").verdict == "pass"
+
+
+def test_answers_in_another_code_stop_and_do_not_fail():
+    with pytest.raises(InputError, match="Spell the labels alike"):
+        certify({"y": ["no", "yes"] * 50, "p": [0, 1] * 50}, target="y", prediction="p")
+
+
+def test_a_refusal_to_answer_counts_against_a_precision_but_cannot_refute_it():
+    rows = {"y": ["ham", "spam"] * 200, "guess": ["unsure", "spam", "ham", "spam"] * 100}
+    options = {"positive": "spam", "require": "precision>=0.9"}
+    assert certify(rows, target="y", prediction="guess", **options).verdict == "undecided"
+
+
+def test_comparing_columns_needs_a_direction():
+    rows = {"new": [1, 0] * 200, "old": [1, 1, 1, 0] * 100}
+    for compared in ({"loss": "new", "against": "old"}, {"loss": ["new", "old"], "best": True}):
+        with pytest.raises(InputError, match=r"0\.5 for new and 0\.75 for old.*higher_is_better"):
+            certify(rows, **compared, range=(0, 1))
+    options = {"loss": "new", "against": "old", "range": (0, 1)}
+    assert certify(rows, **options, higher_is_better=True).verdict == "fail"
+    assert certify(rows, **options, min_mean=0.1).verdict == "fail"
+    lower = certify(rows, **options, lower_is_better=True)
+    assert lower.verdict == "pass"
+    assert "0.5 for new and 0.75 for old" in str(lower)
+
+
+def test_every_loss_must_meet_the_limit_unless_the_best_is_asked_for():
+    rows = {"rude": [1, 0, 0] * 100, "leak": [0] * 300}
+    options = {"loss": ["rude", "leak"], "range": (0, 1), "max_mean": 0.02}
+    assert [one.verdict for one in certify(rows, **options).checks] == ["fail", "pass"]
+    best = certify(rows, **options, best=True)
+    assert (best.best, best.verdict, best.certificate.delta) == ("leak", "pass", 0.025)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"require": "mean(grade,1,5)>=4"},
+        {"require": "share(grade<3)<=0.1"},
+        {"loss": "grade", "range": (1, 5), "against": "old", "higher_is_better": True},
+    ],
+)
+def test_blanks_are_the_worst_for_a_pass_and_the_best_for_a_fail(options):
+    def verdict(grade, blanks):
+        return certify(
+            {"grade": [grade] * 200 + [None] * blanks, "old": [4] * (200 + blanks)}, **options
+        )
+
+    results = [verdict(*given) for given in ((5, 0), (5, 800), (1, 2000), (1, 20))]
+    assert [one.verdict for one in results] == ["pass", "undecided", "undecided", "fail"]
+    assert "blank cells" in str(results[1])
+
+
+def test_a_misspelt_value_does_not_pass_for_being_absent():
+    rows = {"status": ["ok", "timeout"] * 200}
+    for value in ("timout", "timeout or crash"):
+        with pytest.raises(InputError, match='Did you mean "timeout"'):
+            certify(rows, require=f"share(status=={value})<=0.01")
+    absent = certify(rows, require="share(status==crash)<=0.01")
+    assert (absent.verdict, absent.notes) == ("pass", ('No row has "crash" in status.',))
+
+
+def test_two_limits_on_one_thing_must_both_hold():
+    rows = {"y": [0, 1] * 200, "guess": [0, 1] * 180 + [1, 0] * 20}
+    result = certify(rows, target="y", prediction="guess", max_error=0.2, require="accuracy>=0.99")
+    assert [one.verdict for one in result.checks] == ["pass", "fail"]
+
+
+@pytest.mark.parametrize(("limit", "truth"), [(0.5, True), (0.1, False), (0.01, False)])
+def test_a_result_is_true_only_if_it_passes(limit, truth):
+    rows = {"y": [0, 1] * 50, "guess": [0, 1] * 45 + [1, 0] * 5}
+    assert bool(certify(rows, target="y", prediction="guess", max_error=limit)) is truth
+
+
+def turned(rows):
+    return rows.with_columns(pl.col("repaid").replace({"yes": "no", "no": "yes"}))
+
+
+@pytest.mark.parametrize(
+    ("options", "requirement"),
+    [
+        ({"positive": "no", "max_fpr": 0.2}, "fpr(no)<=0.2"),
+        ({"positive": "yes", "max_fnr": 0.2}, "fnr(yes)<=0.2"),
+        ({"max_error": 0.4}, "error<=0.4"),
+        ({"max_error": 0.2, "abstain": True}, "error<=0.2"),
+        ({"coverage": 0.85}, "coverage>=0.85"),
+    ],
+)
+def test_a_saved_models_promises_are_tested_again(options, requirement, tmp_path, capsys):
+    model = paclearn.learn(applicants(800, 0), "repaid", ignore="grade", **options)
+    model.save(saved := tmp_path / "model.json")
+    turned(applicants(600, 1)).write_csv(fresh := tmp_path / "fresh.csv")
+    assert main(["certify", str(fresh), "--model", str(saved)]) == 1
+    printed = capsys.readouterr().out
+    assert all(words in printed for words in (requirement, "Verdict: fail", "Saved: ", "Now: "))
+
+
+def test_a_new_limit_replaces_the_promise_on_the_same_rate():
+    model = paclearn.learn(applicants(800, 0), "repaid", ignore="grade", positive="no", max_fpr=0.2)
+    result = paclearn.certify(applicants(600, 1), model=model, require="recall(yes)>=0.6")
+    assert [(one.requirement, one.verdict) for one in result.checks] == [
+        ("recall(yes)>=0.6", "pass")
+    ]
