@@ -20,12 +20,24 @@ import paclearn
 SLICES = 20
 GATE = ("error<=0.05", "recall(spam)>=0.9", "precision(spam)>=0.85")
 SPAM = 0.3
-PEER = """
+READING = """
 import sys
 import pandas as pd
 from scipy.stats import beta
 read = pd.read_csv if sys.argv[1].endswith(".csv") else pd.read_parquet
 rows = read(sys.argv[1])
+"""
+WITH_METRICS = """
+from sklearn.metrics import confusion_matrix
+passed = True
+for part in (rows, *(part for _, part in rows.groupby("region"))):
+    matrix = confusion_matrix(part["label"] == "spam", part["guess"] == "spam")
+    rest, alarms, misses, hits = matrix.flat
+    tests = [(alarms + misses, rest + hits, 0.05), (misses, hits, 0.1), (alarms, hits, 0.15)]
+    passed &= all(beta.ppf(0.95, wrong + 1, right) <= limit for wrong, right, limit in tests)
+print(passed)
+"""
+ONE_GROUPBY = """
 spam, called = rows["label"] == "spam", rows["guess"] == "spam"
 flags = pd.DataFrame({"rows": 1, "spam": spam, "called": called, "hit": spam & called})
 sums = flags.groupby(rows["region"]).sum()
@@ -132,10 +144,11 @@ def speed():
     def rows():
         for path in map(STEM.with_suffix, (".parquet", ".csv")):
             ours = measured("-m", "paclearn", "certify", path, *options)
-            peer = measured("-c", PEER, path)
-            yield path.suffix, *ours, *peer, peer[0] / ours[0]
+            for name, script in (("scikit-learn", WITH_METRICS), ("one groupby", ONE_GROUPBY)):
+                peer = measured("-c", READING + script, path)
+                yield path.suffix, *ours, name, *peer, peer[0] / ours[0]
 
-    header = ["file", "s", "CPU s", "MB", "pandas, s", "CPU s", "MB", "ratio"]
+    header = ["file", "s", "CPU s", "MB", "pandas with", "s", "CPU s", "MB", "ratio"]
     print_table(header, rows())
 
 

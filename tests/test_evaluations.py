@@ -4,6 +4,7 @@ import json
 import sys
 from hashlib import sha256
 
+import numpy as np
 import pytest
 
 import paclearn
@@ -19,7 +20,7 @@ def harness(path, marks, filters=("none",)):
         {
             "doc_id": place,
             "doc": {"question": f"{path.name} {place}?", "level": place % 2, "choices": ["a", "b"]},
-            "target": str(place % 30),
+            "target": str(place % 31),
             "arguments": {"gen_args_0": {"arg_0": "Q:", "arg_1": {"until": ["\n"]}}},
             "resps": [["a"]],
             "filtered_resps": ["a"],
@@ -68,10 +69,14 @@ def test_the_harness_counts_each_question_once(tmp_path):
 
 
 def test_a_folder_of_tasks_and_a_run_against_another(tmp_path):
+    rng = np.random.default_rng(0)
     for run, marks in (("new", [1] * 100), ("old", [1, 0] * 50)):
         (tmp_path / run).mkdir()
         for task in ("law", "high_school"):
-            harness(tmp_path / run / f"samples_{task}_2026-01-02T03-04-05.678.jsonl", marks)
+            harness(
+                tmp_path / run / f"samples_{task}_2026-01-02T03-04-05.678.jsonl",
+                rng.permutation(marks),
+            )
     options = {"against": tmp_path / "old", "on": ["task", "doc_id"], "each": "task"}
     result = paclearn.certify(tmp_path / "new", require="mean(acc)>=0.9", **options)
     assert result.verdict == "pass"

@@ -50,7 +50,7 @@ def test_each_check_has_the_whole_of_delta_and_the_certificate_shares_it():
     rng = np.random.default_rng(0)
     y, region = rng.choice(["a", "b", "c"], 900), rng.choice(["n", "s"], 900)
     guess = np.where(rng.random(900) < 0.1, rng.choice(["a", "b", "c"], 900), y)
-    gate = ["error<=0.115", "precision(b)>=0.8", "f1(c)>=0.8"]
+    gate = ["error<=0.105", "precision(b)>=0.8", "f1(c)>=0.8"]
     rows = {"y": y, "guess": guess, "region": region}
     result = certify(rows, prediction="guess", require=gate, each="region")
     checks = {(one.requirement, one.subset): one for one in result.checks}
@@ -65,7 +65,7 @@ def test_each_check_has_the_whole_of_delta_and_the_certificate_shares_it():
         assert f1.observed == pytest.approx(f1_score(own == "c", answers == "c"))
     assert result.certificate.follows_from_evidence()
     assert (result.verdict, result.certificate.unmet) == ("pass", ())
-    assert max(one.together for one in result.checks if one.at_most) > 0.115
+    assert max(one.together for one in result.checks if one.at_most) > 0.105
     assert all(words in str(result) for words in ("holds by itself", "hold all at once"))
 
 

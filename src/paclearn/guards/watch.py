@@ -1,6 +1,7 @@
 """The guards for rows that come a batch at a time, or on many machines."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -53,10 +54,10 @@ class Watch:
         group: str | None = None,
         roles: Collection[str] = (),
         settled: Collection[str] = (),
-        losses: Floats | None = None,
+        losses: Callable[[Ints], Floats] | None = None,
         copies: bool = True,
     ) -> "Watch":
-        """Look at one batch, whose ``losses`` are higher where worse, and NaN without a label.
+        """Look at one batch. ``losses`` gives some rows', higher for worse and NaN if unlabelled.
 
         Columns with ``roles``, such as predictions, are no inputs. The user has accepted the
         ``settled`` ones. Without ``copies``, the caller looks for exact repeats itself.
@@ -113,7 +114,9 @@ class Watch:
         return Findings.of(found, bool(copies))
 
 
-def _sampled(table: Table, needed: tuple[str | None, ...], losses: Floats | None) -> pl.DataFrame:
+def _sampled(
+    table: Table, needed: tuple[str | None, ...], losses: Callable[[Ints], Floats] | None
+) -> pl.DataFrame:
     """The rows that may still be wanted when the whole source has been seen."""
     places = np.arange(len(table))
     draws = hash_numbers(places + float(table.start)) / 2.0**64
@@ -121,7 +124,7 @@ def _sampled(table: Table, needed: tuple[str | None, ...], losses: Floats | None
     rows = np.flatnonzero((places + table.start < _FIRST_ROWS) | (draws < share))
     some, names = table.take(rows), dict.fromkeys((*table.names[:_MOST_COLUMNS], *needed))
     columns = {name: some.cells(name) for name in names if name is not None}
-    numbers = {_PLACE: rows, _DRAW: draws[rows]} | ({} if losses is None else {_LOSS: losses[rows]})
+    numbers = {_PLACE: rows, _DRAW: draws[rows]} | ({} if losses is None else {_LOSS: losses(rows)})
     return pl.DataFrame({**columns, **numbers})
 
 
@@ -134,12 +137,24 @@ def _explained(cells: Cells, code: int) -> tuple[str, bool]:
     return own.texts(cells.target)[0], is_explained(own, cells.inputs)
 
 
+def _has_few_kinds(table: Table, names: tuple[str, ...]) -> bool:
+    """Whether rows from all over a batch keep recurring, in most of the ways that cells combine."""
+    spread = table.take(np.linspace(0, len(table) - 1, _FIRST_ROWS).astype(int))
+    cells = pl.DataFrame({name: spread.cells(name) for name in names})
+    kinds = cells.n_unique()
+    return 4 * kinds < len(cells) and math.prod(one.n_unique() for one in cells) <= 8 * kinds
+
+
 def _comparable_rows(table: Table, target: str | None) -> Ints:
     """Hash the rows, each under its class, unless they are too much alike for copies to show."""
     first = table.take(np.arange(min(len(table), _FIRST_ROWS)))
     large = table.start > 0 or len(table) > MOST_HASHES
     # Parsing every column of a large file would be slow.
     considered = table.names[: _MOST_HASHED_COLUMNS if large else None]
+    if len(table) > MOST_HASHES:
+        if _has_few_kinds(table, considered):
+            return np.zeros(0, np.uint64)
+        first = Table.from_columns({name: first.cells(name) for name in considered})
     columns = [name for name in considered if is_compared(first, name)]
     opening = content_hashes(first, columns)
     if len(np.unique(opening)) < _FEWEST_DISTINCT or (

@@ -162,7 +162,7 @@ def _check_visits(table: Table, hashes: Ints, reward: str, roles: Sequence[str])
     """Stop at signs that the rows are not independent visits."""
     rewards = np.nan_to_num(table.numbers(reward))
     # A logging policy that learns earns more as it goes, so only a fall in rewards is drift.
-    watch = Watch.of(table, None, roles=(*roles, reward), losses=1 - rewards, copies=False)
+    watch = Watch.of(table, None, roles=(*roles, reward), losses=(1 - rewards).take, copies=False)
     found = watch.findings(table.name)
     causes = [one.cause for one in found.doubts]
     if look_copied(multiplicities(hashes)):

@@ -101,9 +101,10 @@ class Classes:
     def losses(self, table: Table) -> Floats:
         if self._cuts:
             return score_losses(table, self.target, self._positive, table.numbers(self.name))
-        truth = Labels.of(table, self.target)
-        answers = Table.from_columns({ANSWER: self._answers(table)})
-        wrong = Labels.of(answers, ANSWER, truth.names).codes != truth.codes
+        # A view of a few rows would parse the whole of each column.
+        own = Table.from_columns({TRUTH: table.cells(self.target), ANSWER: self._answers(table)})
+        truth = Labels.of(own, TRUTH)
+        wrong = Labels.of(own, ANSWER, truth.names).codes != truth.codes
         return np.where(truth.codes == BLANK, np.nan, wrong)
 
     def versus(self, column: str) -> "Classes | None":

@@ -1,13 +1,17 @@
 """From a file of any size to a tally for each subject."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from paclearn.arrays import Floats
+from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.guards.copies import copies_note, is_compared, without_copies
 from paclearn.guards.doubts import COPIED, Findings
@@ -76,10 +80,7 @@ class Reader:
             compared = [name for name in table.names if is_compared(table, name)]
             unique = without_copies(table, compared, self._unit(table))
             data = replace(unique, notes=(*table.notes, copies_note(table, unique)))
-        batches = map_batches(self, data, self.request.encoding, self.request.scheduler)
-        reading = next(batches)
-        for batch in batches:
-            reading = reading.joined(batch)
+        reading = reduce(Reading.joined, self._counted(data))
         if not reading.rows:
             raise InputError(f"{reading.name} has no rows.")
         found = reading.watch.check(reading.name)
@@ -88,6 +89,18 @@ class Reader:
         unit = reading.unit if own else msgspec.structs.replace(reading.unit, scope=found.scope)
         notes = (*reading.notes, *found.notes)
         return reading._replace(unit=unit, notes=notes, copied=found.copied)
+
+    def _counted(self, data: Data) -> Iterator[Reading]:
+        """Count each batch on a worker, or else on a thread while the next one is read."""
+        encoding, scheduler = self.request.encoding, self.request.scheduler
+        if scheduler is not None:
+            yield from map_batches(self, data, encoding, scheduler)
+            return
+        with ThreadPoolExecutor(1) as pool:
+            started = map_batches(partial(pool.submit, self), data, encoding, None)
+            for earlier, _ in pairwise(chain(started, [None])):
+                assert earlier is not None
+                yield earlier.result()
 
     def read_once(self, data: Data, reading: Reading) -> Reading | None:
         """Count each record once, if the rows look copied and the user has not settled it."""
@@ -125,6 +138,12 @@ class Reader:
         if model is not None:
             roles += [*model.loss.repeating, *(model.columns if model.unit.noun != "row" else ())]
             settled += tuple(model.provenance.options.get("use", ()))
+
+        def losses(rows: Ints) -> Floats:
+            if model is not None and model.hypothesis.reads_neighbours:
+                return self.subjects[0].losses(table)[rows]
+            return self.subjects[0].losses(table.take(rows))
+
         return Watch.of(
             batch,
             self.truth,
@@ -132,7 +151,7 @@ class Reader:
             group=unit.column,
             roles=roles,
             settled=settled,
-            losses=self.subjects[0].losses(table),
+            losses=losses,
         )
 
     def _shared(self, unit: Unit) -> dict[str, str]:
