@@ -134,3 +134,76 @@ def test_the_sequential_mean_bound_is_valid_and_follows_the_variance():
     ]
     assert np.mean(ever_wrong) <= 0.2
     assert 0.1 < sequential_mean_bound(100, 10, 1000, 0.05) < binomial_bound(100, 1000, 0.05)
+
+
+@pytest.mark.parametrize(
+    ("require", "expected", "limit", "error"),
+    [
+        ("recall(spam)>=0.95", 0.98, 0.05, 0.02),
+        ("share(latency>2)<=5%", 0.02, 0.05, 0.02),
+        ("mean(grade,1,5)>=4", 4.5, 0.25, 0.125),
+        ("f1(spam)>=0.75", 8 / 9, 0.4, 0.2),
+        ("auc>=0.95", None, 0.05, 0),
+    ],
+)
+def test_a_requirement_on_zeros_and_ones_is_sized_as_an_error(require, expected, limit, error):
+    planned = paclearn.plan(require=require, expected=expected)
+    assert planned.labels == paclearn.plan(max_error=limit, expected_error=error).labels
+
+
+def passes(rows, require, **options):
+    return paclearn.certify(rows, require=require, repeats="genuine", **options).verdict == "pass"
+
+
+def test_the_labels_for_a_mean_are_enough_and_half_as_many_are_not():
+    rng, require = np.random.default_rng(0), "mean(grade,1,5)>=3.8"
+    planned = paclearn.plan(require=require, expected=4, spread=0.8)
+    assert planned.labels < paclearn.plan(require=require, expected=4).labels / 3
+
+    def power(n):
+        grades = 1 + 4 * rng.beta(2.765, 0.922, (40, n))
+        return np.mean([passes({"grade": one}, require) for one in grades])
+
+    assert power(planned.labels // 2) < 0.8 < power(planned.labels)
+    at = paclearn.plan(require=require, expected=4, spread=0.8, rows=planned.labels)
+    assert at.bound == pytest.approx(3.8, abs=0.002)
+
+
+def test_the_labels_for_an_auc_are_enough_and_a_third_as_many_are_not():
+    rng = np.random.default_rng(0)
+    planned = paclearn.plan(require="auc>=0.75", expected=0.8, class_share=0.2)
+    assert f"about {5 * planned.labels:,} in all" in str(planned)
+
+    def power(positives):
+        y = np.arange(5 * positives) < positives
+        rows = [{"y": y, "s": rng.normal(size=len(y)) + 1.19 * y} for _ in range(30)]
+        return np.mean([passes(one, "auc>=0.75", target="y", score="s") for one in rows])
+
+    assert power(planned.labels // 3) < 0.8 < power(planned.labels)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"require": "auc>=0.8", "expected": 0.7}, "between 1 and 0.8"),
+        ({"require": "auc>=0.8", "spread": 0.1}, "is for a mean"),
+        ({"require": "mean(grade)>=3.5"}, "needs its range"),
+        ({"require": ["auc>=0.8", "error<=0.1"]}, "at a time"),
+        ({"require": "auc>=0.8", "max_error": 0.1}, "do not go together"),
+        ({"max_error": 0.1, "expected": 0.05}, "describes a requirement"),
+    ],
+)
+def test_a_requirement_that_cannot_be_planned_is_named(options, message):
+    with pytest.raises(paclearn.InputError, match=message):
+        paclearn.plan(**options)
+
+
+@pytest.mark.parametrize(("n", "gap"), [(10, 0.3), (100, 0.1), (250, 0.033), (7, 0.9)])
+def test_the_chance_of_a_wider_gap(n, gap):
+    planned = paclearn.plan(gap=gap, rows=n, hypotheses=3)
+    assert planned.chance == pytest.approx(6 * np.exp(-2 * n * gap**2))
+    errors, counts = np.linspace(0, 1, 2001)[:, None] * (1 - 1e-9), np.arange(n + 1)
+    chances = (binom.pmf(counts, n, errors) * (abs(counts / n - errors) > gap)).sum(axis=1)
+    assert planned.exact_chance == pytest.approx(min(3 * chances.max(), 1), rel=0.01)
+    known = paclearn.plan(gap=gap, rows=n, expected_error=errors[801, 0])
+    assert known.exact_chance == pytest.approx(chances[801])

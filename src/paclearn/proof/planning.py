@@ -1,9 +1,10 @@
-"""How many rows an exact binomial test needs."""
+"""How many rows a test needs."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable
 
-from scipy.special import betaincc
+from scipy.special import betaincc, ndtri
 
 from paclearn.errors import InputError
 
@@ -62,6 +63,18 @@ def powered_rows(epsilon: float, expected: float, delta: float, power: float) ->
     ):
         allowed -= 1
     return clean_rows(epsilon, delta, allowed)
+
+
+def mean_rows(limit: float, mean: float, variance: float, delta: float, power: float) -> int:
+    """Return about how many losses let Gaffke's bound show ``limit`` with probability ``power``.
+
+    A normal approximation pays for the variance, and the rest for the added worst value. Losses of
+    0 and 1 have the most variance that their mean allows, and get the exact figure.
+    """
+    if variance > mean * (1 - mean) - 1e-9:
+        return powered_rows(limit, mean, delta, power)
+    sigmas, gap = float(ndtri(power) - ndtri(delta)), limit - mean
+    return math.ceil(variance * (sigmas / gap) ** 2 - math.log(delta) * (1 - mean) / gap)
 
 
 def likely_mistakes(n: int, expected: float, power: float) -> int:

@@ -5,11 +5,13 @@ from numbers import Integral, Real
 from typing import Annotated, Literal, TypeAlias
 
 from paclearn.errors import InputError
-from paclearn.options import Level, NumberRule, Options, Rate, flag
+from paclearn.options import Level, Names, NumberRule, Options, Rate, flag, names
 
 Expected: TypeAlias = Annotated[
     float, NumberRule("0 or more and below 1, such as 0.02 for 2%", Real, lambda x: 0 <= x < 1)
 ]
+Value: TypeAlias = Annotated[float, NumberRule("a number", Real, lambda x: True)]
+Spread: TypeAlias = Annotated[float, NumberRule("a number, 0 or more", Real, lambda x: x >= 0)]
 Size: TypeAlias = Annotated[
     int, NumberRule("a whole number from 1 to a trillion", Integral, lambda n: 1 <= n <= 10**12)
 ]
@@ -42,6 +44,14 @@ class PlanOptions(Options):
         Plan a training set for a threshold or an interval on one number.
     rows
         The labels that you have: say what they can show.
+    require
+        Instead of --max-error: a requirement as certify takes it, such as 'auc>=0.8'.
+    expected
+        The value that you expect the metric of --require to have; the best one by default.
+    spread
+        The standard deviation that you expect among the values of a mean; the widest by default.
+    class_share
+        The share of the rows that are in the class of --require, or are positive.
     """
 
     max_error: Rate | None = None
@@ -53,14 +63,32 @@ class PlanOptions(Options):
     vc_dim: Size | None = None
     learner: Literal["threshold", "interval"] | None = None
     rows: Size | None = None
+    require: Names = None
+    expected: Value | None = None
+    spread: Spread | None = None
+    class_share: Rate | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.max_error is None and self.gap is None and self.rows is None:
-            raise InputError("Give a goal with --max-error or --gap, or your labels with --rows.")
+        object.__setattr__(self, "require", names(self.require) or None)
+        if len(names(self.require)) > 1:
+            raise InputError(
+                "Plan one --require at a time. A gate pays nothing for having several, so it "
+                "needs the most labels that any of them does."
+            )
+        if not (self.max_error or self.gap or self.rows or self.require):
+            raise InputError(
+                "Give a goal with --max-error, --require or --gap, or your labels with --rows."
+            )
+        for name in ("expected", "spread", "class_share"):
+            if getattr(self, name) is not None and not self.require:
+                raise InputError(f"{flag(name)} describes a requirement. Add --require.")
         for rivals in (
-            ("hypotheses", "vc_dim", "learner"),
-            *(("gap", other) for other in ("max_error", "expected_error", "power", "rows")),
+            ("require", "hypotheses", "vc_dim", "learner"),
+            ("require", "max_error", "gap"),
+            ("require", "expected_error"),
+            ("gap", "power"),
+            ("gap", "expected_error") if self.rows is None or self.vc_dim or self.learner else (),
         ):
             given = [flag(name) for name in rivals if getattr(self, name) is not None]
             if len(given) > 1:

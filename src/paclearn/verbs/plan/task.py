@@ -5,12 +5,13 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from paclearn.options import verb
+from paclearn.options import names, verb
 from paclearn.proof.binomial import allowed_mistakes, binomial_bound
 from paclearn.proof.hoeffding import hoeffding_gap, hoeffding_rows
 from paclearn.proof.planning import at_most, clean_rows, fewest, likely_mistakes, powered_rows
+from paclearn.verbs.plan.chances import exact_chance, hoeffding_chance
 from paclearn.verbs.plan.options import PlanOptions
-from paclearn.verbs.plan.vc_sizes import vc_clean_error, vc_gap
+from paclearn.verbs.plan.vc_sizes import vc_chance, vc_clean_error, vc_gap
 from paclearn.wording import counted, number, percent
 
 _POWER = 0.9
@@ -36,6 +37,11 @@ class Labelling:
         The chance of staying within those, at the expected error.
     hoeffding, textbook : int or None
         The labels that Hoeffding's inequality, or the usual formula for a clean class, asks for.
+    bound : float or None
+        What ``rows`` can show of the metric of ``require``.
+    chance, exact_chance : float or None
+        For ``gap`` with ``rows``: the textbook's bound on the chance of a wider gap, and the
+        binomial chance times the number of hypotheses.
     """
 
     labels: int
@@ -49,6 +55,9 @@ class Labelling:
     power: float | None
     hoeffding: int | None
     textbook: int | None
+    bound: float | None
+    chance: float | None
+    exact_chance: float | None
     text: str
 
     def summary(self) -> dict[str, Any]:
@@ -90,16 +99,26 @@ def plan(request: PlanOptions) -> Labelling:
     limit, gap, rows = request.max_error, request.gap, request.rows
     expected = request.expected_error or 0.0
     sure = f"with {_exact(request.confidence)} confidence"
-    allowed = power = hoeffding = textbook = None
+    allowed = power = hoeffding = textbook = bound = chance = exact = None
 
     def gap_of(n: int) -> float:
         return vc_gap(n, dimension, delta) if dimension else min(hoeffding_gap(n, delta), 1.0)
 
-    if gap is not None:
+    if required := names(request.require):
+        from paclearn.holdout.demands import parse
+        from paclearn.verbs.plan.claims import sized
+
+        demand = parse(required[0])
+        labels, name, bound, lines = sized(demand, request, delta, request.power or _POWER)
+        lines.insert(0, f"{_need(labels)} for {demand.text}, {sure},")
+    elif gap is not None:
         name, wanted = "VC bound" if dimension else "Hoeffding", gap
         labels = fewest(lambda n: gap_of(n) <= wanted)
         hoeffding = None if dimension else labels
         lines = [f"{_need(labels)} to measure {_errors(request)} within {_exact(gap)}, {sure}."]
+        if rows is not None:
+            chance, exact, said = _chances(request, rows, gap, dimension)
+            lines = [*said, *lines]
     else:
         method = _method(request, dimension, delta)
         name = method.name
@@ -143,8 +162,33 @@ def plan(request: PlanOptions) -> Labelling:
         power=power,
         hoeffding=hoeffding,
         textbook=textbook,
+        bound=bound,
+        chance=chance,
+        exact_chance=exact,
         text="\n".join([*lines, _INDEPENDENT]),
     )
+
+
+def _chances(
+    request: PlanOptions, n: int, gap: float, dimension: int
+) -> tuple[float, float | None, list[str]]:
+    """The textbook's bound on the chance of a wider gap, the exact figure, and lines on them."""
+    count, error = (request.hypotheses or 1) * request.tried, request.expected_error
+    chance = count * vc_chance(n, dimension, gap) if dimension else hoeffding_chance(n, gap, count)
+    formula = "4 m(2N) exp(-N G^2 / 8)" if dimension else f"2{' M' * (count > 1)} exp(-2 N G^2)"
+    lines = [
+        f"On {counted(n, 'row')}, the chance that {'some' if count > 1 or dimension else 'the'} "
+        f"measured error is off by more than {_exact(gap)} is at most {formula} = {chance:.4g}"
+        f"{', which says nothing' * (chance >= 1)}."
+    ]
+    if dimension:
+        return chance, None, lines
+    one = exact_chance(n, gap, error)
+    truth = "the worst true error" if error is None else f"a true error of {_exact(error)}"
+    lines.append(f"The exact binomial chance for one hypothesis is {one:.4g}, at {truth}.")
+    if count > 1:
+        lines.append(f"For {count:,} of them, it is at most {min(count * one, 1):.4g}.")
+    return chance, min(count * one, 1.0), lines
 
 
 def _method(request: PlanOptions, dimension: int, delta: float) -> _Method:

@@ -37,3 +37,8 @@ def vc_gap(n: int, dimension: int, delta: float) -> float:
     0.161
     """
     return min(math.sqrt(8 * (_log_growth(2 * n, dimension) + math.log(4 / delta)) / n), 1.0)
+
+
+def vc_chance(n: int, dimension: int, gap: float) -> float:
+    """The delta at which `vc_gap` gives this gap. It may exceed 1, and is cut off at 1e100."""
+    return math.exp(min(math.log(4) + _log_growth(2 * n, dimension) - n * gap**2 / 8, 230))
