@@ -1,5 +1,6 @@
 """A mean from a few true values and a cheap judge on many rows (prediction-powered inference)."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,8 @@ from paclearn.holdout.sample import Sample
 from paclearn.proof.evidence import Evidence, JudgedLosses
 from paclearn.proof.gaffke import histogram
 
-_TRUST = 0.75
+_CORRELATION = 0.8
+_PILOT_SHARE = 0.05
 
 
 def judged_evidence(
@@ -26,9 +28,10 @@ def judged_evidence(
 
     Both run from 0 at best to 1 at worst, and ``scaled`` is NaN where there is no label. Assumes
     independent units, of which a random few are labelled, and a judge that cannot tell which.
-    Each labelled unit gets its own block of unlabelled ones. Its loss, less a fixed multiple of
+    Each labelled unit gets its own block of unlabelled ones. Its loss, less a multiple of
     (its verdict - the block's mean verdict), has the true mean whatever the judge does, and these
-    are independent. A blank verdict counts as whichever end raises the bound.
+    are independent. A few unlabelled units, which join no block, set the multiple. A blank verdict
+    counts as whichever end raises the bound.
     """
     need_fixed_size(sample, "--judge")
     if outside is not None:
@@ -46,11 +49,23 @@ def judged_evidence(
     # The last bits of a mean depend on the order of its rows.
     pool = Pool.of(np.column_stack(means).round(12), counts[0])
     known, others = (pool.dealt(pool.values[:, 2] == flag) for flag in (1, 0))
-    if not 0 < len(known) <= len(others):
+    pilot, others = np.split(others, [int(_PILOT_SHARE * len(others))])
+    if not (trust := _trust(pilot[:, 0], len(known), len(others))):
         return sample.evidence(scaled, binary)
     blocks = np.arange(len(others)) % len(known)
     usual = np.bincount(blocks, others[:, 0]) / np.bincount(blocks)
-    # A small block's mean is noisy, so it earns less trust.
-    trust = round(_TRUST * len(others) / (len(others) + len(known)), 3)
     corrected = known[:, 1] - trust * (known[:, 0] - usual)
     return JudgedLosses(*histogram(np.clip((corrected + trust) / (1 + 2 * trust), 0, 1)), trust)
+
+
+def _trust(pilot: Floats, labelled: int, unlabelled: int) -> float:
+    """The multiple that would suit a good judge whose verdicts vary as much as these.
+
+    Trust lowers the variance, but widens the range, which costs about 2 / n of it. So few labels,
+    or a judge that hardly varies, get little or none; and so do small, noisy blocks.
+    """
+    if not (len(pilot) and 0 < labelled <= unlabelled):
+        return 0.0
+    price = 1.2 / max(float(pilot.std()) * labelled**0.5, 1.5)
+    best = _CORRELATION - price * math.sqrt((1 - _CORRELATION**2) / (1 - price**2))
+    return round(best * unlabelled / (unlabelled + labelled), 2)
