@@ -6,16 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
-from sklearn.naive_bayes import MultinomialNB
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from paclearn import InputError
@@ -153,6 +155,83 @@ def test_a_memoriser_earns_no_certificate_from_its_training_rows_or_from_groups(
     assert CertifiedClassifier(memoriser).fit(X[groups], y[groups]).certificate_.bound > 0.5
     with pytest.raises(InputError, match=r"tight clusters.*groups"):
         CertifiedClassifier(memoriser).fit(visits, y[groups])
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_a_search_inside_gets_the_groups(routing, in_pipeline):
+    rng, groups = np.random.default_rng(0), np.arange(600) % 120
+    X = rng.normal(size=(120, 3))[groups] + 1e-3 * rng.normal(size=(600, 3))
+    search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 9]}, cv=GroupKFold(3))
+    inner = make_pipeline(StandardScaler(), search) if in_pipeline else search
+    with config_context(enable_metadata_routing=routing):
+        model = CertifiedClassifier(inner).fit(X, rng.integers(2, size=120)[groups], groups=groups)
+    assert (model.estimator_[-1] if in_pipeline else model.estimator_).best_score_ < 0.75
+    assert model.certificate_.bound > 0.45
+
+
+def test_a_search_outside_routes_the_groups_in_or_stops():
+    rng, groups = np.random.default_rng(0), np.arange(900) % 90
+    X = rng.normal(size=(90, 4))[groups] + 0.02 * rng.normal(size=(900, 4))
+    y, grid = rng.integers(2, size=90)[groups], {"estimator__n_neighbors": [1]}
+    inner = CertifiedClassifier(KNeighborsClassifier())
+    search = GridSearchCV(inner, grid, cv=GroupKFold(2), error_score="raise")
+    with config_context(enable_metadata_routing=True):
+        assert search.fit(X, y, groups=groups).best_estimator_.certificate_.bound > 0.4
+    with pytest.raises(InputError, match="group"):
+        search.fit(X, y, groups=groups)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        FrozenEstimator,
+        lambda fitted: make_pipeline(StandardScaler(), FrozenEstimator(fitted)),
+        lambda fitted: make_pipeline(FunctionTransformer(fitted.predict_proba), Pocket()),
+        lambda fitted: GridSearchCV(make_pipeline(Pocket()), {"pocket": [FrozenEstimator(fitted)]}),
+    ],
+)
+def test_a_part_that_is_fitted_already_is_refused(cancer, wrap):
+    fitted = KNeighborsClassifier(1).fit(*cancer)
+    with pytest.raises(InputError, match="KNeighborsClassifier inside is fitted already"):
+        CertifiedClassifier(wrap(fitted)).fit(*cancer)
+
+
+def test_a_fitted_estimator_that_is_not_frozen_is_fitted_afresh(cancer):
+    assert CertifiedClassifier(GaussianNB().fit(*cancer)).fit(*cancer).certificate_.bound < 0.12
+
+
+@pytest.mark.parametrize("inner", [LogisticRegression(), GaussianNB()])
+@pytest.mark.parametrize("positive", ["ham", "spam"])
+def test_a_limit_on_a_rate_sets_the_threshold(inner, positive):
+    rng = np.random.default_rng(0)
+    y = rng.choice(["ham", "spam"], 22_000)
+    X = rng.normal(size=(22_000, 1)) + (y == "spam")[:, None]
+    model = CertifiedClassifier(inner, max_fpr=0.05, positive=positive).fit(X[:2000], y[:2000])
+    model = pickle.loads(pickle.dumps(model))
+    assert not model.certificate_.unmet
+    assert f"it answers {positive} on at most 5%" in str(model.certificate_)
+    assert 0.01 < np.mean(model.predict(X[y != positive]) == positive) < 0.05
+    if hasattr(model, "decision_function"):
+        assert np.array_equal(model.decision_function(X) > 0, model.predict(X) == "spam")
+
+
+def test_a_limit_on_the_error_is_met_or_not(cancer):
+    assert CertifiedClassifier(GaussianNB(), max_error=0.02).fit(*cancer).certificate_.unmet
+    assert not CertifiedClassifier(GaussianNB(), max_error=0.2).fit(*cancer).certificate_.unmet
+
+
+def test_weights_reach_the_estimator_and_the_certificate():
+    rng = np.random.default_rng(0)
+    X, heavy = rng.normal(size=(2000, 1)), rng.random(2000) < 0.3
+    y, weights = (X[:, 0] > 0) ^ heavy, np.where(heavy, 20, 1)
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression())
+    model = CertifiedClassifier(pipeline).fit(X, y, sample_weight=weights)
+    assert 1 - model.score(X, y, sample_weight=weights) < model.certificate_.bound < 0.16
+    assert "weighted by sample_weight" in model.certificate_.statement
+    deaf = CertifiedClassifier(KNeighborsClassifier(25)).fit(X, y, sample_weight=weights)
+    assert deaf.certificate_.bound > 0.8
+    assert "takes no sample_weight" in deaf.notes_[-1]
 
 
 def test_a_half_with_one_class_does_not_stop_it():

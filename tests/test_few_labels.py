@@ -124,12 +124,23 @@ def test_no_row_from_the_backtest_period_is_seen(seen):
     assert set(spare) == {row for row in range(60, 300) if day[row] < day[training].max()}
 
 
+def paid_for_the_check(model):
+    return [one.fraction for one in model.certificate.payments if "unlabelled" in one.reason]
+
+
+def test_the_check_for_copies_is_paid_for_only_where_it_could_change_the_model(seen):
+    assert paid_for_the_check(paclearn.learn(blobs(200, 50, 0), learner="threshold")) == [0.9]
+    assert paid_for_the_check(paclearn.learn(blobs(200, 190, 0), learner="threshold")) == []
+
+
 @pytest.mark.parametrize("with_test", [False, True])
 def test_unlabelled_copies_of_tested_rows_are_not_seen(seen, with_test):
     frame, test = blobs(200, 50, 0), blobs(50, 50, 1) if with_test else None
     copies = (test if with_test else frame[:50]).with_columns(y=pl.lit(None, pl.Int64))
     options = {"data": pl.concat([frame, copies]), "test": test, "learner": "threshold"}
-    assert any("seem to be copies" in note for note in paclearn.learn(**options).notes)
+    model = paclearn.learn(**options)
+    assert any("seem to be copies" in note for note in model.notes)
+    assert paid_for_the_check(model) == [pytest.approx(0.1)]
     assert not seen
     paclearn.learn(**options, repeats="copies")
     assert set(seen[0][1]) == set(range(50, 200))

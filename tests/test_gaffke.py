@@ -15,7 +15,11 @@ from paclearn.proof.gaffke import gaffke_bound, histogram
 
 def exact_tail(losses, bound):
     """P[the Dirichlet mean of the losses and a 1 exceeds the bound], by Varsi's recursion."""
-    gaps = [Fraction(loss) - Fraction(bound) for loss in [*losses, 1]]
+    return exact_tail_of_gaps([Fraction(loss) - Fraction(bound) for loss in [*losses, 1]])
+
+
+def exact_tail_of_gaps(gaps):
+    gaps = list(map(Fraction, gaps))
     above, below = [gap for gap in gaps if gap > 0], [-gap for gap in gaps if gap <= 0]
     chances = [Fraction(0), *[Fraction(1)] * len(above)]
     for down in below:

@@ -4,6 +4,8 @@ The simulations allow a failure 20% of the time, so that a few runs can tell a s
 one that does not pay for its choices.
 """
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -13,13 +15,15 @@ from scipy.stats import binom
 import paclearn
 from paclearn.features.base import Number
 from paclearn.holdout.cuts import cut_share
+from paclearn.holdout.requirements import BoundAll, Requirement
 from paclearn.holdout.sample import Sample
+from paclearn.model.error import Error
 from paclearn.model.unit import Unit
 from paclearn.points.points import Points
 from paclearn.points.terms import Amount, Sum
 from paclearn.proof.budget import Share
 from paclearn.proof.evidence import Disagreements
-from paclearn.tables import Labels, Table
+from paclearn.tables import Labels, Table, read
 from paclearn.verbs.learn.goal import classifier_goal
 from paclearn.verbs.learn.options import LearnOptions
 
@@ -254,9 +258,46 @@ def test_too_few_rows_for_a_promise_says_how_many():
 def test_a_promise_that_leaves_a_useless_model_or_a_group_behind_is_remarked_on():
     rows = scored(np.random.default_rng(0), 900)
     assert "at random" in str(certify({**rows, "s": -rows["s"]}, score="s", max_fnr=0.1))
-    assert "not shown for 3 of the groups" in str(
-        certify(rows, score="s", max_fnr=0.1, by="region")
-    )
+    assert "not shown for 3 groups" in str(certify(rows, score="s", max_fnr=0.1, by="region"))
+
+
+def test_the_groups_beyond_a_limit_are_named_with_the_worst_first():
+    rng, region = np.random.default_rng(0), np.repeat(["north", "east", "west"], [4000, 300, 200])
+    x = rng.normal(size=4500)
+    y = (x > 0) ^ (rng.random(4500) < np.repeat([0.01, 0.25, 0.5], [4000, 300, 200]))
+    rows = pl.DataFrame({"x": x, "region": region, "y": y}).sample(fraction=1, shuffle=True, seed=0)
+    model = paclearn.learn(rows, "y", learner="threshold", max_error=0.1, by="region")
+    assert re.search(r"for 2 groups: west \(at most [\d.]+%\) and east \(", str(model))
+
+
+@pytest.mark.parametrize("trained", [False, True])
+def test_held_out_units_do_not_set_the_groups_part_of_delta(trained):
+    def parts(regions):
+        rows = read({"shop": np.arange(60) // 2, "region": np.resize(regions, 60)})
+        training = read({"region": ["a", "b"] * 30}) if trained else None
+        sample = Sample(rows, Unit("shop", "shop"), np.random.default_rng(0), training)
+        goal = BoundAll((Requirement(Error("y")),), "region", (Error("y"),))
+        return [share.delta for share in goal.budget(sample, Share(0.05))[1][:3]]
+
+    assert parts(["a", "b"]) == pytest.approx(parts(["a", "b", "c", "d"]))
+
+
+def test_a_backtest_fixes_its_cut_on_the_earlier_rows():
+    rows = {**scored(np.random.default_rng(0), 4000), "day": np.arange(4000)}
+    shifted = {**rows, "s": rows["s"] + (rows["day"] >= 2800)}
+    steady, drifted = (paclearn.learn(one, "y", time="day", max_fpr=0.1) for one in (rows, shifted))
+    assert steady.hypothesis.border == drifted.hypothesis.border
+    assert not steady.certificate.unmet
+    assert [one.loss for one in drifted.certificate.unmet] == ["false-positive rate"]
+    assert "cut was fixed on the earlier rows" in str(steady)
+
+
+def test_a_test_file_that_sets_the_cut_is_said_to_and_gives_the_baseline():
+    rows, test = (scored(np.random.default_rng(seed), 1000) for seed in (0, 1))
+    test = pl.DataFrame(test).filter((pl.col("y") == 0) | (pl.col("region") == 0))
+    said = str(paclearn.learn(rows, "y", test=test, max_fpr=0.1, ignore="region"))
+    assert "also set the cut" in said
+    assert f"wrong on {100 * test['y'].mean():.3g}% of the tested rows" in said
 
 
 def test_words_for_labels_need_a_positive_class():

@@ -36,6 +36,7 @@ HOMES = {
         "mistakes at a cut",
         "losses",
         "judged losses",
+        "weighted mistakes",
         "bets",
         "disagreements",
         "passed",

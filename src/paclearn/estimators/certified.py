@@ -3,8 +3,8 @@
 import hashlib
 import pickle
 from collections.abc import Callable, Sequence
-from dataclasses import InitVar, dataclass
-from typing import Any, Literal, Self
+from dataclasses import InitVar, dataclass, replace
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -18,17 +18,23 @@ from sklearn.utils.validation import check_is_fitted
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.errors import InputError
 from paclearn.estimators.checks import Seed, classes_and_codes, seed_of
+from paclearn.estimators.parts import check_unfitted, keywords_for
 from paclearn.features.encoder import Encoder, Inputs
-from paclearn.holdout.goals import BoundLoss
 from paclearn.holdout.task import Task, no_targets
-from paclearn.model.error import Error
+from paclearn.holdout.weights import weights_of
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.learner import Fit
 from paclearn.model.unit import Unit
-from paclearn.options import BatchOptions
+from paclearn.options import BatchOptions, RequirementOptions
 from paclearn.pipeline.batch import certified_model
+from paclearn.pipeline.requirements import limits_goal, oriented
 from paclearn.pipeline.roles import with_target
-from paclearn.tables import Table, read
+from paclearn.tables import Label, Labels, Table, read
+
+
+@dataclass(frozen=True, kw_only=True)
+class _FitOptions(RequirementOptions, BatchOptions):
+    """The options of one fit."""
 
 
 def _offers(method: str) -> Callable[[Any], bool]:
@@ -49,6 +55,12 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  
     ----------
     estimator : classifier
         Any scikit-learn classifier, pipeline or search.
+    max_error : float, optional
+        Require at most this share of mistakes; ``certificate_.unmet`` says if that is not shown.
+    max_fpr, max_fnr, max_fdr : float, optional
+        Limits on rates, for two classes. The held-out rows then set ``threshold_``.
+    positive : label, optional
+        The class that those rates call positive; 1 if the classes are 0 and 1.
     confidence : float
         How sure the certificate is.
     tried : int
@@ -64,6 +76,9 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  
         The bound, with its evidence and assumptions.
     estimator_ : classifier
         The fitted clone that it is about.
+    threshold_ : float or None
+        With a limit on a rate, `predict` gives the positive class where its score exceeds this.
+        The score is the clone's decision function, turned to that class, or else its probability.
     notes_ : tuple of str
         What the checks on the rows found.
 
@@ -76,61 +91,93 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  
     True
     """
 
+    __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True}
+
     def __init__(
         self,
         estimator: Any,
         *,
+        max_error: float | None = None,
+        max_fpr: float | None = None,
+        max_fnr: float | None = None,
+        max_fdr: float | None = None,
+        positive: Label | None = None,
         confidence: float = 0.95,
         tried: int = 1,
         repeats: Literal["copies", "genuine"] | None = None,
         random_state: Seed = 0,
     ) -> None:
         self.estimator = estimator
+        self.max_error = max_error
+        self.max_fpr = max_fpr
+        self.max_fnr = max_fnr
+        self.max_fdr = max_fdr
+        self.positive = positive
         self.confidence = confidence
         self.tried = tried
         self.repeats = repeats
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Train and certify. Rows that agree in ``groups``, such as a customer's, stay together."""
+    def fit(self, X: Any, y: Any, groups: Any = None, **metadata: Any) -> Self:
+        """Train and certify. Rows that agree in ``groups``, such as a customer's, stay together.
+
+        With ``sample_weight=``, the claims are about rows that count by their weight. As in a
+        search, it is no named parameter, since a weight of 2 does not act as a repeated row does.
+        """
+        weights = metadata.pop("sample_weight", None)
+        for name in metadata:
+            raise TypeError(f"fit() got an unexpected keyword argument {name!r}")
+        check_unfitted(self.estimator)
         (X,) = indexable(X)
         rows = _as_table(X)
         classes, codes = classes_and_codes(y, len(rows))
-        table, target = with_target(rows, codes)
-        group = None
-        if groups is not None:
-            if len(groups) != len(codes):
-                raise InputError(f"groups needs one value for each of the {len(codes):,} rows.")
-            table, group = with_target(table, pl.Series("group_id", np.asarray(groups).tolist()))
-        request = BatchOptions(
-            table,
-            confidence=self.confidence,
-            seed=seed_of(self.random_state),
-            tried=self.tried,
-            group=group,
-            repeats=self.repeats,
-        )
+        table, group = _with_column(rows, "groups", groups)
+        table, weight = _with_column(table, "sample_weight", weights)
+        settings = self.get_params(deep=False)
+        del settings["estimator"], settings["random_state"]
+        request = _FitOptions(table, seed=seed_of(self.random_state), group=group, **settings)
+        # Only claims on one class name it, so elsewhere any label will do.
+        names = tuple(map(str, classes if request.two_class_options else range(len(classes))))
+        table, target = with_target(table, pl.Series("y", names).gather(codes))
+        labels = oriented(request, target, Labels(codes, names))
+        if weight and len(np.unique(codes[weights_of(table, weight) > 0])) < 2:
+            raise InputError("Only one class has a sample_weight above zero. Weigh another too.")
+        given = {"groups": groups, "sample_weight": weight and weights_of(table, weight)}
+        passed = {
+            keyword: np.asarray(values)
+            for name, values in given.items()
+            if values is not None
+            for keyword in keywords_for(self.estimator, name)
+        }
+        order = classes if labels.names == names else classes[::-1]
         task = Task(
             name="classification",
             target=target,
             columns=rows.names,
             targets=no_targets,
-            learner=_Cloner(self.estimator, X, classes, codes),
-            goal=BoundLoss(Error(target)),
+            learner=_Cloner(self.estimator, X, order, labels, passed, request.limits_a_rate),
+            goal=limits_goal(request, table, target, labels),
+            weight=weight,
             encode=lambda _: Encoder(),
             unit=Unit("group", group) if group else Unit(),
             checks_leaks=True,
         )
         model = certified_model("fit", task, table, request, mapper=_in_turn)
         assert isinstance(model.hypothesis, _Fitted)
-        self.estimator_ = model.hypothesis.estimator
+        self.estimator_, self.threshold_ = model.hypothesis.estimator, model.hypothesis.cut
         self.certificate_, self.notes_ = model.certificate, (*model.remarks, *model.notes)
+        if weight and not any(keyword.endswith("sample_weight") for keyword in passed):
+            self.notes_ += ("The estimator takes no sample_weight, so only the claims use it.",)
+        self._order = order
         return self
 
     def predict(self, X: Any) -> Array:
-        """Return the certified estimator's predictions."""
-        predictions: Array = self._fitted.predict(X)
-        return predictions
+        """Return the predictions that the certificate is about."""
+        fitted = self._fitted
+        if self.threshold_ is None:
+            predictions: Array = fitted.predict(X)
+            return predictions
+        return self._order[(_scores(fitted, X, self._order[1]) > self.threshold_).astype(int)]
 
     @available_if(_offers("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
@@ -140,9 +187,11 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  
 
     @available_if(_offers("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Floats:
-        """Return its scores, of which the certificate says nothing."""
+        """Return its scores, less any threshold, so that their sign follows `predict`."""
         scores: Floats = self._fitted.decision_function(X)
-        return scores
+        if self.threshold_ is None:
+            return scores
+        return scores - self.threshold_ * (1 if self._order[1] == self.classes_[1] else -1)
 
     @property
     def classes_(self) -> Array:
@@ -170,31 +219,61 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  
         return tags
 
 
+def _with_column(table: Table, name: str, values: Any) -> tuple[Table, str | None]:
+    if values is None:
+        return table, None
+    if np.shape(values) != (len(table),):
+        raise InputError(f"{name} needs one value for each of the {len(table):,} rows.")
+    return with_target(table, pl.Series(name, np.asarray(values).tolist(), strict=False))
+
+
+def _scores(estimator: Any, X: Any, positive: object) -> Floats:
+    """Each row's score for one of two classes, without the last bits that rounding disturbs."""
+    known = np.asarray(estimator.classes_) == positive
+    if hasattr(estimator, "decision_function"):
+        scores = np.ravel(estimator.decision_function(X)) * (1 if known[1] else -1)
+    elif hasattr(estimator, "predict_proba"):
+        scores = estimator.predict_proba(X) @ known
+    else:
+        raise InputError("A limit on a rate needs a decision_function or a predict_proba to cut.")
+    return np.asarray(scores, dtype=float).round(14)
+
+
 @dataclass(frozen=True, eq=False)
 class _Cloner:
-    """A learner whose tables only say which of the caller's rows to use."""
+    """A learner whose tables only say which of the caller's rows to use.
+
+    ``classes`` are the caller's labels, in the order of ``labels``; ``passed`` goes to each fit.
+    """
 
     estimator: Any
     X: Any
     classes: Array
-    codes: Ints
+    labels: Labels
+    passed: dict[str, Array]
+    cuts_scores: bool
 
     def fit(self, inputs: Inputs, y: None, rng: np.random.Generator) -> Fit:
-        labels = self.classes[self.codes[inputs.table.rows]]
-        # Most classifiers refuse a half that chance has left with one class.
-        estimator = clone(self.estimator) if (labels != labels[0]).any() else DummyClassifier()
-        estimator.fit(self.rows_of(inputs.table), labels)
-        return Fit(_Fitted(type(estimator).__name__, estimator, self))
+        labels = self.classes[self.labels.codes[inputs.table.rows]]
+        estimator = clone(self.estimator)
+        passed = {name: values[inputs.table.rows] for name, values in self.passed.items()}
+        if (labels == labels[0]).all():  # Most classifiers refuse a half with one class.
+            estimator, passed = DummyClassifier(), {}
+        estimator.fit(self.rows_of(inputs.table), labels, **passed)
+        cut = 0.0 if hasattr(estimator, "decision_function") else 0.5
+        name = type(estimator).__name__
+        return Fit(_Fitted(name, cut if self.cuts_scores else None, estimator, self))
 
     def rows_of(self, table: Table) -> Any:
         return _safe_indexing(self.X, table.rows)
 
 
-@dataclass(eq=False)
+@dataclass
 class _Fitted(Classifier):
-    """A fitted clone as a hypothesis. Only its name goes into the certificate's digest."""
+    """A fitted clone as a hypothesis. Only its name and cut go into the certificate's digest."""
 
     name: str
+    cut: float | None
     fitted: InitVar[Any]
     cloner: InitVar[_Cloner]
 
@@ -214,10 +293,22 @@ class _Fitted(Classifier):
         return ()
 
     @property
-    def classes(self) -> tuple[int, ...]:
-        return tuple(range(len(self._cloner.classes)))
+    def classes(self) -> tuple[Label, ...]:
+        return self._cloner.labels.names
+
+    @property
+    def border(self) -> float:
+        return self.cut or 0.0
+
+    def scores(self, table: Table) -> Floats:
+        return _scores(self.estimator, self._cloner.rows_of(table), self._cloner.classes[1])
+
+    def with_cut(self, cut: float) -> Self:
+        return replace(self, cut=float(cut), fitted=self.estimator, cloner=self._cloner)
 
     def decide(self, table: Table) -> Ints:
+        if self.cut is not None:
+            return (self.scores(table) > self.cut).astype(int)
         codes = {label: code for code, label in enumerate(self._cloner.classes.tolist())}
         predictions = np.ravel(self.estimator.predict(self._cloner.rows_of(table))).tolist()
         return np.array([codes.get(label, -1) for label in predictions])

@@ -54,6 +54,32 @@ class BoundLoss:
 
 
 @dataclass(frozen=True)
+class Wrapping:
+    """A goal that leaves its loss and its tournament to another."""
+
+    goal: Goal
+
+    @property
+    def loss(self) -> Loss[Any]:
+        return self.goal.loss
+
+    @property
+    def most_entries(self) -> int:
+        return self.goal.most_entries
+
+
+@dataclass(frozen=True)
+class Paying(Wrapping):
+    """Another goal, after a choice that held-out rows helped to make; see `Share.weighted`."""
+
+    weight: float
+    reason: str
+
+    def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
+        return self.goal.assess(hypothesis, sample, share.weighted(self.weight, self.reason))
+
+
+@dataclass(frozen=True)
 class Calibrate:
     """Set the cut on held-out rows so that a loss is within ``limit``; see `calibrated_cut`."""
 

@@ -1,12 +1,12 @@
 """Several claims that hold together."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 from scipy.special import betaincc
 
 from paclearn.arrays import Ints
@@ -21,6 +21,7 @@ from paclearn.proof.binomial import allowed_mistakes
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim
 from paclearn.tables import Labels, Table
+from paclearn.wording import counted, listed, quoted
 
 MAX_GROUPS = 100
 
@@ -70,6 +71,10 @@ class BoundAll:
                 # Groups that turn up between two looks must find some left: 1/2 + 1/6 + ... = 1.
                 seen = len(groups) // len(self.group_losses)
                 rest = rest.weighted(1 / (seen + 1), "groups yet to turn up")
+            if sample.unit.column is not None and sample.training is None:
+                # Which groups a unit's rows fall in may go with its losses.
+                present = len(groups) / len(self.group_losses)
+                rest = rest.weighted(present / MAX_GROUPS, "groups that might have turned up")
             group_shares = rest.split([(_name(one), 1 / len(groups)) for one in groups])
         first = [one.limit is not None for one in self.requirements]
         first[0] |= not any(first)
@@ -91,9 +96,10 @@ class BoundAll:
     def _groups(self, sample: Sample) -> list[Requirement]:
         if self.by is None:
             return []
-        tables = (
-            [sample.held_out] if sample.training is None else [sample.held_out, sample.training]
-        )
+        tables = [sample.held_out]
+        if sample.training is not None:
+            # Given each row's group, single rows are still independent draws; larger units are not.
+            tables = [*tables * (sample.unit.column is None), sample.training]
         found = dict.fromkeys(name for table in tables for name in groups_in(table, self.by))
         rare = set() if sample.training is None else _rare(tables, self.by)
         return [
@@ -135,16 +141,16 @@ def group_remarks(requirements: Sequence[Requirement], claims: Sequence[Claim]) 
     """Warn where a requirement that is met overall is not shown for some group."""
     pairs = list(zip(requirements, claims, strict=True))
     limits = {one.loss: one.limit for one, made in pairs if one.limit is not None and made.met}
-    behind = [
-        made.loss
-        for one, made in pairs
-        if isinstance(one.loss, Within)
-        and not msgspec.structs.replace(made, limit=limits.get(one.loss.loss)).met
-    ]
+    behind: dict[str, list[str]] = defaultdict(list)
+    for (loss, _), made in sorted(pairs, key=lambda pair: -(pair[1].bound or 0)):
+        if isinstance(loss, Within) and not replace(made, limit=limits.get(loss.loss)).met:
+            name = "blank" if loss.category is None else quoted(loss.category)
+            shown = "no data" if made.bound is None else f"at most {made.show(made.bound)}"
+            behind[made.loss].append(f"{name} ({shown})")
     return tuple(
-        f"The requirement on the {loss} is for all rows together; it is not shown for "
-        f"{count} of the groups."
-        for loss, count in Counter(behind).items()
+        f"The requirement on the {loss} is for all rows together. It is not shown for "
+        f"{counted(len(groups), 'group')}: {listed(groups)}."
+        for loss, groups in behind.items()
     )
 
 

@@ -22,6 +22,7 @@ from paclearn.proof.evidence import (
     Mistakes,
     RunningLosses,
     RunningMistakes,
+    WeightedMistakes,
 )
 from paclearn.proof.gaffke import histogram
 from paclearn.tables import Table
@@ -38,7 +39,8 @@ class Sample:
     Where ``tallied`` is given, each held-out row stands for so many equal ones, which is all that
     a huge file needs to leave. A ``sequential`` sample's bounds may be read again as it grows.
     Where the rows have two readings, ``rivals`` are the hypotheses chosen under them so far, and a
-    goal that sets a cut must be as cautious as each; see `under_both`.
+    goal that sets a cut must be as cautious as each; see `under_both`. Where rows have
+    ``weights``, the tallies are a draw by those, and a rate counts every row by its own instead.
     """
 
     held_out: Table
@@ -49,6 +51,7 @@ class Sample:
     tallied: Ints | None = None
     sequential: bool = False
     rivals: tuple[Any, ...] | None = None
+    weights: Floats | None = None
 
     @cached_property
     def counts(self) -> Ints:
@@ -102,6 +105,10 @@ class Sample:
 
     def evidence(self, scaled: Floats, binary: bool) -> Evidence:
         """Turn the rows' `scaled` losses into a count of mistakes, or a summary of the units'."""
+        if binary and self.weights is not None:
+            counted = (self.weights > 0) & ~np.isnan(scaled)
+            right, wrong = (self.weights[counted & side] for side in (scaled <= 0.5, scaled > 0.5))
+            return WeightedMistakes(histogram(right), histogram(wrong))
         losses, counts = self.unit_losses(np.clip(scaled, 0, 1))
         n = int(counts.sum())
         if not n or (binary and self.unit.column is None):

@@ -10,6 +10,7 @@ from paclearn.features.encoder import Encoder, Inputs
 from paclearn.holdout.goals import Finding, Goal
 from paclearn.holdout.readings import under_both, without_twins
 from paclearn.holdout.sample import Sample
+from paclearn.holdout.weights import Weighted, weights_of
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.learner import Fit, Learner
 from paclearn.model.unit import Unit
@@ -37,6 +38,8 @@ class Task(Generic[Y]):
         Chooses features from training rows.
     recode
         Revises them by the labels of those rows.
+    weight
+        The column that says how much each row counts; see `Weighted`.
     training_share
         The share of the units that each entry trains on.
     lone
@@ -62,6 +65,7 @@ class Task(Generic[Y]):
     encode: Callable[[Table], Encoder] = Encoder.fit
     recode: Callable[[Encoder, Table], Encoder] | None = None
     unit: Unit = field(default_factory=Unit)
+    weight: str | None = None
     training_share: float = 0.5
     lone: Callable[[Table], bool] | None = None
     source: str | None = None
@@ -78,7 +82,9 @@ class Task(Generic[Y]):
         if self.recode is not None:
             encoder = self.recode(encoder, training)
         visible = encoder.read(training.select(self.columns))
-        return encoder, self.learner.fit(Inputs(visible, encoder), self.targets(training), rng)
+        weights = None if self.weight is None else weights_of(training, self.weight)
+        inputs = Inputs(visible, encoder, None if weights is None else weights / weights.mean())
+        return encoder, self.learner.fit(inputs, self.targets(training), rng)
 
     def assess(
         self, encoder: Encoder, hypothesis: Hypothesis, sample: Sample, share: Share
@@ -86,10 +92,11 @@ class Task(Generic[Y]):
         """Pursue the goal on held-out rows, under both readings of any repeats."""
         assert sample.training is not None
         sample = replace(sample, held_out=encoder.read(sample.held_out))
+        goal = self.goal if self.weight is None else Weighted(self.goal, self.weight)
         if not self.twins:
-            return self.goal.assess(hypothesis, sample, share)
+            return goal.assess(hypothesis, sample, share)
         once = without_twins(replace(sample, training=encoder.read(sample.training)), self.twins)
-        return under_both(self.goal, hypothesis, (sample, once), share)
+        return under_both(goal, hypothesis, (sample, once), share)
 
 
 class Entry(NamedTuple):

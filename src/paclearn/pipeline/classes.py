@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.tables import Label, Labels, Table
 from paclearn.wording import percent
@@ -27,15 +28,20 @@ def class_labels(table: Table, target: str) -> Labels:
     return labels
 
 
-def best_constant(labels: Labels) -> tuple[Label, float]:
+def best_constant(labels: Labels, weights: Floats | None = None) -> tuple[Label, float]:
     """The one answer with the least error or cost on these rows, and that error or cost."""
-    at_stake = labels.counts * np.array(labels.costs or 1) / len(labels)
-    return labels.names[int(at_stake.argmax())], float(at_stake.sum() - at_stake.max())
+    # A label that is not among the names comes first, and is wrong whatever the answer.
+    counts = np.bincount(np.maximum(labels.codes + 1, 0), weights, len(labels.names) + 1)
+    costs = labels.costs and (max(labels.costs), *labels.costs)
+    at_stake = counts * np.array(costs or 1) / (counts.sum() or 1)
+    best = int(at_stake[1:].argmax())
+    return labels.names[best], float(at_stake.sum() - at_stake[best + 1])
 
 
-def majority_remark(labels: Labels) -> str:
+def majority_remark(labels: Labels, weights: Floats | None = None, rows: str = "this table") -> str:
     """State the error of always giving the commonest answer, or the cost of the cheapest."""
-    answer, loss = best_constant(labels)
+    answer, loss = best_constant(labels, weights)
+    rows += ", by weight" * (weights is not None)
     if labels.costs is not None:
-        return f'Always answering "{answer}" costs {loss:.3g} a row on this table.'
-    return f'Always answering "{answer}" is wrong on {percent(loss)} of this table.'
+        return f'Always answering "{answer}" costs {loss:.3g} a row on {rows}.'
+    return f'Always answering "{answer}" is wrong on {percent(loss)} of {rows}.'

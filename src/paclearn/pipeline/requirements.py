@@ -1,11 +1,12 @@
 """From a user's limits and costs to the requirements on a classifier."""
 
 from paclearn.errors import InputError
-from paclearn.holdout.requirements import Requirement
+from paclearn.holdout.rate_cuts import CutForRates
+from paclearn.holdout.requirements import BoundAll, Requirement, groups_in
 from paclearn.model.error import Error
 from paclearn.model.rates import ClassError, Cost, FalseDiscoveries
 from paclearn.options import RequirementOptions, flag
-from paclearn.tables import Label, Labels, label_key
+from paclearn.tables import Label, Labels, Table, label_key
 from paclearn.wording import listed, quoted
 
 
@@ -45,3 +46,18 @@ def rate_requirements(
         discoveries = Requirement(FalseDiscoveries(target, labels), request.max_fdr)
         return (discoveries, positives, *([negatives] if request.max_fpr else []))
     return (positives, negatives) if request.max_fnr else (negatives, positives)
+
+
+def limits_goal(request: RequirementOptions, table: Table, target: str, labels: Labels) -> BoundAll:
+    """What to certify of a classifier that is being learnt, given its `oriented` labels."""
+    by = None if request.by is None else table.find(request.by)
+    if by is not None:
+        groups_in(table, by)
+    main = main_requirements(request, target)
+    rates = rate_requirements(request, target, labels.names)
+    if request.limits_a_rate:
+        losses = tuple(one.loss for one in rates[:2])
+        return CutForRates((*main, *rates), by, losses, costs=request.costs)
+    if request.costs is not None:
+        return BoundAll((*main, *rates), by, (main[0].loss,), most_entries=8)
+    return BoundAll(main, by, (main[0].loss,), most_entries=32 if by is None else 1)

@@ -46,7 +46,8 @@ def with_target(table: Table, target: Target | None) -> tuple[Table, str]:
 
 def input_columns(table: Table, request: SampleOptions, *others: str | None) -> tuple[str, ...]:
     """The columns that a learner may read: all but the ignored ones and those with other roles."""
-    roles = (*names(request.ignore), request.group, getattr(request, "time", None), *others)
+    declared = (getattr(request, role, None) for role in ("group", "time", "weight"))
+    roles = (*names(request.ignore), *declared, *others)
     columns = table.without(name for name in roles if name is not None).names
     if not columns:
         raise InputError(f"{table.name} has no column left to learn from.")

@@ -6,7 +6,7 @@ import numpy as np
 
 from paclearn.proof.betting import Round, settle
 from paclearn.proof.binomial import binomial_bound
-from paclearn.proof.gaffke import gaffke_bound
+from paclearn.proof.gaffke import Numbers, gaffke_bound, weighted_bound
 from paclearn.proof.sampling import sampled_bound
 from paclearn.proof.sequential import sequential_bound, sequential_mean_bound
 from paclearn.proof.uniform import GHOSTS_PER_ROW, growth_bound, halfspace_bits, occam_bound
@@ -93,6 +93,26 @@ class JudgedLosses(Losses, frozen=True, tag="judged losses"):
 
     def bound(self, delta: float) -> float:
         return min(max(super().bound(delta) * (1 + 2 * self.trust) - self.trust, 0.0), 1.0)
+
+
+class WeightedMistakes(Stored, Evidence, frozen=True, tag="weighted mistakes"):
+    """A `histogram` of the weights of the right answers, and of the wrong; see `weighted_bound`."""
+
+    right: tuple[Numbers, Numbers]
+    wrong: tuple[Numbers, Numbers]
+
+    @property
+    def units(self) -> int:
+        return round(sum(self.right[1] + self.wrong[1]))
+
+    @property
+    def method(self) -> str:
+        return "Gaffke, weighted"
+
+    def bound(self, delta: float) -> float:
+        weights, counts = np.hstack([self.right, self.wrong])
+        losses = np.arange(len(weights)) >= len(self.right[0])
+        return weighted_bound(losses.astype(float), weights, counts, delta)
 
 
 class Bets(Stored, Evidence, frozen=True, tag="bets"):

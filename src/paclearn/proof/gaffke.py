@@ -47,31 +47,44 @@ def gaffke_bound(values: Floats, counts: Floats, delta: float) -> float:
     if len(values) == 1 and worst.is_integer():
         return low + (1 - low) * binomial_bound(int(worst), n, delta)
     delta *= _AFTER_SHARING if np.any(counts % 1) else 1
-    return _quantile(np.append(values, 1), np.append(counts, worst + 1), delta)
+    values, counts = np.append(values, 1), np.append(counts, worst + 1)
+    return _quantile(values, np.ones(len(values)), counts, delta)
 
 
-def _quantile(values: Floats, counts: Floats, delta: float) -> float:
-    """Newton's method on the log of the tail. That is concave, so each step lands too high."""
+def weighted_bound(losses: Floats, weights: Floats, counts: Floats, delta: float) -> float:
+    """Bound the mean of weight * loss over the mean weight, where both are in [0, 1].
+
+    At the true ratio y, weight * (loss - y) has mean 0 and is at most 1 - y, so Gaffke's test
+    applies, with the assumptions of `gaffke_bound`. The added loss of 1 has a weight of 1.
+    """
+    if not np.any(weights * (1 - losses)):
+        return 1.0
+    delta *= _AFTER_SHARING if np.any(counts % 1) else 1
+    return _quantile(np.append(losses, 1), np.append(weights, 1), np.append(counts, 1), delta)
+
+
+def _quantile(values: Floats, weights: Floats, counts: Floats, delta: float) -> float:
+    """Newton's method on the log of the tail, from a beta law's quantile; 1 if it fails."""
     from scipy.special import betainccinv  # Slow to import.
 
-    total, low = float(counts.sum()), float(values.min())
-    mean = float(counts @ values) / total
-    variance = float(counts @ (values - mean) ** 2) / total / (total + 1)
+    total, low = float(counts @ weights), float(values.min())
+    mean = float(counts @ (weights * values)) / total
+    variance = float(counts @ (weights * (values - mean)) ** 2) / total / (total + 1)
     size = ((mean - low) * (1 - mean) / variance - 1) / (1 - low)
     bound = low + (1 - low) * float(betainccinv(size * (mean - low), size * (1 - mean), delta))
     for _ in range(100):
         if not low < bound < 1 - 1e-12:
             break
-        log_tail, slope = _log_tail(values - bound, counts)
+        log_tail, slope = _log_tail(weights * (values - bound), counts, counts * weights)
         excess = log_tail - math.log(delta) + _SAFE_SIDE
         bound = min(max(bound - excess / slope, (bound + low) / 2), bound + 0.9 * (1 - bound))
-        if abs(excess) < max(1e-3, -1e-15 * slope):
+        if abs(excess) < max(1e-4, -1e-15 * slope):
             return min(bound + 1e-15, 1.0)
     return 1.0
 
 
-def _log_tail(gaps: Floats, counts: Floats) -> tuple[float, float]:
-    """The log of P[sum of gap * Gamma(count) > 0], and its slope as every gap shrinks.
+def _log_tail(gaps: Floats, counts: Floats, rates: Floats) -> tuple[float, float]:
+    """The log of P[sum of gap * Gamma(count) > 0], and its slope as gaps shrink by rate / count.
 
     The path is that of steepest descent, along which the integrand does not oscillate.
     """
@@ -98,7 +111,7 @@ def _log_tail(gaps: Floats, counts: Floats) -> tuple[float, float]:
         points.append(point)
         weights.append(heading * math.exp(-(depth**2) / 2))
     path = np.array(points)[:, None]
-    tail, slope = sum(weights).imag, float((weights @ (path / (1 - path * gaps)) @ counts).imag)
+    tail, slope = sum(weights).imag, float((weights @ (path / (1 - path * gaps)) @ rates).imag)
     return top + math.log(tail * _STEP / math.pi), -slope / tail
 
 

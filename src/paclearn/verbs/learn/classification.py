@@ -10,6 +10,8 @@ from paclearn.errors import InputError
 from paclearn.features.roles import is_free_text
 from paclearn.features.transforms import with_transform
 from paclearn.guards.unlabelled import pool_for
+from paclearn.holdout.earlier_cut import Sparing
+from paclearn.holdout.goals import Paying
 from paclearn.holdout.risk import is_rare
 from paclearn.holdout.task import Task
 from paclearn.learners.auto import FEW_ROWS, AutoLearner
@@ -24,16 +26,18 @@ from paclearn.tables import Labels, Table, read
 from paclearn.verbs.learn.all_rows import KNOWN_CLASSES, all_rows
 from paclearn.verbs.learn.choosing import named_learner
 from paclearn.verbs.learn.course import with_course_remarks
-from paclearn.verbs.learn.goal import asks_for_a_claim, classifier_goal
+from paclearn.verbs.learn.goal import asks_for_a_claim, classifier_goal, own_baseline
 from paclearn.verbs.learn.options import LearnOptions
 from paclearn.verbs.learn.targets import recoding
 from paclearn.wording import listed, quoted
 
 _READ_TEXT = ("auto", "pla", "pocket", "linear")
 _GRADED = ("auto", "scorecard", "linear")
+_POOL_IS_CLEAN = 0.9
 _NOT_WITH_ALL_ROWS = {
     "certifies from the training rows, and needs no others": ("test", "time"),
     "counts independent rows, not groups": ("group",),
+    "counts every row once": ("weight",),
     "bounds only the plain error": ("max_fpr", "max_fnr", "max_fdr", "cost_fp", "cost_fn", "by"),
     "sets nothing on held-out rows": ("abstain", "coverage"),
     "certifies no bands": ("scale",),
@@ -80,8 +84,9 @@ def classifier_model(
         encode=with_transform(encode, request.transform),
         recode=recoding(table, request, target, labels),
         unit=Unit.of(table, request.group),
+        weight=request.weight and table.find(request.weight),
         checks_leaks=True,
-        remarks=(majority_remark(labels),),
+        remarks=() if own_baseline(request) else (majority_remark(labels),),
         notes=notes,
     )
     if on_all_rows:
@@ -98,6 +103,8 @@ def classifier_model(
         task, request = _with_unlabelled(task, request, labelled, unlabelled)
     if request.learner in _GRADED or request.scale or request.abstain or request.coverage:
         task = replace(task, learner=Graded(task.learner, request.points_to_odds))
+    if request.time is not None and request.limits_a_rate:
+        task = replace(task, learner=Sparing(task.learner))
     if request.learner in _GRADED and not asks_for_a_claim(request):
         task = replace(task, lone=partial(_has_rare_class, labels, target))
     return with_course_remarks(certified_model("learn", task, table, request), request)
@@ -125,13 +132,19 @@ def _with_unlabelled(
     task: Task[Labels], request: LearnOptions, labelled: Table, unlabelled: Table
 ) -> tuple[Task[Labels], LearnOptions]:
     """Let the learner try the unlabelled rows. A test file may be a pipe, so it is read once."""
-    from paclearn.learners.few_labels import FewLabelsLearner
+    from paclearn.learners.few_labels import MOST_ROWS, FewLabelsLearner
 
     tested = labelled
     if request.test is not None:
         tested = read(request.test, request.encoding)
         request = replace(request, test=tested)
-    if (pool := pool_for(task, unlabelled, tested, request)) is None:
+    pool = pool_for(task, unlabelled, tested, request)
+    # Held-out rows help to find copies. That changes nothing where no pool would be tried.
+    tried = len(labelled) <= 5 * min(len(unlabelled), MOST_ROWS)
+    if tried and task.unit.column is None and request.repeats is None:
+        weight = 1 - _POOL_IS_CLEAN if pool is None else _POOL_IS_CLEAN
+        task = replace(task, goal=Paying(task.goal, weight, "the check on unlabelled rows"))
+    if pool is None:
         note = (
             "Unlabelled rows were not used: some seem to be copies of rows that certify the model. "
             "--repeats copies leaves those out, and --repeats genuine keeps them."

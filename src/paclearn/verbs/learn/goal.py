@@ -7,15 +7,14 @@ import numpy as np
 
 from paclearn.errors import InputError
 from paclearn.holdout.answering import Abstain, CoverClasses
+from paclearn.holdout.earlier_cut import EarlierCut
 from paclearn.holdout.goals import Finding, Goal
-from paclearn.holdout.rate_cuts import CutForRates
-from paclearn.holdout.requirements import BoundAll, groups_in
 from paclearn.holdout.risk import BoundRisk, is_rare
 from paclearn.holdout.sample import Sample
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.options import flag
-from paclearn.pipeline.classes import best_constant
-from paclearn.pipeline.requirements import main_requirements, oriented, rate_requirements
+from paclearn.pipeline.classes import best_constant, majority_remark
+from paclearn.pipeline.requirements import limits_goal, oriented
 from paclearn.points.scoring import Scoring
 from paclearn.proof.budget import Share
 from paclearn.tables import Labels, Table
@@ -40,8 +39,21 @@ def classifier_goal(
         _check_scale(request, target, labels)
     goal, asked = _on_answers(request, table, target, labels), asks_for_a_claim(request)
     cut_set = any(getattr(request, name) for name in _SET_A_CUT)
-    named = request.positive is not None
-    return labels, _Remarked(goal, target, asked, labels=labels, cut_set=cut_set, named=named)
+    return labels, _Remarked(
+        goal,
+        target,
+        asked,
+        labels=labels,
+        cut_set=cut_set,
+        named=request.positive is not None,
+        own_baseline=own_baseline(request),
+        test_sets_cut=request.test is not None and request.time is None and request.limits_a_rate,
+    )
+
+
+def own_baseline(request: LearnOptions) -> bool:
+    """Whether the claims are about other rows than the whole table's, as the baseline must be."""
+    return any(one is not None for one in (request.test, request.time, request.weight))
 
 
 def _check_scale(request: LearnOptions, target: str, labels: Labels) -> None:
@@ -65,17 +77,8 @@ def _on_answers(request: LearnOptions, table: Table, target: str, labels: Labels
         if request.max_error is None:
             raise InputError("--abstain needs the error to keep within. Add --max-error 0.05, say.")
         return Abstain(target, request.max_error)
-    by = None if request.by is None else table.find(request.by)
-    if by is not None:
-        groups_in(table, by)
-    main = main_requirements(request, target)
-    rates = rate_requirements(request, target, labels.names)
-    if request.limits_a_rate:
-        losses = tuple(one.loss for one in rates[:2])
-        return CutForRates((*main, *rates), by, losses, costs=request.costs)
-    if request.costs is not None:
-        return BoundAll((*main, *rates), by, (main[0].loss,), most_entries=8)
-    return BoundAll(main, by, (main[0].loss,), most_entries=32 if by is None else 1)
+    goal = limits_goal(request, table, target, labels)
+    return EarlierCut(**vars(goal)) if request.time is not None and request.limits_a_rate else goal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +88,8 @@ class _Remarked(BoundRisk):
     labels: Labels
     cut_set: bool
     named: bool
+    own_baseline: bool
+    test_sets_cut: bool
 
     def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
         finding = super().assess(hypothesis, sample, share)
@@ -95,7 +100,14 @@ class _Remarked(BoundRisk):
         labels, rare = self.labels, is_rare(self.labels)
         auc = next((one for one in others if one.loss == "AUC"), None)
         ranks = auc is not None and (auc.bound or 0) > 0.5
-        constant, loss = best_constant(labels)
+        tested, weights = labels, sample.weights
+        if self.own_baseline:
+            codes = Labels.of(sample.held_out, self.target, labels.names).codes
+            tested = replace(labels, codes=codes)
+            yield majority_remark(tested, weights, "the tested rows")
+        if self.test_sets_cut:
+            yield f"The rows of {sample.held_out.name} also set the cut; that is paid for."
+        constant, loss = best_constant(tested, weights)
         rarer = quoted(labels.names[int(labels.counts.argmin())])
         # With a promised rate, the plain error was given up on purpose.
         comparable = main.loss == "cost" or not self.cut_set

@@ -28,6 +28,8 @@ class LearnOptions(RequirementOptions, BatchOptions):
         The most lines in the model; 30 by default.
     transform
         Another view of the columns: bits, poly2 or image:HxW.
+    weight
+        A column that says how many cases each row stands for, in learning and in the claims.
     all_rows
         Train on every row and certify from the training set; the default under 40 rows.
     order
@@ -49,6 +51,7 @@ class LearnOptions(RequirementOptions, BatchOptions):
     learner: LearnerName = "auto"
     max_terms: Count | None = None
     transform: str | None = None
+    weight: str | None = None
     all_rows: bool | None = None
     order: Literal["file", "random"] | None = None
     max_updates: Count | None = None

@@ -45,7 +45,8 @@ def regression_task(
         target=target,
         notes=notes,
     )
-    return replace(task, checks_leaks=True, recode=recoding(table, request, target))
+    weight = request.weight and table.find(request.weight)
+    return replace(task, weight=weight, checks_leaks=True, recode=recoding(table, request, target))
 
 
 def _widths(target: str, intervals: Intervals, sample: Sample) -> tuple[str, ...]:
