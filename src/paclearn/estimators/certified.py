@@ -177,7 +177,8 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  
         if self.threshold_ is None:
             predictions: Array = fitted.predict(X)
             return predictions
-        return self._order[(_scores(fitted, X, self._order[1]) > self.threshold_).astype(int)]
+        positive = _scores(fitted, X, self._order[1]) > self.threshold_
+        return np.asarray(self._order[positive.astype(int)])
 
     @available_if(_offers("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:

@@ -90,12 +90,13 @@ class Task(Generic[Y]):
         self, encoder: Encoder, hypothesis: Hypothesis, sample: Sample, share: Share
     ) -> Finding:
         """Pursue the goal on held-out rows, under both readings of any repeats."""
-        assert sample.training is not None
+        training = sample.training
+        assert training is not None
         sample = replace(sample, held_out=encoder.read(sample.held_out))
         goal = self.goal if self.weight is None else Weighted(self.goal, self.weight)
         if not self.twins:
             return goal.assess(hypothesis, sample, share)
-        once = without_twins(replace(sample, training=encoder.read(sample.training)), self.twins)
+        once = without_twins(replace(sample, training=encoder.read(training)), self.twins)
         return under_both(goal, hypothesis, (sample, once), share)
 
 
