@@ -192,3 +192,61 @@ def test_the_loop_in_a_terminal(tmp_path):
     assert (process.returncode, certificate["units"], certificate["bound"]) == (0, 1, 1)
     os.close(keyboard)
     os.close(terminal)
+
+
+def foreign(n, seed, where="doubted"):
+    guess = pl.when(pl.col("x") > 0).then(pl.lit("yes")).otherwise(pl.lit("no"))
+    return pool(n, seed, where).with_columns(guess=guess, sure=pl.col("x").abs())
+
+
+def audit(rows, **options):
+    return paclearn.label(rows, **{"answers": "y", "prediction": "guess", **options})
+
+
+def test_another_models_predictions_are_audited_and_its_certainty_saves_labels():
+    plain, ranked = (
+        [audit(foreign(6000, seed), max_error=0.15, certainty=column) for seed in range(8)]
+        for column in (None, "sure")
+    )
+    assert not any(model.certificate.unmet for model in plain + ranked)
+    labels = [sum(model.certificate.units for model in models) for models in (plain, ranked)]
+    assert labels[1] < labels[0] / 1.3
+
+
+def test_an_audit_rarely_proves_a_false_claim_on_a_sorted_pool():
+    pools = (foreign(1500, seed, "anywhere").sort("y", "guess") for seed in range(40))
+    options = {"max_error": 0.0999, "budget": 150, "confidence": 0.8, "repeats": "genuine"}
+    assert sum(not audit(rows, **options).certificate.unmet for rows in pools) <= 12
+
+
+def test_whoever_answers_sees_no_prediction_and_a_blank_one_is_a_mistake():
+    rows, shown = foreign(400, 0).with_columns(guess=pl.Series(["yes", None] * 200)), set()
+
+    def answer(row):
+        shown.update(row)
+        return "yes"
+
+    model = audit(rows.drop("y"), answers=answer, certainty="sure", max_error=0.3)
+    assert shown == {"x"}
+    assert model.certificate.unmet
+
+
+def test_an_audit_does_not_resume_on_other_predictions(tmp_path):
+    rows, options = foreign(400, 0), {"max_error": 0.15, "state": tmp_path / "audit.json"}
+    audit(rows, budget=5, **options)
+    assert audit(rows, budget=9, **options).certificate.units == 9
+    with pytest.raises(InputError, match="another"):
+        audit(rows.with_columns(guess=pl.col("y")), **options)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({}, {"prediction": "sure"}, "column of labels"),
+        ({}, {"prediction": "y"}, "name one column"),
+        ({"y": pl.Series(["c", "C"] * 50)}, {}, "holds both"),
+    ],
+)
+def test_predictions_that_cannot_be_audited_are_named(change, options, message):
+    with pytest.raises(InputError, match=message):
+        audit(foreign(100, 0).with_columns(**change), max_error=0.2, **options)

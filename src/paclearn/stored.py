@@ -51,6 +51,7 @@ HOMES = {
     "tables.style": ("style",),
     "verbs.bandit.policy": ("policy",),
     "verbs.bandit.reward": ("weighted-reward",),
+    "verbs.label.audited": ("audited",),
     "verbs.ratings.factors": ("factors-side", "factors"),
     "verbs.ratings.loss": ("rating-error",),
     "verbs.regions.dense_region": ("density",),

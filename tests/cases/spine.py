@@ -27,7 +27,17 @@ def classifier(learner, target, other):
     return model, applicants(200, 1)
 
 
+def audited():
+    def guessed(rows):
+        guess = pl.when(pl.col("income") > 30).then(pl.lit("yes")).otherwise(pl.lit("no"))
+        return rows.with_columns(guess=guess)
+
+    options = {"answers": "repaid", "prediction": "guess", "max_error": 0.5}
+    return paclearn.label(guessed(applicants(300, 0)), **options), guessed(applicants(200, 1))
+
+
 CASES = {
+    "audited": audited,
     "scorecard": partial(classifier, "scorecard", "repaid", "grade"),
     "scorecard-classes": partial(classifier, "scorecard", "grade", "repaid"),
     "pocket": partial(classifier, "pocket", "repaid", "grade"),

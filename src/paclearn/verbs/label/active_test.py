@@ -35,20 +35,28 @@ class ActiveTest:
 
     The bound is `sampled_bound`, so it holds whenever the user stops, and wherever the mistakes
     are. The strata come from a pilot of rows that are never asked about. A skip is a mistake.
+    Where the doubts are not ``ranked``, every row is as likely to be asked about.
     """
 
     def __init__(
-        self, hypothesis: Classifier, pool: Table, epsilon: float, delta: float, seed: int
+        self,
+        hypothesis: Classifier,
+        pool: Table,
+        epsilon: float,
+        delta: float,
+        seed: int,
+        *,
+        ranked: bool = True,
     ) -> None:
         rng = np.random.default_rng([seed, 3])
         pilot, self.order = np.split(
-            rng.permutation(len(pool)), [min(len(pool) // 20, _MOST_PILOT_ROWS)]
+            rng.permutation(len(pool)), [min(len(pool) // 20, _MOST_PILOT_ROWS) * ranked]
         )
         self.coins = rng.random(len(self.order))
-        doubt = hypothesis.doubts(pool)
+        doubt = hypothesis.doubts(pool) if ranked else np.zeros(len(pool))
         ranks = np.searchsorted(np.sort(doubt[pilot]), doubt[self.order]) / (len(pilot) + 1)
         self.strata = np.searchsorted(_BORDERS, ranks, side="right") - 1
-        self.keys = [label_key(label) for label in hypothesis.classes]
+        self.keys = [*map(label_key, hypothesis.classes), None]
         self.decisions = hypothesis.decide(pool)
         self.epsilon, self.goal = epsilon, -math.log(delta)
         self.guesses, belief = _guesses(epsilon, informed=len(pilot) >= 20)

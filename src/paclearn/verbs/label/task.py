@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from paclearn.errors import InputError, suggestion
+from paclearn.features.encoder import Encoder
 from paclearn.guards.doubts import COPIED, Findings
 from paclearn.guards.overlap import find_sketched, sketched_rows
 from paclearn.guards.screening import screened
@@ -20,6 +21,7 @@ from paclearn.keeping import owning
 from paclearn.learners.auto import AutoLearner
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Classifier
+from paclearn.model.learner import Fit
 from paclearn.model.model import Model, load
 from paclearn.model.unit import Unit
 from paclearn.options import names, verb
@@ -39,11 +41,13 @@ from paclearn.verbs.label.asking import (
     is_mixed,
     open_journal,
 )
+from paclearn.verbs.label.audited import Audited, check_spellings
 from paclearn.verbs.label.options import LabelOptions
 from paclearn.wording import counted
 
 DEFAULT_BUDGET = 300
 _DEFAULT_AUDIT = 1 / 3
+_UNSEEN = "It also assumes that these rows played no part in training or tuning the model."
 _TRUE_ANSWERS = (
     "It takes the answers as true, and counts a skipped row that it needed as a mistake."
 )
@@ -51,7 +55,7 @@ _TRUE_ANSWERS = (
 
 @verb(LabelOptions)
 def label(request: LabelOptions) -> Model:
-    """Learn a model from few labels, or with ``model``, certify one.
+    """Learn a model from few labels, or certify a ``model`` or a column of ``prediction``.
 
     A function given as ``answers`` gets each row as a dictionary. It returns the label, or None
     to skip; raising ``StopIteration`` ends the questions.
@@ -93,6 +97,7 @@ class Session:
     pool: Table
     task: Task[Labels]
     model: Model | None
+    tested: Classifier | None
     classes: tuple[str, ...]
     journal: Journal
     seed: int
@@ -103,19 +108,31 @@ class Session:
         table, model = read_rows(request), request.model
         if model is not None and not isinstance(model, Model):
             model = load(model)
-        classes = names(request.classes)
+        classes, tested, hidden = (
+            names(request.classes),
+            None,
+            (request.prediction, request.certainty),
+        )
         if model is not None:
             if model.task != "classification" or not isinstance(model.hypothesis, Classifier):
                 raise InputError(f"--model needs a classifier, and this is a {model.task} model.")
-            classes = tuple(map(str, model.hypothesis.classes))
+            tested, classes = model.hypothesis, tuple(map(str, model.hypothesis.classes))
             table = model.read(table)
             model.encoder.check_known(table)
         column = table.find(request.answers) if isinstance(request.answers, str) else None
+        if request.prediction is not None:
+            tested = Audited.of(table, request.prediction, request.certainty)
+            if tested.column == column:
+                raise InputError("--prediction and --answers name one column. Give two.")
+            for name in filter(None, (tested.column, column)):
+                check_spellings(table, name)
         target = request.target or (model and model.target) or column or "label"
         task = Task(
             name="classification",
             target=None,
-            columns=input_columns(table, request, column, target if table.has(target) else None),
+            columns=input_columns(
+                table, request, column, target if table.has(target) else None, *hidden
+            ),
             targets=partial(Labels.of, column=target),
             learner=AutoLearner(),
             goal=BoundLoss(Error(target)),
@@ -140,10 +157,14 @@ class Session:
             "--audit": str(request.audit),
         }
         if model is not None:
-            fixed |= {"--model": digest(model.hypothesis), "--max-error": str(request.max_error)}
-        budget = request.budget or (None if model else DEFAULT_BUDGET)
+            fixed["--model"] = digest(model.hypothesis)
+        elif tested is not None:
+            fixed["--prediction"] = pool.select(filter(None, hidden)).digest()
+        if tested is not None:
+            fixed["--max-error"] = str(request.max_error)
+        budget = request.budget or (DEFAULT_BUDGET if tested is None else None)
         journal = open_journal(_path(request), Journal(fixed, budget, (), mixed), len(pool))
-        return cls(request, table, pool, task, model, classes, journal, seed)
+        return cls(request, table, pool, task, model, tested, classes, journal, seed)
 
     @property
     def target(self) -> str:
@@ -168,13 +189,13 @@ class Session:
         for name in self.classes:
             if label_key(name) == label_key(reply):
                 return name
-        if self.model is not None and self.request.answers is not None:
+        if self.tested is not None and self.request.answers is not None:
             return reply  # A class that the model lacks is a mistake of the model's.
         raise InputError(f'"{reply}" is not one of the classes. {suggestion(reply, self.classes)}')
 
     def run(self, oracle: Oracle) -> Model:
         """Ask, and then learn or certify."""
-        return self._learn(oracle) if self.model is None else self._certify(self.model, oracle)
+        return self._learn(oracle) if self.tested is None else self._certify(self.tested, oracle)
 
     def _ask(self, questions: Questions, oracle: Oracle) -> tuple[tuple[Answer, ...], str]:
         answers = interview(questions, oracle, self.journal, _path(self.request), self.budget)
@@ -205,12 +226,14 @@ class Session:
         model = assemble("label", task, self.table, request, entry, (asked, None))
         return msgspec.structs.replace(model, target=self.target)
 
-    def _certify(self, model: Model, oracle: Oracle) -> Model:
+    def _certify(self, tested: Classifier, oracle: Oracle) -> Model:
         request, unit, loss = self.request, self.task.unit, self.task.goal.loss
-        assert isinstance(model.hypothesis, Classifier)
         assert request.max_error is not None
-        share = request.share
-        test = ActiveTest(model.hypothesis, self.pool, request.max_error, share.delta, self.seed)
+        share, model = request.share, self.model
+        ranked = model is not None or request.certainty is not None
+        test = ActiveTest(
+            tested, self.pool, request.max_error, share.delta, self.seed, ranked=ranked
+        )
         answers, note = self._ask(test, oracle)
         if not answers:
             raise InputError("There are no labels to certify on. Give a few, or a larger pool.")
@@ -223,11 +246,19 @@ class Session:
             remark = "The pool ran out before the limit was proved."
         else:
             remark = "More labels may prove the limit, and going on keeps the bound valid."
+        procedure = f"tested on rows of {self.pool.name}" + ", the doubted ones more often" * ranked
+        if model is None:
+            assumptions, notes = (*self.task.assumptions, _UNSEEN), (*self.task.notes, note)
+            task = replace(self.task, assumptions=assumptions, notes=notes)
+            finding, nothing = Finding(tested, (made,), (remark,)), self.pool.take(np.arange(0))
+            entry = Entry(nothing, Encoder(), Fit(tested), finding, procedure)
+            audit = assemble("label", task, self.table, request, entry)
+            return msgspec.structs.replace(audit, target=self.target, columns=tested.columns)
         certificate = issue(
             [made],
             confidence=request.confidence,
             unit=unit.noun,
-            procedure=f"tested on rows of {self.pool.name}, the doubted ones more often",
+            procedure=procedure,
             assumptions=(unit.assumption, _TRUE_ANSWERS),
             subject=(model.encoder, model.hypothesis, loss),
         )

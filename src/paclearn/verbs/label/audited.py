@@ -1,0 +1,73 @@
+"""A model that is not ours, known only by the answers that it wrote in a column."""
+
+import numpy as np
+
+from paclearn.arrays import Array, Floats, Ints
+from paclearn.errors import InputError
+from paclearn.model.hypothesis import Classifier
+from paclearn.stored import Stored
+from paclearn.tables import Label, Labels, Table, label_key
+from paclearn.wording import quoted
+
+_MOST_CLASSES = 10_000
+
+
+class Audited(Stored, Classifier, frozen=True, tag="audited"):
+    """The labels in ``column``, where a blank is a mistake. ``certainty`` ranks their doubt."""
+
+    column: str
+    labels: tuple[str, ...]
+    certainty: str | None = None
+
+    @classmethod
+    def of(cls, table: Table, column: str, certainty: str | None) -> "Audited":
+        """Read the classes off the predictions."""
+        column = table.find(column)
+        labels = tuple(map(str, Labels.of(table, column).names))
+        scores = table.kind(column) == "number" and np.any(table.numbers(column) % 1 > 0)
+        if not labels or len(labels) > (20 if scores else _MOST_CLASSES):
+            raise InputError(
+                f'--prediction needs a column of labels, and "{column}" has {len(labels):,} '
+                "different values. A score goes in --certainty."
+            )
+        return cls(column, labels, certainty and table.find(certainty))
+
+    @property
+    def kind(self) -> str:
+        return "column of predictions"
+
+    @property
+    def size(self) -> int:
+        return 0
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.labels
+
+    def doubts(self, table: Table) -> Floats:
+        assert self.certainty is not None
+        return np.nan_to_num(table.numbers(self.certainty), nan=-np.inf)
+
+    def decide(self, table: Table) -> Ints:
+        return np.maximum(Labels.of(table, self.column, self.labels).codes, -1)
+
+    def predict(self, table: Table) -> dict[str, Array]:
+        return {"prediction": np.array([*self.labels, ""])[self.decide(table)]}
+
+    def describe(self, target: str) -> str:
+        return f"Predict {quoted(target)} as another model did in {quoted(self.column)}."
+
+
+def check_spellings(table: Table, column: str) -> None:
+    """Stop at two labels that would be taken for one, since that could hide mistakes."""
+    first: dict[str, str] = {}
+    for spelling in table.spellings(column)[1]:
+        if (other := first.setdefault(label_key(spelling), spelling)) != spelling:
+            raise InputError(
+                f'"{column}" holds both "{other}" and "{spelling}". Spell them alike if they are '
+                "one label, or rename one if they are two."
+            )
