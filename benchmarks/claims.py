@@ -28,7 +28,10 @@ SHARE = Share(DELTA)
 LOSSES = {
     "a cost of 0, 1 or 5": lambda rng, n: rng.choice([0, 0.2, 1], n, p=[0.85, 0.1, 0.05]),
     "grades from 1 to 5": lambda rng, n: rng.choice(5, n, p=[0.35, 0.35, 0.15, 0.1, 0.05]) / 4,
-    "a paired difference": lambda rng, n: (1 + rng.beta(2, 5, n) - rng.beta(2, 4, n)) / 2,
+    "a paired difference of 0/1 scores": lambda rng, n: rng.choice(3, n, p=[0.12, 0.8, 0.08]) / 2,
+    "a paired difference of overlaps": lambda rng, n: (
+        (1 + rng.beta(2, 5, n) - rng.beta(2, 4, n)) / 2
+    ),
     "a squared error": lambda rng, n: np.minimum(rng.normal(size=n) ** 2 / 9, 1),
 }
 LIMITS = {
@@ -100,7 +103,8 @@ def judge(runs=400, rows=9960):
             drawn = rng.integers(len(truth), size=rows)
             known = np.where(np.arange(rows) < n, truth[drawn], np.nan)
             ours = judged_evidence(sample, known, verdicts[drawn])
-            centre = np.dot(ours.values, ours.counts) / n * (1 + 2 * ours.trust) - ours.trust
+            trust = getattr(ours, "trust", 0)
+            centre = np.dot(ours.values, ours.counts) / n * (1 + 2 * trust) - trust
             bound, alone = ours.bound(DELTA), stored_bound(known[:n]) - known[:n].mean()
             found.append((bound - centre, alone, bound < truth.mean()))
         slack, alone, false = np.mean(found, axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from paclearn.arrays import Bools, Floats
 from paclearn.errors import InputError
-from paclearn.holdout.pool import Pool, need_fixed_size
+from paclearn.holdout.pool import Draws, need_fixed_size
 from paclearn.holdout.sample import Sample
 from paclearn.proof.evidence import Evidence, JudgedLosses
 from paclearn.proof.gaffke import histogram
@@ -47,7 +47,7 @@ def judged_evidence(
             f"{noun} with more rows would be likelier to have a label. Label whole ones."
         )
     # The last bits of a mean depend on the order of its rows.
-    pool = Pool.of(np.column_stack(means).round(12), counts[0])
+    pool = Draws.of(np.column_stack(means).round(12), counts[0])
     known, others = (pool.dealt(pool.values[:, 2] == flag) for flag in (1, 0))
     pilot, others = np.split(others, [int(_PILOT_SHARE * len(others))])
     if not (trust := _trust(pilot[:, 0], len(known), len(others))):

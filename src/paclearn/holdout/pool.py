@@ -13,7 +13,7 @@ from paclearn.stored import digest
 _MOST_DEALT = 500_000
 
 
-class Pool(NamedTuple):
+class Draws(NamedTuple):
     """Distinct rows of ``values`` in rising order, how often each occurs, and a generator.
 
     The generator is seeded by the values alone, so neither the file's order nor a choice of seed
@@ -25,7 +25,7 @@ class Pool(NamedTuple):
     rng: np.random.Generator
 
     @classmethod
-    def of(cls, values: Floats, counts: Ints) -> "Pool":
+    def of(cls, values: Floats, counts: Ints) -> "Draws":
         """Gather rows, without NaN, each of which stands for ``counts`` equal ones."""
         return _gathered(values, counts)[0]
 
@@ -38,7 +38,7 @@ class Pool(NamedTuple):
         return self.values[places]
 
 
-def _gathered(values: Floats, counts: Ints) -> tuple[Pool, Ints]:
+def _gathered(values: Floats, counts: Ints) -> tuple[Draws, Ints]:
     """The pool of some rows, and each one's place in it."""
     order = np.lexsort(values.T)
     ordered = values[order] + 0.0
@@ -47,10 +47,10 @@ def _gathered(values: Floats, counts: Ints) -> tuple[Pool, Ints]:
     places[order] = np.cumsum(first) - 1
     distinct, totals = ordered[first], np.bincount(places, counts).astype(np.int64)
     rng = np.random.default_rng(int(digest((distinct, totals)), 16))
-    return Pool(distinct, totals, rng), places
+    return Draws(distinct, totals, rng), places
 
 
-def pooled(sample: Sample, inside: Bools, *columns: Floats | Ints) -> Pool:
+def pooled(sample: Sample, inside: Bools, *columns: Floats | Ints) -> Draws:
     """Pool some columns of some rows; where rows share a unit, one drawn at random from each."""
     inside = inside & (sample.counts > 0)
     values = np.column_stack([column[inside] for column in columns]).astype(float)
@@ -65,7 +65,7 @@ def pooled(sample: Sample, inside: Bools, *columns: Floats | Ints) -> Pool:
     rows = rows[np.argsort(pool.rng.exponential(size=len(rows)) / counts[rows])]
     drawn = rows[np.unique(units[rows], return_index=True)[1]]
     totals = np.bincount(places[drawn], minlength=len(pool.counts))
-    return Pool(pool.values[totals > 0], totals[totals > 0], pool.rng)
+    return Draws(pool.values[totals > 0], totals[totals > 0], pool.rng)
 
 
 def pooled_rows(sample: Sample) -> str:

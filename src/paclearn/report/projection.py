@@ -18,6 +18,7 @@ from paclearn.proof.evidence import (
     Passed,
     RunningLosses,
     RunningMistakes,
+    WeightedMistakes,
 )
 from paclearn.wording import percent, plural
 
@@ -82,6 +83,8 @@ def project(certificate: Certificate, *, calibrated: bool) -> Projection:
             words = f"{lead} further {units} go as these did. This bound lets you keep adding them."
         case Mistakes() | Disagreements() | Bets() | Losses():
             words = f"{lead} a larger, fresh sample of {units} goes just as these did. {_FRESH}"
+        case WeightedMistakes():
+            return Projection("This bound depends on the rows' weights, so it is not projected.")
         case _:
             return Projection(
                 "This bound depends on which rows are asked about next, so it is not projected. "
@@ -98,7 +101,7 @@ def project(certificate: Certificate, *, calibrated: bool) -> Projection:
 
 def _grown(evidence: Any, factor: int, delta: float) -> Evidence:
     if isinstance(evidence, Losses):
-        return Losses(evidence.values, tuple(factor * count for count in evidence.counts))
+        return replace(evidence, counts=tuple(factor * count for count in evidence.counts))
     if not isinstance(evidence, Bets):
         tallies = {name: getattr(evidence, name) for name in _TALLIES if hasattr(evidence, name)}
         grown: Evidence = replace(evidence, **{name: factor * x for name, x in tallies.items()})
