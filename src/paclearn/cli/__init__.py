@@ -63,7 +63,7 @@ def main(arguments: Sequence[str]) -> int:
     except InputError as error:
         say(f"paclearn: {error.for_command_line}")
         if error.arguments:
-            mended = shlex.join([*arguments, *error.arguments])
+            mended = shlex.join(_mended(arguments, error.arguments))
             say(f"Most likely you want:\n  paclearn {mended}")
         return 2
     except CycloptsError as error:
@@ -83,6 +83,14 @@ def main(arguments: Sequence[str]) -> int:
         say("paclearn: Interrupted.")
         return 130
     return int(status or 0)
+
+
+def _mended(arguments: Sequence[str], more: Sequence[str]) -> list[str]:
+    """Add arguments to a command, in place of any earlier ``--group``."""
+    kept = list(arguments)
+    if "--group" in more and "--group" in kept:
+        del kept[kept.index("--group") : kept.index("--group") + 2]
+    return [*kept, *more]
 
 
 def run() -> NoReturn:

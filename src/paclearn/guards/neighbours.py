@@ -13,16 +13,21 @@ _FEWEST_ROWS = 60
 _MOST_CELLS, _MOST_COLUMNS = 6_000_000, 40
 _MOST_NEIGHBOURS, _ON_A_LINE = 120, 12
 # How many times farther the next neighbour is, at the edge of a cluster and of a tight one.
-_GAP, _WIDE_GAP = 2.0, 8.0
-_INFLATION = 1.4
+_GAP, _WIDE_GAP = 1.5, 8.0
+_SURPRISE = 5
+_INFLATION = 1.65
 
 
 def find_made_up_rows(cells: Cells) -> Doubt | None:
     """Look for rows that were made from other rows, by adding noise or by interpolating."""
-    if len(cells) < _FEWEST_ROWS or (points := _points(cells)) is None:
+    if len(cells) < _FEWEST_ROWS:
+        return None
+    points, fine = _points(cells)
+    if not fine:
         return None
     n = len(cells)
-    probes = np.random.default_rng(0).choice(n, min(n, 128 if n < 10_000 else 64), replace=False)
+    count = min(n, 128 if n < 10_000 else 64 if n < 300_000 else 36)
+    probes = np.random.default_rng(0).choice(n, count, replace=False)
     nearest = _nearest(points, probes, min(n // 4, _MOST_NEIGHBOURS))
     offsets = points[:, nearest] - points[:, probes, None]
     distances = np.sqrt(np.einsum("cpk,cpk->pk", offsets, offsets))
@@ -30,13 +35,15 @@ def find_made_up_rows(cells: Cells) -> Doubt | None:
     order = np.argsort(distances, axis=1)
     nearest, distances = np.take_along_axis(nearest, order, 1), np.sort(distances, axis=1)
     closest = np.take_along_axis(offsets, order[None, :, :_ON_A_LINE], 2)
-    return _interpolated(cells, probes, closest) or _clustered(cells, probes, nearest, distances)
+    return _interpolated(cells, probes, closest) or _clustered(
+        cells, probes, nearest, distances, fine
+    )
 
 
-def _points(cells: Cells) -> Floats | None:
-    """The columns of numbers on one scale, if at least one is fine enough for gaps to show."""
+def _points(cells: Cells) -> tuple[Floats, int]:
+    """The columns of numbers on one scale, and how many are fine enough for gaps to show."""
     most = min(max(_MOST_CELLS // len(cells), 6), _MOST_COLUMNS)
-    columns, fine = [], False
+    columns, fine = [], 0
     for name in cells.inputs:
         if cells.table.kind(name) == "number" and (values := cells.numbers(name)) is not None:
             some = values[:: len(values) // 1000 + 1]
@@ -44,19 +51,19 @@ def _points(cells: Cells) -> Floats | None:
                 with np.errstate(all="ignore"):
                     scaled = (values - some.mean()) / some.std()
                 columns.append(np.where(abs(scaled) < 1e6, scaled, 0))
-                fine |= len(distinct) >= 30
+                fine += len(distinct) >= min(30, len(some) / 2)
         if len(columns) == most:
             break
-    return np.array(columns) if fine else None
+    return np.array(columns), fine
 
 
 def _nearest(points: Floats, probes: Ints, count: int) -> Ints:
     """The rows nearest to each probe, in any order, in time that is linear in the rows."""
-    rough = points.astype(np.float32)
-    halves, found = np.einsum("cn,cn->n", rough, rough) / 2, []
-    step = points.shape[1] // 20_000 + 1
-    for some in np.array_split(probes, min(step, 8)):
-        far = halves - rough[:, some].T @ rough
+    rough = np.vstack([points, np.einsum("cn,cn->n", points, points) / 2], dtype=np.float32)
+    step, found = points.shape[1] // 20_000 + 1, []
+    for some in np.array_split(probes, min(step, 3)):
+        # The squared distance, but for what is the same in each row.
+        far = np.column_stack([-rough[:-1, some].T, np.ones(len(some), np.float32)]) @ rough
         if step == 1:
             return np.argpartition(far, count, axis=1)[:, :count]
         for row in far:
@@ -85,7 +92,7 @@ def _interpolated(cells: Cells, probes: Ints, offsets: Floats) -> Doubt | None:
     classes = cells.table.take(probes).cell_codes(cells.target)
     for code in np.unique(classes[lined]):
         own, rest = lined[classes == code], lined[classes != code]
-        if own.sum() >= 6 and len(rest) >= 10 and own.mean() > max(0.2, 4 * rest.mean()):
+        if own.sum() >= 6 and len(rest) >= 8 and own.mean() > max(0.2, 4 * rest.mean()):
             label = cells.table.take(probes[classes == code][:1]).texts(cells.target)[0]
             return Doubt(
                 f'About {percent(round(own.mean(), 1))} of the rows labelled "{label}" in '
@@ -96,13 +103,19 @@ def _interpolated(cells: Cells, probes: Ints, offsets: Floats) -> Doubt | None:
     return None
 
 
-def _clustered(cells: Cells, probes: Ints, nearest: Ints, distances: Floats) -> Doubt | None:
+def _clustered(
+    cells: Cells, probes: Ints, nearest: Ints, distances: Floats, fine: int
+) -> Doubt | None:
     """Whether many rows sit in small, tight clusters that also share their outcome."""
     jumps = np.nan_to_num(distances[:, 1:] / distances[:, :-1])
+    # In d dimensions, chance leaves a jump of g after j neighbours one time in g ** (j * d).
+    jumps[jumps < np.exp(_SURPRISE / min(fine, 6) / np.arange(1, nearest.shape[1]))] = 0
     others, gaps = jumps.argmax(axis=1) + 1, jumps.max(axis=1)
     # A few large clusters are what classes look like.
     inside = gaps > np.where(20 * others < len(cells), _GAP, _WIDE_GAP)
-    if inside.mean() < 0.3:
+    # Real tables have some loose clusters. These must be distinct, or large, or nearly everywhere.
+    distinct, large = np.mean(inside & (gaps > 2.5)), np.mean(inside & (others > 7))
+    if inside.mean() < 0.7 and max(distinct, large) < 0.33:
         return None
     tight = np.mean(gaps > _WIDE_GAP) > 0.6
     rows = np.column_stack([probes, nearest])[inside]
@@ -115,7 +128,7 @@ def _clustered(cells: Cells, probes: Ints, nearest: Ints, distances: Floats) -> 
         # What clusters share beyond their surroundings, as a part of all that varies.
         gain = (far - near) / max(2 * outcome.var(axis=1).sum(), 1e-12)
         inflation = 1 + np.mean(others[inside]) * inside.mean() * gain.mean()
-        sure = gain.mean() > max(3.5 * gain.std() / sqrt(len(gain)), 0.15)
+        sure = gain.mean() > max(3 * gain.std() / sqrt(len(gain)), 0.15)
         if not (sure and inflation > _INFLATION) and not (tight and near.mean() < far.mean() / 3):
             return None
     elif not tight:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from math import sqrt
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from paclearn.arrays import Ints
@@ -11,7 +12,7 @@ from paclearn.guards.cells import BLANK, Cells
 from paclearn.guards.doubts import GENUINE, Doubt
 from paclearn.guards.hashes import MOST_HASHES, Repeats
 from paclearn.guards.identifiers import numbers_people
-from paclearn.model.sketch import Sketch, in_sample
+from paclearn.model.sketch import Sketch, has_words, in_sample
 from paclearn.proof.binomial import binomial_bound
 from paclearn.tables import Table
 from paclearn.wording import counted, plural, quoted
@@ -50,8 +51,14 @@ class Sketched(NamedTuple):
 
 
 def sketched_rows(table: Table, sketches: Iterable[Sketch]) -> tuple[Sketched, ...]:
-    """Hash a table for each of the sketches whose columns it has."""
-    hashed = ((one, one.hashes_of(table)) for one in sketches if one.applies_to(table))
+    """Hash a table for each of the sketches whose columns it has.
+
+    A strict sketch of text in small letters matches loose hashes too, so those are tried as well.
+    """
+    usable = [one for one in sketches if one.applies_to(table)]
+    strict = (one for one in usable[:1] if not one.loose and has_words(table, one.columns))
+    usable += [msgspec.structs.replace(one, loose=True) for one in strict]
+    hashed = ((one, one.hashes_of(table)) for one in usable)
     return tuple(
         Sketched(one, Repeats().adding(own, MOST_HASHES), len(own), int(own.sum()))
         for one, own in hashed

@@ -23,7 +23,7 @@ from paclearn.guards.identifiers import identifier_columns
 from paclearn.guards.leaks import leak_remarks
 from paclearn.guards.overlap import find_overlap, find_shared_unit
 from paclearn.holdout.task import Task
-from paclearn.model.sketch import Sketch, content_hashes
+from paclearn.model.sketch import Sketch, content_hashes, has_words
 from paclearn.options import BatchOptions, Options, SampleOptions, names
 from paclearn.tables import Labels, Table
 
@@ -143,7 +143,7 @@ def sketches(
     views = [(columns, task.unit.column), (fewest, task.unit.column)]
     if getattr(request, "group", None) is not None:
         views = [((), task.unit.column), (columns, None), (fewest, None)]
-    loose = any(table.kind(name) == "category" for name in needed if table.has(name))
+    loose = has_words(table, needed)
     known = {(columns, task.unit.column): None if loose else hashes}
     return tuple(
         Sketch.of(

@@ -27,7 +27,7 @@ def find_series(cells: Cells) -> Doubt | None:
     lag = min(_LAGS, n // 8)
     names = [name for name in cells.inputs if cells.table.kind(name) == "number"][:_MOST_COLUMNS]
     signs = [sign for name in names if (sign := _wanders(cells.numbers(name), lag)) is not None]
-    if sum(signs) < 2 or 2 * np.count_nonzero(signs) < len(signs):
+    if sum(signs) < 2 or max(2 * np.count_nonzero(signs), 4 * signs.count(2)) < len(signs):
         return None
     left = cells.surprises(np.arange(n) * 8 // n % 2 == 0)
     losses = (left**2).sum(axis=0, keepdims=True)

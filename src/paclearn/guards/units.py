@@ -15,9 +15,9 @@ from paclearn.wording import listed, quoted
 
 # Fewer values than this are taken for fixed categories, unless the evidence is overwhelming.
 _MANY, _FEWEST = 20, 5
-# How many times too much evidence the rows may seem to hold; and with a telling name.
-_INFLATION, _NAMED_INFLATION = 1.4, 1.15
-_SIGMAS, _NAMED_SIGMAS = 4.0, 2.5
+# How many times too much evidence the rows may seem to hold; and in a column that is suspect.
+_INFLATION, _SUSPECT_INFLATION = 1.4, 1.15
+_SIGMAS, _SUSPECT_SIGMAS = 4.0, 2.5
 _SHUFFLES = 300
 _FEWEST_EVENTS = 12
 _MOST_COMPARED = 30
@@ -37,7 +37,7 @@ def find_unit(
     accepted = [one for one in units if one.name in settled]
     if units := [one for one in units if not any(one.follows(other) for other in accepted)]:
         # Measurements that stay the same within a unit repeat with it, and name it less well.
-        best = max(units, key=lambda one: (one.named, one.is_key, one.likeness > 0.3, one.size))
+        best = max(units, key=lambda one: (one.named or (one.is_key and one.is_even), one.size))
         name = quoted(best.name)
         return Doubt(
             f"Rows of {cells.table.name} that share a value of {name} are alike, like the "
@@ -150,14 +150,17 @@ class _Clusters:
 
     def _inflates(self, features: Floats) -> bool:
         """Whether rows are alike in these beyond chance, and enough to change a bound."""
-        least, sigmas = (_NAMED_INFLATION, _NAMED_SIGMAS) if self.named else (_INFLATION, _SIGMAS)
+        suspect = self.named or self.is_designed
+        least, sigmas = (_SUSPECT_INFLATION, _SUSPECT_SIGMAS) if suspect else (_INFLATION, _SIGMAS)
         products = self._products(features)
         total, alike = products.sum(), products.sum() / (self.sizes - 1).sum()
         if total < sigmas * sqrt(2 * (1 - 1 / self.sizes).sum() / len(features)):
             return False
         if alike < 0.03 or 1 + (self.size - 1) * alike < least:
             return False
-        if total > 2 * sqrt(products @ products):
+        squares = (features**2).sum(axis=0)
+        rarity = (squares**2).mean() / squares.mean() ** 2
+        if total > 2 * sqrt(products @ products) or self.sizes.mean() > 4 * rarity:
             return True
         # It rests on a few values, as with rare mistakes, where a normal tail would mislead.
         rng = np.random.default_rng(0)
@@ -205,34 +208,43 @@ class _Clusters:
         if self._blind or outcome is None:
             suspect = self.named or self.is_designed
             return suspect and self.size > 1.5 and (outcome is not None or self.resemblance > 0.3)
-        if self.numbers is not None and not (self.named or self.is_even or self.is_key):
-            return False
+        if not (self.named or self.is_even):  # Natural categories need a strong effect.
+            few, amounts = len(self.sizes) < 8, self.numbers is not None and not self.is_key
+            if few or amounts or self._alike(outcome) < 0.1:
+                return False
         if self.named and self.size > 1.5 and self.cells.losses is None and self.resemblance > 0.5:
             return self.likeness > 0.01
         if not self._inflates(outcome):
             return False
-        smooth = not self.named and (self._is_smooth(outcome) or self._is_smooth(self._surprises))
-        return not (smooth and self.resemblance < 0.3) and self._inflates(self._surprises)
+        if not self.named and (self._is_smooth(outcome) or self._is_smooth(self._surprises)):
+            # Units may have been numbered class by class.
+            return self._alike(outcome) > 0.5 and self.resemblance > 0.3 and self.likeness > 0.5
+        return self._inflates(self._surprises)
 
     def _is_smooth(self, features: Floats) -> bool:
-        return self._alike_beyond_neighbours(features) < 0.5 * self._alike(features)
+        own = 0.5 if len(self.sizes) >= _MANY else 0.35
+        return self._alike_beyond_neighbours(features) < own * self._alike(features)
 
     @property
     def is_unit(self) -> bool:
         """Whether the values behave as a sample of many more, and not as fixed categories."""
-        many = len(self.sizes) >= _MANY
-        if self.resemblance > 0.75 and self.likeness > 0.5:
-            return many or self.is_even
+        many, known = len(self.sizes) >= _MANY, self.cells.losses is not None
+        if (many or self.is_even) and self.likeness > 0.5 and self.resemblance > 0.75:
+            return True
         if self._blind:
             return many and (self.named or len(self.sizes) >= self.size)
         if self.named:
             return many or self.resemblance > 0.3
-        sampled = len(self.sizes) >= 2 * self.size or self.is_designed
+        if self.is_designed and len(self.sizes) >= max(self.size / 6, 10 if known else _MANY):
+            return True  # Independent draws never come in equal numbers.
+        if not many:
+            return False
+        sampled = len(self.sizes) >= max(2 * self.size, 30)
         strong = self.resemblance > 0.3 or (
             sampled and self.likeness > (0.08 if self.is_even else 0.2)
         )
-        keyed = self.is_key or self.is_designed or (self.is_even and self.effect > 0.08)
-        return many and strong and keyed
+        keyed = self.is_key or (self.is_even and self.effect > 0.08)
+        return strong and keyed
 
     @property
     def is_scope(self) -> bool:
@@ -240,7 +252,7 @@ class _Clusters:
         closed = np.count_nonzero(self.sizes == 1) <= 0.02 * len(self.rows)
         if not closed or self.named or self.is_designed:
             return bool(closed)
-        if not (self.is_even or len(self.sizes) <= 50) or 2 * len(self.rows) < len(self.cells):
+        if not (self.is_even or len(self.sizes) <= 100) or 2 * len(self.rows) < len(self.cells):
             return False
         if self.numbers is not None and not (self.is_key and self.is_even):
             return False

@@ -46,18 +46,21 @@ def under_both(
     no delta. Where the samples set a cut, each is told the other's, until they agree.
     """
     rivals: tuple[Hypothesis, ...] = ()
-    for _ in range(_MOST_ROUNDS):
+    for turn in range(_MOST_ROUNDS):
         genuine, copies = (
             goal.assess(hypothesis, replace(one, rivals=rivals), share) for one in samples
         )
         rivals = (genuine.hypothesis, copies.hypothesis)
         if rivals[0] is rivals[1] or digest(rivals[0]) == digest(rivals[1]):
-            return worse_of(genuine, copies)
+            return worse_of(genuine, copies, cautious=turn > 0)
     raise _undecided("the cut depends on which they are")
 
 
-def worse_of(genuine: Finding, copies: Finding) -> Finding:
-    """Join the findings of the two readings on one hypothesis, and say what a flag would gain."""
+def worse_of(genuine: Finding, copies: Finding, cautious: bool = False) -> Finding:
+    """Join the findings of the two readings on one hypothesis, and say what a flag would gain.
+
+    A ``cautious`` hypothesis has a cut that one reading forced on the other.
+    """
     others = defaultdict[tuple[object, ...], list[Claim]](list)
     for one in copies.claims:
         others[one.loss, one.subset, one.side].append(one)
@@ -69,7 +72,9 @@ def worse_of(genuine: Finding, copies: Finding) -> Finding:
     )
     main, remarks = genuine.claims[0], copies.remarks
     said = "Rows repeat as copies do, so the bound holds whether or not they are copies."
-    if main.bound is not None and claims[0].bound != main.bound:
+    if cautious:
+        gain = "--repeats genuine sets the cut on all of them"
+    elif main.bound is not None and claims[0].bound != main.bound:
         gain = f"--repeats genuine gives about {main.show(main.bound)}"
     else:
         gain, remarks = "--repeats genuine counts them all", genuine.remarks

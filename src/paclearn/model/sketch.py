@@ -37,6 +37,11 @@ def content_hashes(
     return sums
 
 
+def has_words(table: Table, columns: Sequence[str]) -> bool:
+    """Whether loose hashes of these columns could differ from strict ones."""
+    return any(table.kind(name) == "category" for name in columns if table.has(name))
+
+
 def _loose_codes(table: Table, name: str) -> Ints:
     if table.kind(name) != "category":
         return table.cell_codes(name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from paclearn.model.error import Error
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.model import Model
 from paclearn.model.provenance import Provenance
+from paclearn.model.sketch import Sketch
 from paclearn.model.training import Training
 from paclearn.options import BatchOptions, Options
 from paclearn.pipeline.workers import workers
@@ -109,10 +110,43 @@ def _labelled(task: Task[Any], table: Table) -> tuple[Task[Any], Table]:
     return task, labelled
 
 
+class Origin(NamedTuple):
+    """What a model records of its rows, for a command that has not kept them."""
+
+    name: str
+    rows: int
+    digest: str
+    notes: tuple[str, ...]
+    training: Training
+    sketches: tuple[Sketch, ...]
+
+
+def _origin(
+    task: Task[Any],
+    table: Table,
+    request: Options,
+    entry: Entry,
+    seen: tuple[Table, Ints | None] | None,
+) -> Origin:
+    hypothesis, fit, mistakes, tested = entry.finding.hypothesis, entry.fit, None, None
+    encoder = entry.encoder.narrowed(hypothesis.columns, task.target)
+    if isinstance(hypothesis, Points) and entry.held_out is not None:
+        by = getattr(request, "by", None)
+        tested = outcomes_of(hypothesis, encoder.read(entry.held_out), task.target, by)
+    if isinstance(hypothesis, Classifier) and task.target is not None:
+        mistakes = int(Error(task.target).values(hypothesis, encoder.read(entry.training)).sum())
+    rows, hashes = seen or (entry.training, None)
+    if fit.used_unlabelled:  # Those rows are no longer fresh, whatever labels they get.
+        task, rows, hashes = replace(task, target=None), table, None
+    training = Training(len(entry.training), mistakes, fit.updates, fit.curve, tested)
+    sketched = sketches(task, request, hypothesis.columns, rows, hashes)
+    return Origin(table.name, len(table), table.digest(), table.notes, training, sketched)
+
+
 def assemble(
     command: str,
     task: Task[Any],
-    table: Table,
+    table: Table | Origin,
     request: Options,
     entry: Entry,
     seen: tuple[Table, Ints | None] | None = None,
@@ -127,19 +161,11 @@ def assemble(
             f"None of the held-out {plural(task.unit.noun)} shows the {claims[0].loss}. "
             "Give more rows."
         )
-    sketched, (rows, hashes) = task, seen or (entry.training, None)
-    if entry.fit.used_unlabelled:  # Those rows are no longer fresh, whatever labels they get.
-        sketched, rows, hashes = replace(task, target=None), table, None
     encoder = entry.encoder.narrowed(hypothesis.columns, task.target)
-    mistakes = tested = None
-    if isinstance(hypothesis, Points) and entry.held_out is not None:
-        by = getattr(request, "by", None)
-        tested = outcomes_of(hypothesis, encoder.read(entry.held_out), task.target, by)
-    if isinstance(hypothesis, Classifier) and task.target is not None:
-        mistakes = int(Error(task.target).values(hypothesis, encoder.read(entry.training)).sum())
+    origin = table if isinstance(table, Origin) else _origin(task, table, request, entry, seen)
     return Model(
         task=task.name,
-        rows=len(table),
+        rows=origin.rows,
         target=task.target,
         columns=tuple(
             name for name in task.columns if name not in encoder.identifiers + encoder.weights
@@ -156,18 +182,16 @@ def assemble(
             assumptions=(task.source or task.unit.assumption, *task.assumptions),
             subject=(encoder, hypothesis, task.goal.loss),
         ),
-        training=Training(
-            len(entry.training), mistakes, entry.fit.updates, entry.fit.curve, tested
-        ),
+        training=origin.training,
         remarks=(*task.remarks, *advice),
-        notes=(*table.notes, *task.notes, *entry.fit.notes, *encoder.notes),
+        notes=(*origin.notes, *task.notes, *entry.fit.notes, *encoder.notes),
         provenance=Provenance(
             command=command,
-            data=table.name,
-            data_digest=table.digest(),
+            data=origin.name,
+            data_digest=origin.digest,
             seed=int(request.seed),
             options=to_plain(request.changed_options()),
             version=__version__,
-            sketches=sketches(sketched, request, hypothesis.columns, rows, hashes),
+            sketches=origin.sketches,
         ),
     )

@@ -345,8 +345,11 @@ class Column:
             return hashes[view]
         if self._varied and self.given is None:
             return hash_categories(self.texts if rows is None else self.texts.gather(rows))
-        codes, levels = self.categories
-        return hash_categories(pl.Series([*levels, None], dtype=pl.String))[codes[view]]
+        return self._hashed_levels[self.categories[0][view]]
+
+    @cached_property
+    def _hashed_levels(self) -> Ints:
+        return hash_categories(pl.Series([*self.categories[1], None], dtype=pl.String))
 
 
 class _Restyled(Column):

@@ -7,23 +7,24 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import polars as pl
 
 from paclearn.errors import InputError
 from paclearn.guards.identifiers import identifier_columns
+from paclearn.holdout.goals import BoundLoss, Finding
+from paclearn.holdout.task import Entry, Task, no_targets
 from paclearn.keeping import owning
 from paclearn.model.error import Error
+from paclearn.model.learner import Fit
 from paclearn.model.model import Model
-from paclearn.model.provenance import Provenance
 from paclearn.model.result import result_text
 from paclearn.model.training import Training
-from paclearn.model.unit import Unit
 from paclearn.options import flag, names, verb
+from paclearn.pipeline.batch import Origin, assemble
 from paclearn.pipeline.roles import with_target
 from paclearn.proof.certificate import Certificate, issue
-from paclearn.stored import to_plain
 from paclearn.tables import Table, read_batches
 from paclearn.tables.sources import UNFINISHED, is_pipe
 from paclearn.verbs.stream.columns import MOST_LEVELS, Role, StreamColumn
@@ -34,7 +35,6 @@ from paclearn.verbs.stream.printing import printable
 from paclearn.verbs.stream.recognising import hashed
 from paclearn.verbs.stream.resuming import State
 from paclearn.verbs.stream.streaming import Run, StreamStep
-from paclearn.version import __version__
 from paclearn.wording import counted, listed, percent, quoted
 
 T = TypeVar("T")
@@ -260,16 +260,11 @@ def _report(run: Run, request: StreamOptions) -> str:
     )
 
 
-def _certificate(request: StreamOptions, run: Run, subject: object = None) -> Certificate:
+def _certificate(request: StreamOptions, run: Run) -> Certificate:
     made, assumptions = run.tally.claim(request.share, bool(request.repeats), run.scope)
     level = request.confidence
     return issue(
-        [made],
-        confidence=level,
-        unit="row",
-        procedure=_PROCEDURE,
-        assumptions=assumptions,
-        subject=subject,
+        [made], confidence=level, unit="row", procedure=_PROCEDURE, assumptions=assumptions
     )
 
 
@@ -305,28 +300,21 @@ def _model(request: StreamOptions, run: Run, name: str, notes: tuple[str, ...]) 
             "Stream more labelled rows."
         )
     encoder, hypothesis = printable(learner)
-    loss = Error(learner.target)
+    made, (source, *assumptions) = tally.claim(request.share, bool(request.repeats), run.scope)
     used = {"number", "category", "text"}
-    return Model(
-        task="classification",
-        rows=tally.rows,
+    task = Task(
+        name="classification",
         target=learner.target,
         columns=tuple(column.name for column in learner.columns if column.role in used),
-        unit=Unit(),
-        encoder=encoder,
-        hypothesis=hypothesis,
-        loss=loss,
-        certificate=_certificate(request, run, (encoder, hypothesis, loss)),
-        training=Training(tally.labelled, updates=learner.updates),
+        targets=no_targets,
+        learner=cast(Any, learner),  # It has learnt already.
+        goal=BoundLoss(Error(learner.target)),
+        source=source,
+        assumptions=tuple(assumptions),
         remarks=("The model shown is the stream's last, and its own error is not certified.",),
-        notes=notes,
-        provenance=Provenance(
-            command="stream",
-            data=name,
-            data_digest=f"{tally.total:016x}",
-            seed=int(learner.seed),
-            options=to_plain(request.changed_options()),
-            version=__version__,
-            sketches=(tally.sketch(run.compared),),
-        ),
     )
+    training, sketch = Training(tally.labelled, updates=learner.updates), tally.sketch(run.compared)
+    origin = Origin(name, tally.rows, f"{tally.total:016x}", notes, training, (sketch,))
+    finding = Finding(hypothesis, (made,))
+    entry = Entry(Table.from_columns({}), encoder, Fit(hypothesis), finding, _PROCEDURE)
+    return assemble("stream", task, origin, replace(request, seed=learner.seed), entry)
