@@ -17,7 +17,7 @@ from paclearn.tables import read
 def test_intervals_are_narrow_and_widen_with_the_noise():
     model, new = paclearn.learn(houses(3000, 0), "price"), houses(3000, 1)
     outputs = model.outputs(new, explain=True)
-    assert list(outputs) == ["prediction", "lower", "upper", "reasons"]
+    assert list(outputs) == ["prediction", "lower", "upper", "reasons", "doubts"]
     widths, rural = outputs["upper"] - outputs["lower"], (new["district"] == "country").to_numpy()
     # The true 90% interval is 2 * 1.645 * 0.1 * 3 * area wide.
     assert widths[rural].mean() == pytest.approx(197, rel=0.2)

@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import sys
+import zipfile
 from datetime import date
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 import scipy.sparse
 import xlsxwriter
 
+import paclearn
 from paclearn.errors import InputError
 from paclearn.tables import Labels, parquet, read, read_batches
 
@@ -192,3 +194,80 @@ def test_the_loans_say_that_they_are_generated():
     assert "generated" in table.notes[0]
     with pytest.raises(InputError, match='Did you mean "loans"'):
         read("example:loan")
+
+
+def test_arff_keeps_its_declarations():
+    table = read(
+        io.StringIO(
+            "@relation r\n@attribute day date \"yy-MM-dd\"\n@attribute 'a code' {1,2,10}\n"
+            "@attribute note string\n@data\n22-02-03, 10, 'it\\'s, so'\n{0 23-01-01, 2 '?'}\n"
+        )
+    )
+    assert table.days("day").tolist() == [19026, 19358]
+    assert (table.kind("a code"), table.texts("a code").to_list()) == ("category", ["10", "1"])
+    assert table.texts("note").to_list() == ["it's, so", "?"]
+    with pytest.raises(InputError, match=r"line 4 .* of a\."):
+        read(io.StringIO("@relation r\n@attribute a {1,2}\n@data\n3\n"))
+
+
+def sheet_of(cells):
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for place, value in cells.items():
+            if value is None:
+                sheet.write_blank(place, None, book.add_format({"bold": True}))
+            else:
+                sheet.write(place, value)
+    return file.getvalue()
+
+
+def test_a_cell_far_from_the_table_is_refused_unless_it_is_empty():
+    cells = {"A1": "x", "A2": 1, "A3": 2}
+    with pytest.raises(InputError, match="1,048,576 rows and 16,384 columns"):
+        read(io.BytesIO(sheet_of({**cells, "XFD1048576": "oops"})))
+    assert len(read(io.BytesIO(sheet_of({**cells, "XFD1048576": None})))) == 2
+
+
+def test_an_error_of_a_newer_excel_is_a_blank():
+    plain = zipfile.ZipFile(io.BytesIO(sheet_of({"A1": "x", "A2": 1, "A3": 77, "A4": 2})))
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as edited:
+        for part in plain.namelist():
+            edited.writestr(part, plain.read(part).replace(b'"A3"><v>77', b'"A3" t="e"><v>#SPILL!'))
+    table = read(io.BytesIO(file.getvalue()))
+    assert np.nansum(table.numbers("x")) == 3
+    assert "#SPILL! in A3" in table.notes[0]
+
+
+@pytest.mark.parametrize("value", ["1", "[1]"])
+def test_a_new_key_in_each_line_is_refused(value):
+    lines = "".join(f'{{"k{n}": {value}}}\n' for n in range(6000))
+    with pytest.raises(InputError, match="nearly all of them empty"):
+        read(io.StringIO(lines))
+
+
+@pytest.mark.parametrize(
+    "text", ["a,b\n1,2\n%s,3\n4,5\n", "%s,b\n1,2\n", '{"a": 1}\n{"a": "%s"}\n']
+)
+def test_a_row_that_is_too_long_is_refused_wherever_it_ends(text, monkeypatch):
+    monkeypatch.setattr("paclearn.tables.limits.MAX_ROW_BYTES", 320)
+    monkeypatch.setattr("paclearn.tables.sources.CHUNK_BYTES", 200)
+    with pytest.raises(InputError, match="longer than the limit"):
+        read(io.StringIO(text % ("x" * 350)))
+
+
+@pytest.mark.parametrize("label", ["%s subtotal", "Total %s", "%s小计"])
+def test_subtotals_are_no_rows(label):
+    rows = ["shop,sales"]
+    for shop, sales in {"a": [1, 2, 4], "b": [8, 3, 5]}.items():
+        rows += [*(f"{shop},{one}" for one in sales), f"{label % shop},{sum(sales)}"]
+    table = read(io.StringIO("\n".join([*rows, "Grand total,23"])))
+    assert table.numbers("sales").tolist() == [1, 2, 4, 8, 3, 5]
+    assert table.place(3) == "line 6"
+    assert len(read(io.StringIO("\n".join(rows).replace(",7", ",9").replace(",16", ",2")))) == 8
+
+
+def test_one_huge_value_is_named_in_a_target_and_harmless_elsewhere():
+    data = {"a": np.append(np.linspace(0, 1, 99), 1e300), "y": np.arange(100) % 7 > 2}
+    with pytest.raises(InputError, match=r"row 100: 1e\+300 in a is too large"):
+        paclearn.learn(data, "a")
+    assert paclearn.learn(data, "y").rows == 100

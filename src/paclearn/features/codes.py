@@ -107,17 +107,22 @@ def has_no_order(values: Floats, outcomes: Floats) -> bool:
     if not 5 <= len(levels) <= min(250, known.sum() / 10) or (levels % 1).any():
         return False
     common = counts >= 5
-    if common.sum() < 5 or counts[common].sum() < 0.9 * counts.sum():
+    if (
+        common.sum() < 5
+        or counts[common].sum() < 0.9 * counts.sum()
+        or counts.max() > known.sum() / 2
+    ):
         return False
-    for outcome in outcomes[:, known]:
-        means, sizes = (np.bincount(places, outcome) / counts)[common], counts[common]
-        noise = outcome.var() / sizes
-        bends = means[1:-1] - (means[:-2] + means[2:]) / 2
-        chance = noise[1:-1] + (noise[:-2] + noise[2:]) / 4 + 1e-300
-        surprise = bends**2 / chance
-        rough = np.average(bends**2 - chance, weights=1 / chance) / 1.5
-        spread = np.average((means - outcome.mean()) ** 2 - noise, weights=sizes)
-        clear = surprise.sum() > len(bends) + 6 * np.sqrt(4 * len(bends))
-        if clear and (surprise > 4).sum() >= max(3, len(bends) / 6) and rough > spread / 2:
-            return True
-    return False
+    means = np.array([np.bincount(places, one) / counts for one in outcomes[:, known]])
+    # A rare class varies most where it is met, so a value's own variance counts if it is larger.
+    own = np.array([np.bincount(places, one**2) / counts for one in outcomes[:, known]]) - means**2
+    overall = outcomes[:, known].var(axis=1, keepdims=True)
+    means, noise = means[:, common], (np.maximum(own, overall) / counts + 1e-300)[:, common]
+    bends = means[:, 1:-1] - (means[:, :-2] + means[:, 2:]) / 2
+    chance = noise[:, 1:-1] + (noise[:, :-2] + noise[:, 2:]) / 4
+    surprise = bends**2 / chance
+    clear = surprise.sum() > bends.size + 12 * np.sqrt(bends.size)
+    widespread = (surprise > 4).any(axis=0).sum() >= max(3, common.sum() / 6)
+    rough = np.mean(bends**2 - chance) / 1.5
+    spread = np.mean((means - means.mean(axis=1, keepdims=True)) ** 2 - noise)
+    return bool(clear and widespread and rough > spread / 2)

@@ -20,9 +20,9 @@ from paclearn.features.roles import (
     is_code,
     is_free_text,
     is_identifier,
-    is_personal_name,
     is_quantity,
     is_weight,
+    names_rows,
 )
 from paclearn.privacy import fewest_rows
 from paclearn.stored import Stored
@@ -59,9 +59,10 @@ class Encoder(Stored, frozen=True, tag="encoder"):
             code = name not in use and is_code(table, name)
             if not code:
                 _check(table, name)
-            if is_free_text(table, name) and not (guess and is_personal_name(name)):
+            named = guess and names_rows(table, name)
+            if not named and is_free_text(table, name):
                 texts.append(name)
-            elif guess and (is_personal_name(name) or is_identifier(table, name)):
+            elif named or (guess and is_identifier(table, name)):
                 identifiers.append(name)
             elif guess and is_weight(table, name):
                 weights.append(name)
@@ -85,7 +86,7 @@ class Encoder(Stored, frozen=True, tag="encoder"):
         for place, feature in enumerate(features):
             if not isinstance(feature, Number) or (name := feature.column) in use:
                 continue
-            if codes := special_codes(table, name, special, guess=True):
+            if codes := special_codes(some, name, special, guess=True):
                 features[place] = feature = replace(feature, codes=codes)
                 styles[name] = table.style(name, codes)
             plain = styles[name].whole and not feature.unit and not is_quantity(name)

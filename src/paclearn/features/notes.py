@@ -22,8 +22,19 @@ def reading_notes(
             f"Left out {name}, which looks like a weight. Add --weight {name} to weigh the rows "
             f"by it, or add --use {name} to learn from it."
         )
-    if forms := [f"{quoted(style.column)} {form}" for style in styles if (form := _form(style))]:
-        yield f"Read {_few(forms)}; --category takes a column's cells as names instead."
+    forms: dict[str, list[str]] = {}
+    for style in styles:
+        if style.order:
+            kind = f"dates with the {_ORDERS[style.order]} first"
+            forms.setdefault(kind, []).append(quoted(style.column))
+        elif style.unit == CLOCK:
+            forms.setdefault("times", []).append(quoted(style.column))
+        elif style.unit:
+            unit = style.unit + ", converted" * style.converts
+            forms.setdefault("amounts", []).append(f"{quoted(style.column)} ({unit})")
+    if forms:
+        read = ", and ".join(f"{_few(names)} as {kind}" for kind, names in forms.items())
+        yield f"Read {read}; --category takes a column's cells as names instead."
     if names := [quoted(one.column) for one in styles if one.kind == "category" and one.whole]:
         yield f"Read the numbers in {_few(names)} as names; --use takes a column as amounts."
     coded: dict[str, list[str]] = {}
@@ -34,10 +45,9 @@ def reading_notes(
         yield f"Read {codes} in {_few(names)} as special; --special names other codes, or none."
     for style in styles:
         if blanks := listed([excerpt(word) for word in style.blanks], "or"):
-            yield (
-                f"In {quoted(style.column)}, cells with {blanks} are not amounts like the others, "
-                "and are read as blanks."
-            )
+            yield f"In {quoted(style.column)}, read the cells with {blanks} as blanks."
+        if style.slip:
+            yield f"In {quoted(style.column)}, read what is no amount as blank, as on {style.slip}."
     for feature in features:
         first: dict[str, str] = {}
         for level in feature.levels if isinstance(feature, Category) else ():
@@ -47,18 +57,6 @@ def reading_notes(
                     "If they are one, spell them alike."
                 )
                 break
-
-
-def _form(style: Style) -> str:
-    if style.order:
-        return f"as dates with the {_ORDERS[style.order]} first"
-    if style.unit == CLOCK:
-        return "as times"
-    return (
-        f"as amounts in {style.unit}" + " (converting other units)" * style.converts
-        if style.unit
-        else ""
-    )
 
 
 def _few(items: list[str]) -> str:

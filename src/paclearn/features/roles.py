@@ -33,7 +33,12 @@ _CODE = re.compile(
     r"(?:^| )(?:zip|zipcode|postcode|postal|plz|fips|naics|sku)(?: |$)|(?:^| )code$"
     r"|(?:邮编|代码|编码)$"
 )
-_PERSONAL = re.compile(r"(?:^| )(?:sur|last|first|family|given|fore|full) ?name$|^(?:姓名|姓)$")
+_PERSONAL = re.compile(
+    r"(?:^| )(?:sur|last|first|family|given|fore|full|host|owner|customer|client|patient|employee"
+    r"|passenger|player|student|user) ?name$|^(?:姓名|姓)$"
+)
+_OWN = re.compile(r"(?:^| )(?:name|address|e ?mail|url)$|名称$|地址$")
+_GRADE = re.compile(r"(?:^| )(?:grade|rating|stars?|points|mark|minutes|children)(?: |$)")
 _WEIGHT = re.compile(
     r"(?:^| )(?:sample|sampling|survey|case|row|obs|observation|freq|frequency|person|design|final"
     r"|instance|importance|population|household|hh|p|f) ?(?:weights?|wg?t|wght)$|^fnlwgt$|权重$"
@@ -61,14 +66,19 @@ def is_weight(table: Table, name: str) -> bool:
     return _WEIGHT.search(_words(name)) is not None and table.kind(name) == "number"
 
 
-def is_personal_name(name: str) -> bool:
-    """Whether a column is named like ``surname``, by which nobody should be scored."""
+def names_rows(table: Table, name: str) -> bool:
+    """Whether a column holds people's names, or each row's own name or address beside others."""
+    if table.kind(name) != "category":
+        return False
+    if len(table.names) > 3 and _OWN.search(_words(name)):
+        texts = _sample(table, name)
+        return len(set(texts)) > 0.98 * len(texts) or bool(_PERSONAL.search(_words(name)))
     return _PERSONAL.search(_words(name)) is not None
 
 
 def is_quantity(name: str) -> bool:
-    """Whether a name such as ``age`` or ``item_count`` says that numbers are amounts."""
-    return _QUANTITY.search(_words(name)) is not None
+    """Whether a name such as ``age`` or ``rating`` says that numbers are amounts."""
+    return bool(_QUANTITY.search(_words(name)) or _GRADE.search(_words(name)))
 
 
 def is_code(table: Table, name: str) -> bool:

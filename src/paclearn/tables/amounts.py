@@ -54,7 +54,7 @@ def read_amounts(
     words = texts.gather(unread).str.strip_suffix(style.unit or "")
     blank = np.zeros(len(texts), dtype=bool)
     blank[unread] = are_missing(words) | texts.gather(unread).is_in(style.blanks).fill_null(True)
-    blank |= read & np.isin(found.units, style.blanks)[found.codes]
+    blank |= np.where(read, np.isin(found.units, style.blanks)[found.codes], bool(style.slip))
     if style.whole and (style.high or np.inf) <= 2:
         answers = words.str.to_lowercase().replace_strict(
             TRUTHS | {"no": 0, "yes": 1}, default=None
@@ -66,10 +66,15 @@ def read_amounts(
 def _own_style(texts: pl.Series, counts: Ints, found: Numerals, units: Counter[str]) -> Style:
     """Find the unit. A word or another unit that recurs among varied numbers is no slip."""
     unit, values = usual_unit(units), np.fmax(*found.readings)
+    if unit == "m" and "minutes" in units:
+        unit = "minutes"
     others = [one for one in units if factor(one, unit, True) is None]
-    converts = any(factor(one, unit, False) is None for one in units if one not in others)
+    converts = found.compounds or any(
+        factor(one, unit, False) is None for one in units if one not in others
+    )
     words = texts.filter(np.isnan(values) & (counts >= FEWEST_ROWS))
-    blanks = words.filter(~are_missing(words) & ~words.str.contains(r"\d")).to_list()
+    missing = are_missing(words.str.strip_suffix(unit))
+    blanks = words.filter(~missing & ~words.str.contains(r"\d")).to_list()
     if unit and not currency(unit) and 5 * sum(map(units.__getitem__, others)) <= units.total():
         blanks += [one for one in others if units[one] >= FEWEST_ROWS]
     if blanks and len(np.unique(values)) <= 10 * len(blanks):

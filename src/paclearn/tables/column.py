@@ -25,9 +25,11 @@ from paclearn.tables.numerals import (
 )
 from paclearn.tables.spellings import category_key, matched
 from paclearn.tables.style import NO_ROWS, Kind, Parsed, Style, round_limits
-from paclearn.tables.units import CLOCK, is_known
+from paclearn.tables.units import CLOCK, currency, is_known
 
 _FEW_VALUES = 6
+_MANY_SLIPS = 10
+_LETTERED = r"^(?:[\w./ ]*[A-Za-z][\w./ -]*\d{3}\w*|\d{3,}[A-Za-z]\w*)$"
 _STRAY = {
     "number": "is not a number. Correct it or empty it",
     "date": "is not a date. Write it like 2024-01-31 or empty it",
@@ -67,7 +69,7 @@ class Column:
 
     def read_as(self, style: Style, known: Sequence[str] | None = None) -> "Column":
         """The same cells, read by a style. It changes nothing in the column that it came from."""
-        own = replace(style, column="", header=None) in self._styles.values()
+        own = replace(style, column="", header=None, slip=None) in self._styles.values()
         return self if own else _Restyled(self, style, known)
 
     def style(self, codes: tuple[float, ...] = ()) -> Style:
@@ -143,13 +145,23 @@ class Column:
 
     @cached_property
     def numbers(self) -> Parsed:
-        given = self.given if self.given and self.given.kind == "number" else None
-        if self.fractions and (given is None or given.unit is None):
-            given = Style("", "number", fractions=True)
-        values, style, strays, ambiguous = self._read_numbers(given)
+        values, style, *_ = parsed = self._strict_numbers
         if style.voids:
-            values = np.where(np.isin(values, style.voids), np.nan, values)
-        return Parsed(values, style, strays, ambiguous)
+            return parsed._replace(values=np.where(np.isin(values, style.voids), np.nan, values))
+        return Parsed(values, style) if len(self.slips) else parsed
+
+    @cached_property
+    def slips(self) -> Ints:
+        """The rows that are no amounts and yet are read as blanks.
+
+        Among plain numbers, a few such cells are mistakes to mend. Many are a habit of the file.
+        """
+        values, style, strays, ambiguous = self._strict_numbers
+        if self.given is not None or not len(strays) or len(ambiguous):
+            return NO_ROWS
+        habit = _MANY_SLIPS <= len(strays) <= len(values) / 10 and not currency(style.unit or "")
+        varied = habit and len(np.unique(values)) > 50 and not self._holds_codes()
+        return strays if varied or self.is_measured else NO_ROWS
 
     def fault(self, row: int, kind: Kind) -> str:
         """Say why a cell gave no value, and what to do."""
@@ -167,7 +179,11 @@ class Column:
             "Convert the column, or learn again from rows like these"
         )
 
-    def _read_numbers(self, given: Style | None) -> Parsed:
+    @cached_property
+    def _strict_numbers(self) -> Parsed:
+        given = self.given if self.given and self.given.kind == "number" else None
+        if self.fractions and (given is None or given.unit is None):
+            given = Style("", "number", fractions=True)
         if self._plain is not None:
             mark = self._habits.mark
             style = given or Style("", "number", mark=MARKS[mark or 0])
@@ -269,9 +285,9 @@ class Column:
         digits = [text for text in self._sample if not text.isalpha()]
         if not sum(map(looks_numeric, digits)) < few <= sum(map(looks_measured, digits)):
             return False
-        values, style, strays, _ = self.numbers
+        values, style, strays, _ = self._strict_numbers
         values = values[~np.isnan(values)]
-        if len(strays) > max(len(values) / 100, min(2, len(values) / 3)):
+        if len(strays) > max(len(values) / 20, min(2, len(values) / 3)):
             return False
         varied = len(np.unique(values)) > min(_FEW_VALUES, len(values) / 2)
         return varied or (is_known(style.unit or "") and not len(strays))
@@ -292,13 +308,13 @@ class Column:
 
         Quantities are padded too, as in ``00202``, but then many start with two zeros.
         """
-        values, _, strays, _ = self.numbers
+        values, style, strays, _ = self._strict_numbers
         if np.fmax.reduce(values) < 1000:
             return False
-        lettered = self.texts.gather(strays).unique() if len(strays) else pl.Series([""])
-        lettered = lettered.filter(lettered.str.contains(r"^[\w./ -]*\d{3}[\w-]*$"))
-        if len(lettered) > 2 or (len(lettered) and np.nanmin(values) >= 10**6):
-            return not (values > np.floor(values)).any()
+        if len(strays) and not style.unit and not (values > np.floor(values)).any():
+            lettered = self.texts.gather(strays).unique().str.contains(_LETTERED).sum()
+            if lettered > 2 or (lettered and np.nanmin(values) >= 10**6):
+                return True
         if not all(len(text) >= 5 and text.isdigit() for text in self._sample):
             return False
         texts = self.texts.filter(~np.isnan(values))

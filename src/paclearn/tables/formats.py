@@ -47,8 +47,10 @@ def read_json_lines(
 
 
 def _json_table(name: str, data: bytes, first_line: int) -> Table:
-    # Polars is quicker with flat objects; the loop below also takes NaN and names a bad line.
-    if b"[" not in data:
+    # Polars is quicker with flat objects of a few keys. The loop below also takes NaN, and names
+    # a bad line.
+    some = b"".join(data[at : at + 1024] for at in range(0, len(data), len(data) // 64 + 1024))
+    if b"[" not in data and len(set(re.findall(rb'"([^"]*)" ?:', some))) < 300:
         with suppress(pl.exceptions.PolarsError):
             schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
             limits.check_cells(name, data.count(b"\n"), len(schema), len(data))

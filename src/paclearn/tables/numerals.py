@@ -36,11 +36,14 @@ _CLOCK = (
 
 
 class Numerals(NamedTuple):
-    """Cells as numbers with a decimal point and with a decimal comma, and each one's unit."""
+    """Cells as numbers with a decimal point and with a decimal comma, each one's unit, and
+    whether any had several parts, as 4h 25m has.
+    """
 
     readings: Readings
     codes: Ints
     units: list[str]
+    compounds: bool
 
 
 def is_missing(text: str) -> bool:
@@ -122,7 +125,7 @@ def numerals(texts: pl.Series) -> Numerals:
         if total := compound(text):
             both[:, row], codes[row] = total[0], units.setdefault(total[1], len(units))
     both[np.isinf(both)] = np.nan
-    return Numerals(Readings(*both), codes, list(units))
+    return Numerals(Readings(*both), codes, list(units), bool((~np.isnan(both[0, unread])).any()))
 
 
 def _hours(texts: pl.Series) -> Floats:

@@ -189,7 +189,7 @@ def library_errors(name: str, form: str) -> Iterator[None]:
 
 def check_row_size(name: str, line: int, unfinished: bytes, more: bytes = b"") -> None:
     """Refuse a row that never ends, or that is too long with its rest at the start of ``more``."""
-    if len(unfinished) + max(more.find(b"\n"), 0) > limits.MAX_ROW_BYTES:
+    if len(unfinished) + (more.find(b"\n") if b"\n" in more else len(more)) > limits.MAX_ROW_BYTES:
         raise InputError(
             f"{name}, line {line:,}: the row is longer than the limit of "
             f"{limits.MAX_ROW_BYTES // 2**20} MB. Look for a quotation mark that is never closed."

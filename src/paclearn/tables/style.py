@@ -29,6 +29,8 @@ class Style(Stored, frozen=True, tag="style", omit_defaults=True):
         Whether a spreadsheet held the numbers as percentages, so that 12% is 0.12.
     blanks, voids
         The words and units, and the numbers, that are read as blanks.
+    slip
+        Where the first cell stood that was no amount, if all such cells are read as blanks.
     mark, order
         The decimal mark and the order of a date's parts, if the cells showed one.
     first_year
@@ -47,6 +49,7 @@ class Style(Stored, frozen=True, tag="style", omit_defaults=True):
     fractions: bool = False
     blanks: tuple[str, ...] = ()
     voids: tuple[float, ...] = ()
+    slip: str | None = None
     mark: Literal[".", ","] | None = None
     order: Literal["dmy", "mdy", "ymd"] | None = None
     first_year: int | None = None

@@ -107,8 +107,11 @@ class Table:
 
     def style(self, name: str, codes: tuple[float, ...] = ()) -> Style:
         """How the whole file writes a column of numbers or dates, apart from special ``codes``."""
-        style = self._column(name).style(codes)
-        return msgspec.structs.replace(style, column=name, header=self.headers.get(name))
+        column, header = self._column(name), self.headers.get(name)
+        style = column.style(codes)
+        slipped = style.kind == "number" and len(column.slips)
+        slip = self._place(int(column.slips[0])) if slipped else style.slip
+        return msgspec.structs.replace(style, column=name, header=header, slip=slip)
 
     def read_as(
         self, styles: Iterable[Style], known: Mapping[str, Sequence[str]] | None = None
@@ -240,4 +243,4 @@ class Table:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip().casefold())
+    return unicodedata.normalize("NFC", " ".join(name.split()).casefold())

@@ -47,7 +47,7 @@ _MONEY = r"[A-Z]{0,2}[$£€¥￥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|CNY|RMB|
 _WORDS = r"(?:[^\W\d]|[/°%'\"+㎡℃℉])(?:[^\W\d]|[/°%+.㎡ ]|(?<=[mt])[23]){0,15}?"
 _SHAPE = re.compile(
     rf"(?P<open>[-+(]?) ?(?P<before>{_MONEY}|[共约約第]|%|) ?(?P<sign>[-+(]?) ?0\.? ?"
-    rf"(?P<after>{_WORDS}|) ?(?P<money>{_MONEY}|) ?(?P<close>[-)]?)"
+    rf"(?P<after>{_WORDS}|/ ?(?:5|10|100)|) ?(?P<money>{_MONEY}|) ?(?P<close>[-)]?)"
 )
 _SIGNS = {"": 1.0, "+": 1.0, "-": -1.0, "()": -1.0}
 _PART = re.compile(r"(\d+(?:\.\d+)?) ?([^\d\s,]+),? ?")
@@ -81,6 +81,7 @@ def around(shape: str) -> tuple[float, str] | None:
 def compound(text: str) -> tuple[float, str] | None:
     """Add up a cell like ``4h 25m`` or ``5 ft 11 in``, in the unit of its last part."""
     text = re.sub(r"^PT?(?=\d)|(?<=D)T|and ", "", text)
+    text = re.sub(r"^(\d)' ?(\d+)(?:\"|'')?$", r"\1 ft \2 in", text)
     text = re.sub(r"\b(\d+):(\d\d):(\d\d)$", r"\1h \2m \3s", text)
     parts = [(float(amount), _key(unit)) for amount, unit in _PART.findall(text)]
     for sizes in _SIZES if len(parts) > 1 and not _PART.sub("", text) else ():

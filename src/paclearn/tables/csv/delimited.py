@@ -61,10 +61,12 @@ class Delimited:
     def batches(self) -> Iterator[Table]:
         """Yield a table for each block, and an empty one if none had rows or notes remain."""
         notes, start = self._layout.notes, 0
-        for block in self._blocks:
+        # A pipe's rows must not wait for later ones, nor a stream's be lost to a later fault.
+        ahead = self._source.every_row and not self._source.is_pipe
+        in_turn = ((block, self._parsed(block.data)) for block in self._blocks)
+        for block, frame in self._frames() if ahead else in_turn:
             notes += _notes(self._source.name, [block.remarks])
             if block.lines:
-                frame = self._parsed(block.data)
                 numbers = {
                     cells.name: cells.to_numpy() for cells in frame if cells.dtype.is_float()
                 }

@@ -1,6 +1,5 @@
 """Rows that add up other rows."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,25 +9,25 @@ from paclearn.tables.column import Column
 from paclearn.tables.habits import Habits
 from paclearn.tables.table import Table
 
-_SIGNS = re.compile("otal|OTAL|umme|计|計".encode())
+_SIGNS = [sign.encode() for sign in ("otal", "OTAL", "umme", "计", "計")]
 _LABEL = r"(?i)\b(?:sub-?)?totale?s?\b|summe\b|[小合总總][计計]"
 
 
 def may_hold_totals(data: bytes) -> bool:
     """A quick look at a block's start and end, where the subtotals of any real sheet show."""
-    return any(_SIGNS.search(part) for part in (data[: 2**16], data[-(2**16) :]))
+    return any(sign in part for part in (data[: 2**16], data[-(2**16) :]) for sign in _SIGNS)
 
 
 def without_subtotals(table: Table, habits: Habits) -> Table:
     """Leave out the rows labelled as totals, if most hold the sum of the rows above or below."""
     marked = np.zeros(len(table), dtype=bool)
-    for name in table.names[:20]:
+    numeric = [table.columns[name] for name in table.names[:50] if table.kind(name) == "number"]
+    for name in table.names[:20] if numeric else ():
         if not table.columns[name].is_plain:
-            marked |= table.texts(name).str.contains(_LABEL).fill_null(False).to_numpy()
+            marked |= table.cells(name).str.contains(_LABEL).fill_null(False).to_numpy()
     rows = np.flatnonzero(marked)
     if not 0 < len(rows) < len(table) / 2:
         return table
-    numeric = (table.columns[name] for name in table.names[:50] if table.kind(name) == "number")
     if not any(_add_up(np.nan_to_num(column.numbers.values), rows) for column in numeric):
         return table
     note = f"Skipped a row of subtotals on {table.place(rows[0])} of {table.name}"

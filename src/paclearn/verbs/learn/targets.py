@@ -13,6 +13,7 @@ from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.features.codes import outlying_codes, special_codes
 from paclearn.features.encoder import Encoder
+from paclearn.features.roles import is_quantity
 from paclearn.options import names
 from paclearn.pipeline.roles import input_columns, used_columns
 from paclearn.proof.budget import Share
@@ -22,6 +23,8 @@ from paclearn.wording import number, quoted
 
 _MOST_CLASSES = 20
 _FEWEST_GRADES = 5
+_LARGEST = 1e75
+"""Beyond this, the squares of squares that fitting takes would overflow."""
 _MOST_ROWS, _MOST_COLUMNS = 20_000, 200
 _CLASS_NAME = re.compile(r"class(?!_)|label|type|categor|digit|species|cluster|类", re.IGNORECASE)
 
@@ -70,8 +73,14 @@ def settle_target(
         )
         notes += (
             f"The {len(distinct):,} different numbers in {quoted(target)} are taken as {taken} "
-            f"({task}){', since the rows show their order' * bool(graded)}; "
+            f"({task}){', since they have an order' * bool(graded)}; "
             f"--task {other} overrides this.",
+        )
+    if task == "regression" and np.abs(distinct).max(initial=0) > _LARGEST:
+        row = int(np.nanargmax(np.abs(values)))
+        raise InputError(
+            f"{table.name}, {table.place(row)}: {number(values[row])} in {quoted(target)} is too "
+            "large to compute with. Correct it, or name it with --special."
         )
     if guessed:
         request = _Guessed(**{one.name: getattr(request, one.name) for one in fields(request)})
@@ -82,6 +91,8 @@ def _are_grades(table: Table, target: str, request: LearnOptions, counts: Ints) 
     """Whether the other columns change steadily from each value of the target to the next."""
     if len(counts) < _FEWEST_GRADES or _CLASS_NAME.search(target):
         return False
+    if is_quantity(target):
+        return True
     labelled = np.flatnonzero(~table.blanks(target))
     rows = table.take(labelled[:: len(labelled) // _MOST_ROWS + 1])
     levels, places, sizes = np.unique(rows.numbers(target), return_inverse=True, return_counts=True)
