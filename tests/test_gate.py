@@ -282,6 +282,16 @@ def test_arrays_and_fitted_estimators():
     assert paclearn.certify(X, target=y, model=model, coverage=0.95)
     machine = LinearSVC().fit(X.to_numpy()[:99], y[:99])
     assert paclearn.certify(X.to_numpy()[99:], y[99:], model=machine, require="auc(no)>=0.9")
+    assert paclearn.certify(target=y, prediction={"good": guess, "bad": guess[::-1]}).best == "good"
+    chances = pd.DataFrame(model.predict_proba(X), columns=model.classes_)
+    assert (
+        paclearn.certify(target=y, probabilities=chances[["yes", "no"]], coverage=0.8).threshold
+        > 0.4
+    )
+    with pytest.raises(InputError, match="a column for each label"):
+        paclearn.certify(target=1 + (y == "yes"), probabilities=chances.to_numpy(), coverage=0.9)
+    with pytest.raises(InputError, match='"b", which the data lacks'):
+        paclearn.certify(X[["a"]], target=y, model=model)
     with pytest.raises(InputError, match="amounts"):
         paclearn.certify(X, target=X["a"], model=LinearRegression().fit(X, X["a"]))
     with pytest.raises(InputError, match="one value for each row"):

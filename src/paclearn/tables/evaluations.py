@@ -25,9 +25,11 @@ _WORDS = {"yes": 1, "true": 1, "no": 0, "false": 0}
 _NOT_METRICS = ("task", "doc_id", "target", "doc_hash", "filter", "prompt_hash", "target_hash")
 
 
-def read_evaluation(path: Path) -> Table | None:
+def read_evaluation(data: object) -> Table | None:
     """Read the harness's samples, a folder of those, or an Inspect log; None for anything else."""
-    path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own can raise)
+    if not isinstance(data, str | os.PathLike):
+        return None
+    path = Path(os.path.expanduser(data))  # noqa: PTH111 (Path's own can raise)
     if os.path.isdir(path) and (files := sorted(path.glob("samples_*.jsonl"))):  # noqa: PTH112
         return _harness(path.absolute().name, files)
     if path.suffix not in (".eval", ".json", ".jsonl") or not os.path.isfile(path):  # noqa: PTH113

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,45 +14,47 @@ from paclearn.options import flag, names
 from paclearn.pipeline.roles import with_target
 from paclearn.tables import Label, Labels, Table, label_key, read
 from paclearn.tables.evaluations import read_evaluation
+from paclearn.tables.sources import is_pipe
 from paclearn.verbs.certify.options import CertifyOptions
 from paclearn.verbs.certify.truths import check_answered
 from paclearn.wording import counted, listed, quoted
 
-_COLUMNS = ("prediction", "score", "loss", "each", "group", "judge", "abstain", "against")
+_UNNAMED = {
+    **{name: name for name in ("prediction", "score", "loss", "group", "judge", "probabilities")},
+    "each": "slice",
+    "abstain": "confidence",
+    "against": "incumbent",
+}
+"""The options that may be given values, and what to call a column that comes without a name."""
+
+_CHANCE = "probability of "
 
 
 def in_one_table(request: CertifyOptions) -> CertifyOptions:
     """The same request, with data in which every option names a column. A file stays unread."""
-    is_file = isinstance(request.data, str | os.PathLike)
-    if is_file and (log := read_evaluation(Path(str(request.data)))) is not None:
+    if (log := read_evaluation(request.data)) is not None:
         request = replace(request, data=log)
     if request.has("model") and not isinstance(request.model, str | os.PathLike | Model):
         request.refuse("is for paclearn's own models", "save")
         request = _with_answers(request)
     joins = request.has("on")
-    options = [one for one in _COLUMNS if request.holds_values(one)]
-    given = {one: getattr(request, one) for one in options if not (joins and one == "against")}
-    changes: dict[str, Any] = {option: option for option in given}
-    if request.holds_values("probabilities"):
-        given |= {f"p_{at}": cells for at, cells in enumerate(np.asarray(request.probabilities).T)}
-        changes["probabilities"] = "p_*"
+    given = [one for one in _UNNAMED if request.holds_values(one)]
+    given = [one for one in given if not (joins and one == "against")]
     labels = request.target is not None and not isinstance(request.target, str)
     if request.data is None and not given:
         raise InputError("Give the data: a file, or - for standard input.")
     # Comparing candidates reads the rows twice, which a pipe does not allow.
-    again = len(request.rivals) > 1 and not (is_file and _is_stored(Path(str(request.data))))
+    again = len(request.rivals) > 1 and is_pipe(request.data)
     if not (given or labels or joins or again or request.has("probabilities")):
         return request
     table = None if request.data is None else read(request.data, request.encoding)
-    for name, values in given.items():
-        column = read(values)
-        if len(column.names) != 1 or (table is not None and len(column) != len(table)):
-            raise InputError(f"{flag(name)} must be a column's name, or one value for each row.")
-        while table is not None and table.has(name) and name in changes.values():
-            option = name.rstrip("_")
-            changes[option] = name = f"{name}_"
-        column = Table.from_columns({name: column.cells(column.names[0])})
-        table = column if table is None else table.joined(column)
+    changes: dict[str, Any] = {}
+    for option in given:
+        own = _columns_of(option, read(getattr(request, option)), table)
+        table = own if table is None else table.joined(own)
+        changes[option] = own.names[0] if len(own.names) == 1 else own.names
+        if option == "probabilities":
+            changes[option] = f"{_CHANCE}*"
     assert table is not None
     if labels:
         table, changes["target"] = with_target(table, request.target)
@@ -61,8 +62,23 @@ def in_one_table(request: CertifyOptions) -> CertifyOptions:
     return _with_incumbent(request, table) if joins else request
 
 
-def _is_stored(path: Path) -> bool:
-    return path.is_file() or path.is_dir()
+def _columns_of(option: str, values: Table, table: Table | None) -> Table:
+    """Name an option's values so that they can stand beside a table."""
+    unnamed, names = values.names[:1] == ("x1",), list(values.names)
+    several = option == "probabilities" or (
+        option in ("prediction", "score", "loss", "each") and not unnamed
+    )
+    if (len(names) != 1 and not (names and several)) or (
+        table is not None and len(values) != len(table)
+    ):
+        raise InputError(f"{flag(option)} must be a column's name, or one value for each row.")
+    if option == "probabilities":
+        names = [f"{_CHANCE}{at if unnamed else name}" for at, name in enumerate(names)]
+    elif unnamed:
+        names = [_UNNAMED[option]]
+    while table is not None and any(map(table.has, names)) and option != "probabilities":
+        names = [f"{name}_" for name in names]
+    return Table.from_columns(dict(zip(names, map(values.cells, values.names), strict=True)))
 
 
 def _with_answers(request: CertifyOptions) -> CertifyOptions:
@@ -71,24 +87,10 @@ def _with_answers(request: CertifyOptions) -> CertifyOptions:
     rows: Any = request.data
     if not callable(getattr(model, "predict", None)) or rows is None or request.target is None:
         raise InputError("A fitted model needs a predict method, its rows as data, and a target.")
-    if isinstance(rows, str | os.PathLike | Mapping | Table):
-        table = read(rows, request.encoding)
-        rows = pl.DataFrame(
-            pl.Series(
-                name, table.numbers(name) if table.kind(name) == "number" else table.texts(name)
-            )
-            for name in table.names
-        )
-    inputs = rows
-    if hasattr(rows, "columns"):
-        roles = [getattr(request, one) for one in ("target", *_COLUMNS)]
-        roles = [role for role in roles if isinstance(role, str)]
-        wanted = getattr(model, "feature_names_in_", None)
-        own = [name for name in rows.columns if name not in roles]
-        inputs = rows[own if wanted is None else list(wanted)]
-        if wanted is None and hasattr(model, "n_features_in_"):
-            inputs = rows.to_numpy() if len(own) < model.n_features_in_ else inputs.to_numpy()
-    elif getattr(rows, "ndim", 1) > 2 or hasattr(rows, "tocsc"):
+    if isinstance(rows, str | os.PathLike | Mapping):
+        rows = read(rows, request.encoding)
+    inputs = _inputs(request, rows)
+    if getattr(rows, "ndim", 1) > 2 or hasattr(rows, "tocsc"):
         rows = None
     changes: dict[str, Any] = {}
     classes: list[Label] = np.asarray(getattr(model, "classes_", [0, 1])).tolist()
@@ -100,10 +102,8 @@ def _with_answers(request: CertifyOptions) -> CertifyOptions:
     elif aucs or request.has("coverage"):
         raise InputError("That requirement needs scores, and the model has no predict_proba.")
     if request.has("coverage"):
-        chances = {f"\0p_{label}": cells for label, cells in zip(classes, scores.T, strict=True)}
-        table = Table.from_columns(chances)
-        table = table if rows is None else read(rows).joined(table)
-        return replace(request, data=table, model=None, probabilities="\0p_*")
+        chances = dict(zip(map(str, classes), scores.T, strict=True))
+        return replace(request, data=rows, model=None, probabilities=chances)
     if aucs:
         wanted = aucs[0].name or (classes[-1] if request.positive is None else request.positive)
         keys = list(map(label_key, classes))
@@ -115,13 +115,34 @@ def _with_answers(request: CertifyOptions) -> CertifyOptions:
         raise InputError(
             "The model predicts amounts, not classes. Pass each row's bounded loss as --loss."
         )
-    return replace(request, data=rows, model=None, prediction=answers, **changes)
+    named = {type(model).__name__: answers}
+    return replace(request, data=rows, model=None, prediction=named, **changes)
+
+
+def _inputs(request: CertifyOptions, rows: Any) -> Any:
+    """The columns that a fitted estimator reads: those that it names, or else those with no role."""
+    if isinstance(rows, Table):
+        cells = (rows.numbers(x) if rows.kind(x) == "number" else rows.texts(x) for x in rows.names)
+        rows = pl.DataFrame(dict(zip(rows.names, cells, strict=True)))
+    if not hasattr(rows, "columns"):
+        return rows
+    if (wanted := getattr(request.model, "feature_names_in_", None)) is not None:
+        for name in (name for name in wanted if name not in rows.columns):
+            raise InputError(f'The model reads the column "{name}", which the data lacks.')
+        return rows[list(wanted)]
+    roles = [getattr(request, option) for option in ("target", *_UNNAMED)]
+    width = getattr(request.model, "n_features_in_", None)
+    if width == len(rows.columns) - isinstance(request.target, str):
+        roles = roles[:1]
+    named = {name for role in roles if isinstance(role, str | list | tuple) for name in names(role)}
+    inputs = rows[[name for name in rows.columns if name not in named]]
+    return inputs if width is None else inputs.to_numpy()
 
 
 def _with_incumbent(request: CertifyOptions, table: Table) -> CertifyOptions:
     """Join the incumbent's rows to these, one to one, and add its columns to the table."""
     given, keys = request.against, names(request.on)
-    log = read_evaluation(Path(given)) if isinstance(given, str | os.PathLike) else None
+    log = read_evaluation(given)
     other = read(given, request.encoding) if log is None else log
     if other.name == table.name:
         other = replace(other, name=given if isinstance(given, str) else "the incumbent")

@@ -18,8 +18,9 @@ from paclearn.model.hypothesis import Classifier
 from paclearn.model.model import Model
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, Side
-from paclearn.tables import Label, Labels, Table
+from paclearn.tables import Label, Labels, Table, label_key
 from paclearn.tables.labels import BLANK
+from paclearn.tables.numerals import is_missing
 from paclearn.verbs.certify.classes import Classes, score_cells, score_losses
 from paclearn.verbs.certify.counting import SCORE
 from paclearn.verbs.certify.means import Means
@@ -161,7 +162,10 @@ class Abstaining:
             advice = (
                 f"No value of {name} was shown to keep the limit. Loosen it, or label more rows."
             )
-            return found._replace(remarks=[advice])
+            # What is observed is then the error of answering every row.
+            ask = Ask(demand, error, replace(tally, tallied=tally.counts * ~np.isnan(wrong)))
+            ask = ask._replace(observed=mean_of(tally, wrong))
+            return found._replace(asks=[ask], remarks=[advice])
         rule = f"Answer when {name} is more than {number(cut)}, and else refer the row"
         return found._replace(cut=cut, rule=rule)
 
@@ -184,23 +188,24 @@ class ClassSets:
             form = f"{start}[_ .:]*(.+){end}" if star else f"({re.escape(table.find(pattern))})"
             matches = (re.fullmatch(form, name) for name in table.without([target]).names)
             columns |= {one[0]: one[1] for one in matches if one and table.kind(one[0]) == "number"}
-        codes = Labels.of(
-            Table.from_columns({TRUTH: list(columns.values())}),
-            TRUTH,
-            Labels.of(table, target).names,
-        ).codes
-        if np.count_nonzero(codes >= 0) < 2:
-            found = listed(list(columns)[:6]) or "none"
-            label = next(iter(table.spellings(target)[1]), "cat")
-            raise InputError(
-                f"--probabilities needs a column for each label of {quoted(target)}, such as "
-                f'"p_{label}" for the pattern "p*". It matches {found}.'
-            )
+        labels = Labels.of(table, target).names
+        keys = set(map(label_key, labels))
         # A column of whole numbers that is no label's, such as "prediction", is something else.
-        others = [name for name, code in zip(columns, codes, strict=True) if code < 0]
-        for name in others:
+        unused = [name for name, label in columns.items() if label_key(label) not in keys]
+        for name in unused:
             if not np.nansum(table.numbers(name) % 1):
                 del columns[name]
+        covered = set(map(label_key, columns.values()))
+        lacking = [
+            one for one in labels if label_key(one) not in covered and not is_missing(str(one))
+        ]
+        # A label without a column beside a column without a label is a sign of other numbering.
+        if len(columns) < 2 or (lacking and covered - keys):
+            label, found = [*lacking, "cat"][0], listed(list(columns)[:6]) or "none"
+            raise InputError(
+                f"--probabilities needs a column for each label of {quoted(target)}, named for it, "
+                f'such as "p_{label}" with the pattern "p*". It has {found}.'
+            )
         return cls(request, target, table, columns)
 
     def _chances(self, table: Table) -> Floats:

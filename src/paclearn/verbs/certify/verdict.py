@@ -131,6 +131,8 @@ def check(
     alone = claim(joint, joint.evidence, joint.share if gauge is None else passing, limit)
     other = need = None
     observed, units = _observed(alone) if observed is None else observed, alone.units
+    if gauge is None and not alone.met and alone.bound == 1:  # No cut was found.
+        units = int(sample.counts.sum())
     if gauge is not None:
         observed, rows = gauge.observed(sample) or (observed, None)
         units = rows or units
