@@ -52,7 +52,7 @@ def candidates_of(
         means = _of_columns(request, rival, None if own else target, main=not own)
         subjects = [*own, *means]
         if request.abstain is not None:
-            subjects[0] = _abstaining(request, subjects[0])
+            subjects[0] = _abstaining(request, own[:1] or subjects)
         columns = dict.fromkeys(one.column.column for one in means if one.column)
         given = request.named("probabilities") or list(columns)
         candidates.append(Candidate(rival or name or listed(given[:6]), tuple(subjects)))
@@ -161,15 +161,16 @@ def direction(request: CertifyOptions) -> Side | None:
     return None if len(sides) != 1 else "upper" if sides.pop() else "lower"
 
 
-def _abstaining(request: CertifyOptions, answers: Subject) -> Subject:
+def _abstaining(request: CertifyOptions, subjects: list[Subject]) -> Subject:
     """Check that the one requirement is on the share of mistakes."""
+    answers = subjects[0]
     if isinstance(answers, Classes) and not request.has("score"):
         fitting = [one.metric in ("error", "accuracy") for one in answers.demands]
     elif isinstance(answers, Means) and answers.column and answers.column.range == (0, 1):
         fitting = [True for _ in answers.demands]
     else:
         raise InputError("--abstain needs --prediction, --model, or a --loss that is 0 or 1.")
-    if fitting != [True]:
+    if fitting != [True] or len(subjects) > 1:
         raise InputError("--abstain needs one limit to keep, on the error. Give --max-error.")
     return Abstaining(request, answers)
 

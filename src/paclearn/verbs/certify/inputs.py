@@ -49,6 +49,9 @@ def in_one_table(request: CertifyOptions) -> CertifyOptions:
         return request
     table = None if request.data is None else read(request.data, request.encoding)
     changes: dict[str, Any] = {}
+    if labels:
+        rows = read(request.target).select([]) if table is None else table
+        table, changes["target"] = with_target(rows, request.target)
     for option in given:
         own = _columns_of(option, read(getattr(request, option)), table)
         table = own if table is None else table.joined(own)
@@ -56,8 +59,6 @@ def in_one_table(request: CertifyOptions) -> CertifyOptions:
         if option == "probabilities":
             changes[option] = f"{_CHANCE}*"
     assert table is not None
-    if labels:
-        table, changes["target"] = with_target(table, request.target)
     request = replace(request, data=table, **changes)
     return _with_incumbent(request, table) if joins else request
 
@@ -120,7 +121,7 @@ def _with_answers(request: CertifyOptions) -> CertifyOptions:
 
 
 def _inputs(request: CertifyOptions, rows: Any) -> Any:
-    """The columns that a fitted estimator reads: those that it names, or else those with no role."""
+    """The columns that a fitted estimator reads: those that it names, or those with no role."""
     if isinstance(rows, Table):
         cells = (rows.numbers(x) if rows.kind(x) == "number" else rows.texts(x) for x in rows.names)
         rows = pl.DataFrame(dict(zip(rows.names, cells, strict=True)))
@@ -181,7 +182,7 @@ def _with_incumbent(request: CertifyOptions, table: Table) -> CertifyOptions:
         # A log cannot be edited, so there a run that failed counts as the incumbent's best.
         if log is None or request.has("prediction"):
             check_answered(other, source, str(request.target))
-        elif failed := np.count_nonzero(other.blanks(source)):
+        elif failed := int(other.blanks(source).sum()):
             notes.append(f"{other.name} lacks {counted(failed, 'score')}: counted as the best.")
         columns[request.incumbent(column)] = other.cells(source)
         notes += [f"The incumbent is {quoted(source)} in {other.name}."] * (source != column)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import reduce
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -97,7 +97,7 @@ class Reader:
             yield from map_batches(self, data, encoding, scheduler)
             return
         with ThreadPoolExecutor(1) as pool:
-            started = map_batches(partial(pool.submit, self), data, encoding, None)
+            started = map_batches(lambda batch: pool.submit(self, batch), data, encoding, None)
             for earlier, _ in pairwise(chain(started, [None])):
                 assert earlier is not None
                 yield earlier.result()

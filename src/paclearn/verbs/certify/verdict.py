@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import ndtri
 
 from paclearn.errors import InputError
 from paclearn.holdout.sample import Sample
@@ -21,7 +20,7 @@ from paclearn.proof.evidence import (
     RunningLosses,
     RunningMistakes,
 )
-from paclearn.proof.planning import fewest, powered_rows
+from paclearn.proof.planning import fewest, mean_rows
 from paclearn.proof.sequential import sequential_mean_bound
 from paclearn.verbs.certify.subjects import Ask
 from paclearn.wording import counted, percent, rounded
@@ -216,8 +215,4 @@ def _labels(sample: Sample, made: Claim, limit: float, mean: float, square: floa
 
     if sample.sequential:
         return max(fewest(passes) - made.units, 1)
-    if mean - square < 1e-9:
-        return powered_rows(limit, mean, made.delta, _POWER)
-    rate, gap = -math.log(made.delta), limit - mean
-    sigmas = float(ndtri(_POWER) - ndtri(made.delta))
-    return math.ceil(max(square - mean**2, 0) * (sigmas / gap) ** 2 + rate * (1 - limit) / gap)
+    return mean_rows(limit, mean, max(square - mean**2, 0), made.delta, _POWER)
