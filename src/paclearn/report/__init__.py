@@ -1,5 +1,6 @@
 """Pages, plots and exports of finished models. Jinja2 and Matplotlib load only when needed."""
 
+from importlib.resources import files
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -40,3 +41,8 @@ def fragment(subject: "Model | Certification | Certificate") -> str:
     from paclearn.report.rendering import render
 
     return render("fragment.html", account=account_of(subject))
+
+
+def source(name: str) -> str:
+    """One of the templates' files, as it is."""
+    return files(__name__).joinpath("templates", name).read_text("utf-8")

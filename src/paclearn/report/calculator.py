@@ -10,10 +10,11 @@ from paclearn.features.dates import TimeOfDay
 from paclearn.model.model import Model
 from paclearn.points.blocks import blocks_of
 from paclearn.points.points import Points
+from paclearn.report import source
 from paclearn.report.account import account_of
 from paclearn.report.dialects import JAVASCRIPT
 from paclearn.report.expressions import Writer
-from paclearn.report.rendering import render, source
+from paclearn.report.rendering import render
 from paclearn.tables.numerals import MISSING
 
 

@@ -6,78 +6,12 @@ from typing import Any
 
 from paclearn.errors import InputError
 from paclearn.model.model import Model
+from paclearn.report import source
 from paclearn.report.dialects import DATABASES, PYTHON
 from paclearn.report.expressions import Writer
 from paclearn.report.sql import SqlWriter
 from paclearn.tables.numerals import MISSING
 from paclearn.wording import harmless, listed
-
-_PYTHON = '''\
-def predict(row{interval}):
-    """Give the {output} for a mapping of column names to cells."""
-    found = outputs(row)
-    return {answer}
-
-
-def outputs(row):
-    """Give, by name, the {names}."""
-    import re
-    import unicodedata
-    from datetime import date, datetime, timezone
-    from math import exp, isnan, nan
-
-    def tidy(name):
-        return unicodedata.normalize("NFC", " ".join(str(name).split()).casefold())
-
-    cells = {{tidy(name): cell for name, cell in dict(row).items()}}
-    blanks = {missing}
-
-    def text(name):
-        cell = cells[tidy(name)]
-        if cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "<NA>", "NaT")):
-            return ""
-        return str(cell).strip()
-
-    def number(name):
-        if text(name).lower() in blanks:
-            return nan
-        typed = name not in {grouped} or not isinstance(cells[tidy(name)], str)
-        grouped = not typed and re.fullmatch(r"-?[1-9][0-9]*[.][0-9]{{3}}", text(name))
-        if grouped or not re.fullmatch(r"[-+.0-9eE]+|True|False", text(name)):
-            raise ValueError(f"{{name}} must be a plain number")
-        return float({{"True": 1, "False": 0}}.get(text(name), text(name)))
-
-    def category(name):
-        value = unicodedata.normalize("NFC", text(name)).replace(chr(0xA0), " ")
-        if re.fullmatch(r"-?(0|[1-9][0-9]*)\\.[0-9]*0", value):
-            return value.rstrip("0").rstrip(".")
-        return value.lower() if value.lower() in ("true", "false") else value
-
-    def loose(name):
-        words = unicodedata.normalize("NFKC", category(name)).casefold().replace("_", " ").split()
-        key = " ".join(words)
-        return key.lstrip("0") or "0" if key.isdigit() else key
-
-    def moment(name):
-        if text(name).lower() in blanks:
-            return None
-        if not re.match("[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}", text(name)):
-            raise ValueError(f"{{name}} must be written like 2024-01-31, or 17:30 for a time")
-        time = datetime.fromisoformat(re.sub(" ?(Z|UTC)$", "", text(name)))
-        return time.astimezone(timezone.utc) if time.tzinfo else time
-
-    def days(name):
-        return (moment(name).date() - date(1970, 1, 1)).days if moment(name) else nan
-
-    def month(name):
-        return moment(name).month if moment(name) else nan
-
-    def minutes(name):
-        if clock := re.fullmatch(r"([0-9][0-9]?):([0-5][0-9])(:[0-9.]+)?", text(name)):
-            return 60 * int(clock[1]) + int(clock[2])
-        return 60 * moment(name).hour + moment(name).minute if moment(name) else nan
-
-{body}'''
 
 
 @dataclass(frozen=True)
@@ -149,7 +83,7 @@ def _python(model: Model, output: str | None) -> str:
     body = [f"{name} = {total}" for name, total in totals.items()]
     body += ["return {", *(f'    "{name}": {value},' for name, value in outputs.items()), "}"]
     ends = '(found["lower"], found["upper"]) if interval else ' * ("lower" in outputs)
-    code = _PYTHON.format(
+    code = source("python.txt").format(
         interval=", interval=False" * bool(ends),
         output=output,
         answer=f'{ends}found["{output}"]',
@@ -159,4 +93,4 @@ def _python(model: Model, output: str | None) -> str:
         body=indent("\n".join(body), "    "),
     )
     heading = [f"# {harmless(line)}" for line in str(model.certificate).splitlines()]
-    return "\n".join([*heading, code])
+    return "\n".join([*heading, code.rstrip()])

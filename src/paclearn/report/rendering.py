@@ -1,7 +1,6 @@
 """Filling the templates, in which users' words stay text."""
 
 import re
-from importlib.resources import files
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -24,11 +23,6 @@ class _Line(NamedTuple):
 def render(template: str, **values: object) -> str:
     """Fill one of the templates."""
     return _TEMPLATES.get_template(template).render(values)
-
-
-def source(name: str) -> str:
-    """One of the templates' files, as it is."""
-    return files("paclearn.report").joinpath("templates", name).read_text("utf-8")
 
 
 def _lines(text: str) -> list[_Line]:

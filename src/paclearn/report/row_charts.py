@@ -9,12 +9,12 @@ import polars as pl
 
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.errors import InputError
-from paclearn.features.base import Category
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.model import Model
 from paclearn.points.concept import Concept
 from paclearn.points.intervals import Intervals
 from paclearn.points.points import Points
+from paclearn.points.reasons import column_points
 from paclearn.points.text import TextFilter
 from paclearn.report.model_charts import MOST_DOTS, sums_of
 from paclearn.report.plots import Bar, Dots, Lines, Map, Picture, histogram, largest_first, span_of
@@ -99,16 +99,10 @@ def _classifier(
 
 def _sway(model: Model, rows: Table) -> dict[str, float]:
     """Each column's mean absolute effect on a sum, about its mean, averaged over the sums."""
-    sums, sway = sums_of(model.hypothesis), dict[str, float]()
-    for total in sums:
-        parts: dict[str, Floats] = {}
-        for term, points in zip(total.terms, total.points, strict=True):
-            columns = dict.fromkeys(term.columns)
-            earned = points * term.values(rows) / max(len(columns), 1)
-            for name in columns:
-                parts[name] = parts.get(name, 0.0) + earned
-        for name, part in parts.items():
-            sway[name] = sway.get(name, 0.0) + np.abs(part - part.mean()).mean() / len(sums)
+    columns = model.hypothesis.columns
+    earned = [column_points(total, columns, rows) for total in sums_of(model.hypothesis)]
+    moved = sum(np.abs(one.T - one.mean(axis=1)).mean(axis=0) / len(earned) for one in earned)
+    sway = {name: float(one) for name, one in zip(columns, np.ravel(moved), strict=False) if one}
     if isinstance(model.hypothesis, TextFilter):
         for lexicon in model.hypothesis.lexicons:
             totals = lexicon.totals(rows)
@@ -156,16 +150,13 @@ def _trade_off(hypothesis: Classifier, scores: Floats, truth: Ints, cut: float) 
     )
 
 
-def _kind(model: Model, rows: Table, column: str) -> str:
+def _kind(model: Model, column: str) -> str:
     """How the model reads a column: numbers may be codes for categories."""
-    coded = any(
-        isinstance(one, Category) and one.column == column for one in model.encoder.features
-    )
-    return "category" if coded else rows.kind(column)
+    return next(one.kind for one in model.encoder.all_styles if one.column == column)
 
 
 def _varies(model: Model, rows: Table, column: str) -> bool:
-    if _kind(model, rows, column) != "number":
+    if _kind(model, column) != "number":
         return False
     values = rows.numbers(column)
     return len(np.unique(values[~np.isnan(values)])) > 1
@@ -173,7 +164,7 @@ def _varies(model: Model, rows: Table, column: str) -> bool:
 
 def _typical(model: Model, rows: Table, column: str) -> pl.Series:
     """One cell: the column's median, or its commonest category."""
-    match _kind(model, rows, column):
+    match _kind(model, column):
         case "number":
             return pl.Series(
                 [pl.Series(rows.numbers(column)).drop_nans().median()], dtype=pl.Float64

@@ -20,6 +20,7 @@ from paclearn.points.conditions import Among, Between, Blank, Condition
 from paclearn.points.terms import Amount, Conjunction, Sum, Term
 from paclearn.tables import Table
 from paclearn.tables.spellings import category_key, matched
+from paclearn.wording import quoted
 
 _REST = re.compile(r"(?i)anything else|otherwise|else")
 _BLANK = re.compile(r"(?i)(?:^|,? or | \(or )blank\)?$")
@@ -44,23 +45,20 @@ class LineReader:
         sheet, start = self.sheet, 0.0
         earning: list[tuple[int, Term, float]] = []
         blocks: dict[Feature, dict[Entry, float]] = {}
-        for entry in (
-            one for one in entries if one.column in {START, IF} or one.column not in KEYS
-        ):
+        for entry in entries:
             with sheet.reading(entry):
                 if entry.column == START:
                     start += sheet.points(entry._replace(points=entry.points or entry.when))
                 elif entry.column == IF:
                     conditions = tuple(map(self._condition, split(entry.when, " and (?=.* is )")))
                     earning.append((entry.line, Conjunction(conditions), sheet.points(entry)))
-                elif slope := sheet.phrases.slope(
-                    feature := self._feature(entry.column), entry.when
-                ):
-                    slope.values(self.table)
-                    earning.append((entry.line, slope, sheet.points(entry)))
-                else:
-                    blocks.setdefault(feature, {})[entry] = 0.0  # A slip in its points is no gap.
-                    blocks[feature][entry] = sheet.points(entry)
+                elif entry.column not in KEYS:
+                    feature = self._feature(entry.column)
+                    if slope := sheet.phrases.slope(feature, entry.when):
+                        earning.append((entry.line, slope, sheet.points(entry)))
+                    else:
+                        blocks.setdefault(feature, {})[entry] = 0  # A slip in its points is no gap.
+                        blocks[feature][entry] = sheet.points(entry)
         for feature, lines in blocks.items():
             first = next(iter(lines))
             with sheet.reading(first):
@@ -70,26 +68,22 @@ class LineReader:
         return Sum(start, tuple(one[1] for one in earning), tuple(one[2] for one in earning))
 
     def _feature(self, words: str) -> Feature:
+        """Find what a name stands for, among the original's features or else in the rows."""
         for again in (False, True):
             for one in (*self.encoder.features, *(part.feature for part in self.old or ())):
                 if words.casefold() in {one.name.casefold(), name_words(one).casefold()}:
                     self.table.find(one.columns[0])
                     return one
-            column = self.table.find(unquoted(_PART_OF_A_DATE.sub("", words)))
+            column = self.table.find(unquoted(bare := _PART_OF_A_DATE.sub("", words)))
             if column == self.table.find(self.target):
                 raise InputError(f"{words} is the target, so it cannot give points. Drop the line")
-            known = [one for one in self.encoder.features if self._reads(one, column)]
-            if known and not _PART_OF_A_DATE.match(words):
-                return known[0]
-            if not again and not known:
+            words = words.removesuffix(bare) + quoted(column)
+            if not again and all(column not in one.columns for one in self.encoder.features):
                 more = Encoder.fit(self.table.select([column]), use=[column])
                 both = zip(*map(msgspec.structs.astuple, (self.encoder, more)), strict=True)
                 self.encoder = Encoder(*(old + new for old, new in both))
                 self.table = more.read(self.table)
         raise InputError(f"{words} cannot be on a card, which takes numbers, dates and categories")
-
-    def _reads(self, feature: Feature, column: str) -> bool:
-        return self.table.has(feature.columns[0]) and self.table.find(feature.columns[0]) == column
 
     def _condition(self, sentence: str) -> Condition:
         name, *said = split(sentence, " is ")
@@ -171,9 +165,7 @@ class LineReader:
             with sheet.reading(entry):
                 one = sheet.phrases.range(feature, words)
                 if words.lower() in {"yes", "no"} and self._seen(feature, [1]) != "flag":
-                    raise InputError(
-                        f'{feature.name} is not just 0 or 1. Give a range for "{words}"'
-                    )
+                    raise InputError(f"{feature.name} is not just 0 or 1. Give a range")
                 if one.low != one.high or one.low not in feature.codes:
                     typed.append((entry, one))
                 elif codes.setdefault(one.low, entry) != entry:
@@ -211,11 +203,8 @@ class LineReader:
             return None
         if not ((values < 0) | (values > 1)).any() and set(cuts) <= {None, 1}:
             return "flag"
-        return (
-            "whole"
-            if (values < 0).any() or min(cut or 1 for cut in cuts) < 0 or 0 in cuts
-            else "count"
-        )
+        signed = (values < 0).any() or any(cut is not None and cut <= 0 for cut in cuts)
+        return "whole" if signed else "count"
 
 
 def _is_counted(feature: Feature) -> bool:

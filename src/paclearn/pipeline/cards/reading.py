@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from paclearn.errors import InputError, suggestion
 from paclearn.features.base import HAIR
 from paclearn.features.encoder import Encoder
+from paclearn.holdout.outcomes import cut_edge
 from paclearn.learners.grading import described, fitted_odds
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Hypothesis
@@ -38,83 +39,69 @@ from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, claim, issue
 from paclearn.proof.evidence import Mistakes
 from paclearn.tables import Label, Labels, Table, label_key
-from paclearn.version import __version__
-from paclearn.wording import counted, listed, quoted
+from paclearn.tables.numerals import is_missing
+from paclearn.wording import listed, quoted
 
+_SETTINGS = set(writing.KEYS) - {writing.START, writing.IF}
 _SLACK = 1e-9
 _MOST_BANDS = 26
 _MOST_CHANGES = 12
 
 
-def read_card(path: Path, table: Table, target: str | None = None) -> tuple[Model, Model | None]:
+def read_card(path: Path, table: Table, truth: str | None = None) -> tuple[Model, Model | None]:
     """Give the card as a model whose certificate promises nothing, and its original, if any."""
     sheet = Sheet.of(path)
-    original = sheet.original()
-    entry = sheet.required(writing.TARGET, "repaid")
+    old, entry = sheet.original(), sheet.required(writing.TARGET, "repaid")
     with sheet.reading(entry):
-        named = unquoted(entry.when)
-        table.find(target := target or named)
+        target = unquoted(entry.when)
+        table.find(truth or target)
     sheet.check()
-    assert target is not None
-    encoder = original.encoder if original else Encoder()
-    reader = LineReader(
-        sheet, encoder.read(table), target, encoder, _parts(original) if original else None
-    )
-    hypothesis = _hypothesis(reader, original.hypothesis if original else None)
-    if not hypothesis.columns and not (original and not original.hypothesis.columns):
+    encoder, parts = (old.encoder, _parts(old)) if old else (Encoder(), None)
+    reader = LineReader(sheet, encoder.read(table), truth or target, encoder, parts)
+    card = _hypothesis(reader, old.hypothesis if old else None)
+    if not (card.columns or old):
         raise InputError(f"{sheet.name} gives no points. Add lines such as: age,65 or more,1")
 
-    encoder = reader.encoder.narrowed(hypothesis.columns, named)
-    loss: Loss[Any] = Error(named)
-    unit, promises = Unit(), list[Claim]()
-    if original is not None:
-        unit, labels = original.unit, getattr(hypothesis, "labels", None)
-        if original.target == named and getattr(original.hypothesis, "labels", None) == labels:
-            loss = loss if isinstance(original.loss, AnsweredError) else original.loss
-            promises = [one for one in original.certificate.all_claims if one.limit is not None]
-        elif labels is None:
-            raise InputError(f"{sheet.name} has intervals for {original.target}. Keep that target.")
+    encoder, unit = reader.encoder.narrowed(card.columns, target), old.unit if old else Unit()
+    loss: Loss[Any] = Error(target)
+    limits: list[Claim] = []
+    if old and (old.target, _labels(old.hypothesis)) == (target, _labels(card)):
+        loss = loss if isinstance(old.loss, AnsweredError) else old.loss
+        limits = [one for one in old.certificate.all_claims if one.limit is not None]
+    elif old and isinstance(card, Intervals):
+        raise InputError(f"{sheet.name} has intervals for {old.target}. Keep that target.")
     # The original's limits are kept, with no evidence, so that they are tested again.
-    limits = [(loss.quantity(unit.rows), None), *((one, one.limit) for one in promises)]
-    parts = Share(0.05).split([("a promise", 1 / len(limits))] * len(limits))
-    certificate = issue(
-        [
-            claim(one, Mistakes(1, 1), at, limit)
-            for (one, limit), at in zip(limits, parts, strict=True)
-        ],
-        confidence=0.95,
-        unit=unit.noun,
-        procedure="not tested",
-        assumptions=original.certificate.assumptions if original else (),
-        subject=(encoder, hypothesis, loss),
-    )
-    made = Provenance(
-        command="certify",
-        data=table.name,
-        data_digest="",
-        seed=0,
-        options=original.provenance.options if original else {},
-        version=__version__,
-        sketches=original.provenance.sketches if original else (),
-    )
+    shares = Share(0.05).split([("nothing", 1 / (len(limits) + 1))] * (len(limits) + 1))
+    claims = [claim(loss.quantity(unit.rows), Mistakes(1, 1), shares.pop())]
+    claims += [claim(one, Mistakes(1, 1), shares.pop(), one.limit) for one in limits]
+    made = Provenance(command="certify", data="", data_digest="", seed=0, options={}, version="")
     model = Model(
-        task=original.task if original else "classification",
+        task=old.task if old else "classification",
         rows=len(table),
-        target=named,
-        columns=tuple(
-            dict.fromkeys((*(original.columns if original else ()), *hypothesis.columns))
-        ),
+        target=target,
+        columns=tuple(dict.fromkeys((*(old.columns if old else ()), *card.columns))),
         unit=unit,
         encoder=encoder,
-        hypothesis=hypothesis,
+        hypothesis=card,
         loss=loss,
-        certificate=certificate,
+        certificate=issue(
+            claims,
+            confidence=0.95,
+            unit=unit.noun,
+            procedure="not tested",
+            assumptions=old.certificate.assumptions if old else (),
+            subject=(encoder, card, loss),
+        ),
         training=Training(0),
         remarks=(),
         notes=(),
-        provenance=made,
+        provenance=replace(old.provenance, command="certify") if old else made,
     )
-    return replace(model, remarks=tuple(_changes(sheet, model, original))), original
+    return replace(model, remarks=tuple(_changes(sheet, model, old))), old
+
+
+def _labels(hypothesis: Hypothesis) -> tuple[Label, ...]:
+    return hypothesis.labels if isinstance(hypothesis, Points) else ()
 
 
 def _parts(model: Model) -> list[Amount | Between | Blank]:
@@ -132,8 +119,8 @@ def _hypothesis(reader: LineReader, old: Hypothesis | None) -> Hypothesis:
         centre = reader.total(sheet.entries)
         sheet.check()
         return replace(old, centre=centre)
-    own = Labels.of(reader.table, reader.target).names
-    known = old.labels if isinstance(old, Points) else ()
+    own = [one for one in Labels.of(reader.table, reader.target).names if not is_missing(str(one))]
+    known = _labels(old) if old else ()
     names = {label_key(name): name for name in (*own, *known)}
     slack = old.slack if isinstance(old, Points) and old.slack else _SLACK
 
@@ -160,18 +147,12 @@ def _hypothesis(reader: LineReader, old: Hypothesis | None) -> Hypothesis:
     positive, total = label(entry, entry.when), reader.total(sheet.entries)
     others = [name for name in (known if positive in known else names.values()) if name != positive]
     if len(others) != 1 and not sheet.problems:
-        found = counted(len(others) + 1, "class").replace("1 class", "one class")
-        sheet.refuse(
-            entry, f"the card tells two classes apart, and {quoted(reader.target)} has {found}"
-        )
+        sheet.refuse(entry, f"it needs two classes, and {quoted(reader.target)} has {len(names)}")
     sheet.check()
-    return _of_two(reader, Points("card", (others[0], positive), (total,), slack=slack), old)
+    return _of_two(reader, Points("card", (others[0], positive), (total,), slack=slack))
 
 
-_SETTINGS = set(writing.KEYS) - {writing.START, writing.IF}
-
-
-def _of_two(reader: LineReader, card: Points, old: Hypothesis | None) -> Points:
+def _of_two(reader: LineReader, card: Points) -> Points:
     """Give a card its cut, and then its odds and bands."""
     sheet, entry = reader.sheet, reader.sheet.required(writing.CUT, "2 or more")
     with sheet.reading(entry):
@@ -180,10 +161,8 @@ def _of_two(reader: LineReader, card: Points, old: Hypothesis | None) -> Points:
             raise InputError('the cut has two ends. Give one, as in "2 or more" or "below 600"')
     sheet.check()
     turned = math.isinf(typed.low)
-    cut, inside = (
-        (-typed.high, typed.includes_high) if turned else (typed.low, not typed.excludes_low)
-    )
-    if inside:
+    cut = -typed.high if turned else typed.low
+    if typed.includes_high if turned else not typed.excludes_low:
         cut = math.ceil(cut) - 1 if card.whole else round(cut - HAIR, 12)
     card = replace(card, cut=cut + 0.0, risk=Risk(1.0, turned=turned))
     card = replace(card, sums=(card.shown(card.sums[0]),))
@@ -210,9 +189,7 @@ def _odds(sheet: Sheet, sign: int) -> tuple[float, float] | None:
             with sheet.reading(even):
                 return (slope := math.log(2) / points), -slope * sign * sheet.points(even)
     elif lone := even or doubling:
-        sheet.refuse(
-            lone, f"{writing.EVEN} and {writing.DOUBLING} go together. Give both or neither"
-        )
+        sheet.refuse(lone, f"give both {writing.EVEN} and {writing.DOUBLING}, or neither")
     return None
 
 
@@ -225,24 +202,15 @@ def _edges(sheet: Sheet, card: Points, table: Table) -> tuple[float, ...]:
     for entry in entries[_MOST_BANDS:]:
         sheet.refuse(entry, f"a card has at most {_MOST_BANDS} bands. Join some")
     if not entries or len(typed) < len(entries):
-        cut = math.floor(card.cut + card.slack) + 0.0 if card.whole else card.cut
-        return (-cut if card.sign < 0 else cut + (1 if card.whole else HAIR),)
-    parts = partition(
-        sheet,
-        writing.TOTAL,
-        typed,
-        card.shown_points(table).round(9),
-        whole=card.whole,
-        has_rest=False,
-    )
+        return (cut_edge(card) + HAIR * (card.sign > 0 and not card.whole),)
+    totals = card.shown_points(table).round(9)
+    parts = partition(sheet, writing.TOTAL, typed, totals, whole=card.whole, has_rest=False)
     return tuple(low for _, low, _ in parts if low is not None)
 
 
 def _changes(sheet: Sheet, model: Model, original: Model | None) -> list[str]:
     if original is None:
-        return [
-            f"{sheet.name} does not say which rows it was made from, so they cannot be refused."
-        ]
+        return [f"{sheet.name} has no original, so rows that shaped it cannot be noticed."]
     old, new = (
         {" ".join(filter(None, row[:4])): None for row in writing.card_rows(one)}
         for one in (original, model)

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from paclearn.errors import InputError
-from paclearn.features.base import Feature, just_below
+from paclearn.features.base import Category, Feature, just_below
 from paclearn.features.dates import Date, Month, TimeOfDay, Weekday
 from paclearn.points.conditions import Among, Between, Blank, Condition
 from paclearn.points.terms import Amount
@@ -129,6 +129,8 @@ def condition_words(condition: Condition, *, in_block: bool) -> str:
         case Between(feature, low, high):
             if condition.seen == "flag" and {low, high} == {None, 1}:
                 return "no" if low is None else "yes"
+            if in_block and low is None and condition.seen == "count":
+                low = 0
             counts = condition.seen is not None or isinstance(feature, Month | Weekday)
             whole = in_block and counts and all(end is None or end % 1 == 0 for end in (low, high))
             return range_words(feature, low, high, whole=whole) + " (or blank)" * getattr(
@@ -220,6 +222,8 @@ class Phrases:
         if not (found := _SLOPE.fullmatch(" ".join(words.lower().split()))):
             return None
         parts = {name: self.number(end) for name, end in found.groupdict().items() if end}
+        if isinstance(feature, Category):
+            raise InputError(f"{feature.name} holds categories, which have no slope. List them")
         if parts["per"] <= 0 or parts.get("low", -math.inf) >= parts.get("high", math.inf):
             raise InputError(f'"{words}" needs a step above 0, and its lower end first')
         return Amount(feature, **parts)

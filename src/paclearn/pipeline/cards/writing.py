@@ -83,7 +83,7 @@ def card_rows(model: Model) -> Iterator[CardRow]:
         yield CardRow(CUT, _cut_words(hypothesis), notes="The totals that predict that class")
         name = quoted(hypothesis.labels[1])
         seen = {
-            one.line: f"In training, {one.share:.0%} of rows, and {one.rate:.0%} of those {name}"
+            one.line: f"{one.share:.0%} of rows, and {one.rate:.0%} of those are {name}"
             for one in hypothesis.tallies
         }
         yield from _sum_rows(model, hypothesis.shown(hypothesis.sums[0]), seen)
