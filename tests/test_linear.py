@@ -6,7 +6,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 import paclearn
-from paclearn.learners.linear.descent import minimise
+from paclearn.learners.descent import minimise
 from paclearn.learners.linear.loss_kernels import search_lines, softmax_loss
 from paclearn.learners.linear.perceptron import answers_of, scores_of
 from paclearn.learners.linear.rules import best_rule, fewest_mistakes

@@ -8,8 +8,7 @@ import pytest
 
 from paclearn.errors import InputError
 from paclearn.features.encoder import Encoder, Inputs
-from paclearn.learners.scorecard import ScorecardLearner, fit_sum
-from paclearn.points.terms import Amount
+from paclearn.learners.scorecard import ScorecardLearner
 from paclearn.tables import Labels, read
 
 
@@ -57,53 +56,63 @@ def unquoted(word):
     return json.loads(word) if word.startswith('"') else word
 
 
-def holds_by_hand(words, row):
-    cell, words = row[unquoted(words[0])], words[2:]
-    if words[-1] == "blank":
-        return (cell is None) == (words[0] != "not")
-    if "below" in words or "more" in words:
-        low = Fraction(words[0]) if "more" in words else -np.inf
-        high = Fraction(words[-1]) if "below" in words else np.inf
-        return cell is not None and low <= cell < high
+def holds_by_hand(words, cell):
+    if words.endswith((", or blank", " (or blank)")):
+        return cell is None or holds_by_hand(re.sub(r",? \(?or blank\)?$", "", words), cell)
+    if words in {"blank", "not blank"}:
+        return (cell is None) == (words == "blank")
+    if ends := [Fraction(end) for end in re.findall(r"-?\d[\d.]*", words)]:
+        low = -np.inf if words.startswith("below") else ends[0]
+        high = np.inf if words.endswith("more") else ends[-1]
+        return (
+            cell is not None and low <= cell and (cell < high if "below" in words else cell <= high)
+        )
+    words = re.findall(WORD, words)
     named = [unquoted(word) for word in words if word not in {"or", "nor", "not", "neither"}]
     return (cell in named) != (words[0] in {"not", "neither"})
 
 
-def count_by_hand(line, row):
-    if line == "to start":
-        return 1
-    amount = re.fullmatch(
-        rf"for each (\S+) of ({WORD})(?: (?:above|between) (\S+))?(?: (?:up to|and) (\S+))?"
-        r"(?: \(read a blank as (\S+)\))?",
-        line,
-    )
-    if amount:
-        per, low, high, blank = (text and Fraction(text) for text in amount.group(1, 3, 4, 5))
-        cell = row[unquoted(amount[2])]
-        if (cell := blank if cell is None else cell) is None:
-            return 0
-        cell = cell if high is None else min(cell, high)
-        return (cell if low is None else max(cell - low, 0)) / per
-    conditions = [[]]
-    for word in re.findall(WORD, line):
-        conditions.append([]) if word == "and" else conditions[-1].append(word)
-    return all(holds_by_hand(words, row) for words in conditions)
+def counts_by_hand(name, block, row):
+    """How many times a row earns each line of a block."""
+    if name == "to start":
+        return [1]
+    if name in {"both", "all of"}:
+        parts = re.split(r" and (?!roll)", block[0])
+        tests = (part.split(" is ", 1) for part in parts)
+        return [all(holds_by_hand(words, row[unquoted(column)]) for column, words in tests)]
+    cell, counts = row[unquoted(name)], []
+    if cell is None and (filled := re.search(r"read a blank as (\S+)\)", block[-1])):
+        cell = Fraction(filled[1])
+    for words in block:
+        if slope := re.match(r"for each (\S+) between (\S+) and (\S+)", words):
+            per, low, high = map(Fraction, slope.groups())
+            counts.append(0 if cell is None else (min(max(cell, low), high) - low) / per)
+        else:
+            counts.append(
+                not any(counts) if words == "anything else" else holds_by_hand(words, cell)
+            )
+    return counts
 
 
-def predict_by_hand(text, row):
-    """Work through the printed text in exact arithmetic, with no help from the library."""
-    totals = [
-        sum(int(points) * count_by_hand(line, row) for points, line in table)
-        for block in text.split("\n\n")[1:]
-        for table in [re.findall(r"^ +([+-]?\d+)   (.*)$", block, re.MULTILINE)]
-    ]
-    if heading := re.match(r"Predict y = (\S+) when .* more than (\S+), else (\S+)", text):
-        return heading[1] if totals[0] > Fraction(heading[2]) else heading[3]
-    return re.findall(r"Points for (\S+)", text)[totals.index(max(totals))]
+def printed_blocks(text, sums):
+    blocks = []
+    table = text.split("\n\n")[1].splitlines()[1:]
+    left = len(re.match(r".*?  +", table[1])[0])
+    for line in table:
+        name, words = line[:left].strip(), line[left:]
+        if name:
+            blocks.append((name, [], []))
+        elif words.startswith("  "):
+            blocks[-1][1][-1] += words[1:]
+            continue
+        words, *figures = re.split(r"  +", words)
+        blocks[-1][1].append(words)
+        blocks[-1][2].append(list(map(int, figures[:sums])))
+    return blocks
 
 
 @pytest.mark.parametrize(("edges", "seed"), [([1], 0), ([1], 1), ([-1, 3], 2)])
-def test_the_printed_text_gives_every_prediction(edges, seed):
+def test_the_printed_text_gives_every_total(edges, seed):
     columns, odds = loans(1500, seed)
     points = learn(columns, np.array(["no", "yes", "sure"])[np.digitize(odds, edges)])[0].hypothesis
     new = pl.DataFrame(loans(400, 9)[0], nan_to_null=True).with_columns(
@@ -115,10 +124,13 @@ def test_the_printed_text_gives_every_prediction(edges, seed):
         for row in new.to_dicts()
     ]
     text = points.describe("y")
-    assert all(words in text for words in ("for each", " and ", "blank"))
-    assert [predict_by_hand(text, row) for row in rows] == [
-        *points.predict(read(new))["prediction"]
+    assert all(words in text for words in ("for each", "both", "blank"))
+    blocks = printed_blocks(text, len(points.sums))
+    totals = [
+        sum(np.dot(counts_by_hand(name, words, row), figures) for name, words, figures in blocks)
+        for row in rows
     ]
+    assert np.array(totals, float).squeeze() == pytest.approx(points.scores(read(new)))
 
 
 def test_blanks_get_a_visible_line():
@@ -130,7 +142,7 @@ def test_blanks_get_a_visible_line():
 
 def test_a_count_is_cut_at_a_whole_number():
     fit, predicted = learn({"children": [0, 1, 2, 3] * 5}, [0, 0, 1, 1] * 5)
-    assert lines(fit) == ["children is 2 or more"]
+    assert lines(fit) == ["children is 0 or 1"]
     assert list(predicted) == [0, 0, 1, 1] * 5
     assert fit.hypothesis.decide(read({"children": [1.5]})) == [0]
 
@@ -146,7 +158,7 @@ def test_cuts_are_exact_and_round_though_bins_are_coarse():
     a, b = np.random.default_rng(0).random((2, 6000))
     y = (a >= 0.37) & (b < 0.81)
     fit, predicted = learn({"a": a, "b": b}, y)
-    (line,) = lines(fit)
+    (line,) = (line.replace(" (or blank)", "") for line in lines(fit))
     assert re.fullmatch(r"a is 0\.37 or more and b is below 0\.8(1|09\d)", line)
     assert np.array_equal(predicted, y)
 
@@ -209,31 +221,3 @@ def test_max_terms_bounds_the_model_and_its_curve(edges, most):
 def test_max_terms_must_be_positive():
     with pytest.raises(InputError, match="max_terms"):
         ScorecardLearner(0)
-
-
-def test_reasons_are_the_lines_that_push_towards_the_prediction():
-    columns, odds = loans(800, 0)
-    points, table = learn(columns, odds > 1)[0].hypothesis, inputs_of(columns).table
-    (total,) = points.sums
-    pushes = total.contributions(table) * (2 * points.decide(table) - 1)[:, None]
-    for reasons, row in zip(points.explain(table), pushes, strict=True):
-        assert reasons.startswith(str(total.terms[row.argmax()]) if row.max() > 0 else "the start")
-        assert reasons.count("; ") == max(min(np.sum(row > 0), 3) - 1, 0)
-
-
-@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
-def test_a_sum_recovers_an_exact_law(unit):
-    rng = np.random.default_rng(0)
-    x, kind = rng.uniform(0, 50, 500), rng.choice(["flat", "house"], 500)
-    y = unit * (100 + 3 * x + 40 * (kind == "house"))
-    inputs = inputs_of({"x": x, "kind": kind})
-    total, curve = fit_sum(inputs, y, rng)
-    assert [type(term) is Amount for term in total.terms] == [True, False]
-    assert total.totals(inputs.table) == pytest.approx(y, rel=1e-9)
-    assert curve[0].cv_error == pytest.approx(y.std(), rel=0.05)
-
-
-@pytest.mark.parametrize("y", [[7.5], [0.0] * 9, [-2e300] * 9])
-def test_a_sum_of_a_constant_is_that_constant(y):
-    total, _ = fit_sum(inputs_of({"x": np.arange(len(y))}), np.array(y), np.random.default_rng(0))
-    assert (total.start, total.terms) == (pytest.approx(y[0]), ())

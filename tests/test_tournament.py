@@ -128,6 +128,6 @@ def test_threads_change_nothing():
 
 
 def test_tried_divides_delta():
-    once, often = (paclearn.learn("example:loans", max_terms=2, tried=k) for k in (1, 20))
+    once, often = (paclearn.learn("example:loans", learner="rules", tried=k) for k in (1, 20))
     assert often.certificate.delta == pytest.approx(once.certificate.delta / 20)
     assert often.certificate.bound > once.certificate.bound

@@ -28,6 +28,27 @@ def rounded(value: float, *, up: bool, digits: int = 3) -> str:
     return f"{exact.quantize(step, ROUND_CEILING if up else ROUND_FLOOR).normalize() + 0:,f}"
 
 
+def roundest(low: float, high: float, *, central: bool = False) -> float:
+    """Return a number with the fewest digits from ``low`` up to but not including ``high``.
+
+    It is the lowest such, or if ``central``, one that ends in 5 or else is nearest the middle.
+
+    >>> roundest(0.4312, 0.4471), roundest(-12, -11), roundest(-3, 40)
+    (0.44, -12.0, 0.0)
+    >>> roundest(1234, 1567, central=True), roundest(0.31, 0.349, central=True)
+    (1500.0, 0.33)
+    """
+    aim = Decimal(repr(float(low / 2 + high / 2 if central else low)))
+    first = Decimal(max(abs(low), abs(high))).adjusted() + 1
+    for exponent in range(first, first - 17, -1):
+        step = Decimal(1).scaleb(exponent)
+        for parts in (1, 2) if central else (1,):
+            cut = (aim * parts).quantize(step, None if central else ROUND_CEILING) / parts
+            if low <= float(cut) < high:
+                return float(cut) + 0.0
+    return float(low)
+
+
 def percent(share: float, *, up: bool | None = None) -> str:
     """Write a share as a percentage. A bound passes ``up`` to say which side is safe.
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from paclearn.arrays import Array, Floats
 from paclearn.errors import warn
@@ -15,7 +15,9 @@ from paclearn.features.encoder import Encoder, Inputs
 from paclearn.learners.grading import Graded
 from paclearn.learners.linear.design import unused_texts
 from paclearn.learners.scorecard import ScorecardLearner
+from paclearn.learners.scorecard.learner import MOST_ROWS
 from paclearn.model.hypothesis import Classifier
+from paclearn.options import Names, names
 from paclearn.tables import Labels, Table, read
 
 
@@ -25,9 +27,13 @@ class Scorecard(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     max_terms : int, optional
-        The most lines in the table.
+        The most lines that earn points; by default, the card fits a page.
+    max_columns, max_conditions : int, optional
+        The most columns in the card, and the most conditions in a line.
+    rising, falling : str or list of str, optional
+        Columns with which the chance of the second class never falls, or never rises.
     random_state : int, RandomState or None
-        Seeds the cross-validation that chooses its length.
+        Shuffles the rows, of which a large table gives only a sample.
 
     Attributes
     ----------
@@ -37,20 +43,55 @@ class Scorecard(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The points table, which `describe` prints.
     """
 
-    def __init__(self, max_terms: int | None = None, *, random_state: Seed = 0) -> None:
+    def __init__(
+        self,
+        max_terms: int | None = None,
+        *,
+        max_columns: int | None = None,
+        max_conditions: int | None = None,
+        rising: Names = None,
+        falling: Names = None,
+        random_state: Seed = 0,
+    ) -> None:
         self.max_terms = max_terms
+        self.max_columns = max_columns
+        self.max_conditions = max_conditions
+        self.rising = rising
+        self.falling = falling
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from every column; none is left out as an identifier."""
-        check_count("max_terms", self.max_terms)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from every column; none is left out as an identifier.
+
+        Whole-number weights count as repeats of their rows, while those add up to at most 40,000.
+        Of other weights only the proportions count.
+        """
+        limits = {
+            name: getattr(self, name) for name in ("max_terms", "max_columns", "max_conditions")
+        }
+        for name, most in limits.items():
+            check_count(name, most)
         table = self._table(X, reset=True)
         classes, codes = classes_and_codes(y, len(table))
+        weights = None
+        if sample_weight is not None:
+            weights = _check_sample_weight(
+                sample_weight, codes, dtype=np.float64, ensure_non_negative=True
+            )
+            if not (weights % 1).any() and weights.sum() <= MOST_ROWS:
+                rows = np.repeat(np.arange(len(table)), weights.astype(np.intp))
+                table, codes, weights = table.take(rows), codes[rows], None
+            else:
+                weights = weights / weights.mean()
         encoder = Encoder.fit(table, use=table.names)
-        inputs = Inputs(encoder.read(table), encoder)
+        inputs = Inputs(encoder.read(table), encoder, weights)
+        rising, falling = (
+            tuple(map(table.find, names(one))) for one in (self.rising, self.falling)
+        )
+        learner = ScorecardLearner(**limits, rising=rising, falling=falling)
         labels = Labels(codes.astype(np.int32), tuple(classes.tolist()))
         rng = np.random.default_rng(seed_of(self.random_state))
-        fit = Graded(ScorecardLearner(self.max_terms)).fit(inputs, labels, rng)
+        fit = Graded(learner).fit(inputs, labels, rng)
         assert isinstance(fit.hypothesis, Classifier)
         self.classes_, self.hypothesis_ = classes, fit.hypothesis
         self._encoder = encoder.narrowed(fit.hypothesis.columns)

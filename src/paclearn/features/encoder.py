@@ -54,7 +54,7 @@ class Encoder(Stored, frozen=True, tag="encoder"):
         """Choose from training rows; the columns in ``use`` are never left out, nor codes."""
         features: list[Feature] = []
         texts, identifiers, weights, styles = [], [], [], []
-        for name in sorted(table.names, key=_natural_order):
+        for name in sorted(table.names, key=natural_order):
             guess = name not in use and len(table.names) > 1
             code = name not in use and is_code(table, name)
             if not code:
@@ -204,7 +204,7 @@ def _categories(table: Table, name: str) -> tuple[Style, list[Feature]]:
 
 
 @lru_cache(maxsize=4096)
-def _natural_order(name: str) -> list[tuple[str, int]]:
+def natural_order(name: str) -> list[tuple[str, int]]:
     """Sort x2 before x10."""
     parts = re.findall(r"(\D*)(\d{0,18})", name.casefold())
     return [(text, int(digits or -1)) for text, digits in parts]

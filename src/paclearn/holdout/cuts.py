@@ -1,13 +1,14 @@
 """Where to cut a score so that a rate is kept. A row is positive if its score exceeds the cut."""
 
 import math
-from decimal import ROUND_CEILING, Decimal
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincc, betainccinv
 
 from paclearn.arrays import Floats, Ints
+from paclearn.wording import roundest
 
 _MANY_SCORES = 10
 
@@ -45,21 +46,6 @@ class Ranking(NamedTuple):
             for counts in (self.negatives, self.positives)
         )
         return negatives, positives
-
-
-def roundest(low: float, high: float) -> float:
-    """Return a number with the fewest digits from ``low`` up to but not including ``high``.
-
-    >>> roundest(0.4312, 0.4471), roundest(-12, -11), roundest(-3, 40)
-    (0.44, -12.0, 0.0)
-    """
-    start = Decimal(repr(float(low)))
-    first = Decimal(max(abs(low), abs(high))).adjusted() + 1
-    for exponent in range(first, first - 17, -1):
-        cut = float(start.quantize(Decimal(1).scaleb(exponent), ROUND_CEILING))
-        if low <= cut < high:
-            return cut + 0.0
-    return float(low)
 
 
 def class_cut(ranking: Ranking, code: int, allowed: int, seen: Floats | None) -> float:

@@ -42,8 +42,9 @@ class Task(Generic[Y]):
         The column that says how much each row counts; see `Weighted`.
     training_share
         The share of the units that each entry trains on.
-    lone
-        Says from an entry's training rows that it should have no rivals, and all of delta.
+    splitting
+        From the rows in that share, says what larger one the entry goes on to train on, and
+        among how many entries at most it shares delta.
     source
         Says where the units are assumed to come from, in place of the usual sentence.
     identifiers
@@ -67,7 +68,7 @@ class Task(Generic[Y]):
     unit: Unit = field(default_factory=Unit)
     weight: str | None = None
     training_share: float = 0.5
-    lone: Callable[[Table], bool] | None = None
+    splitting: Callable[[Table], tuple[float, int]] | None = None
     source: str | None = None
     identifiers: tuple[str, ...] = ()
     twins: tuple[str, ...] = ()

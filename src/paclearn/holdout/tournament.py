@@ -84,7 +84,12 @@ def _run_entry(
         order = order[::-1]
     training, held_out = _split_units(table, units, order, task.training_share)
 
-    most = 1 if task.lone is not None and task.lone(training) else task.goal.most_entries
+    fraction, most = task.training_share, task.goal.most_entries
+    if task.splitting is not None:
+        larger, entries = task.splitting(training)
+        # Training rows stay training rows, so the rest are still independent of every choice.
+        fraction, most = max(fraction, larger), min(most, entries)
+        training, held_out = _split_units(table, units, order, fraction)
     if place >= most:
         return most, None
     rng = np.random.default_rng([seed, 1, place])
@@ -94,7 +99,7 @@ def _run_entry(
         return field, None
     sample = Sample(held_out, task.unit, rng, training)
     finding = task.assess(encoder, fit.hypothesis, sample, share.one_of(field, "splits"))
-    trained = _training_units(n, task.training_share)
+    trained = _training_units(n, fraction)
     procedure = (
         f"trained on a random {counted(trained, task.unit.noun)} "
         f"and tested on the other {n - trained:,}"

@@ -15,9 +15,12 @@ from paclearn.learners.concepts import (
     ThresholdLearner,
 )
 from paclearn.learners.hidden_bits import telling_bits
+from paclearn.learners.scorecard import ScorecardLearner
+from paclearn.learners.scorecard.form import Form
 from paclearn.model.learner import Fit, Learner
 from paclearn.points.concept import MOST_RULES, Concept
 from paclearn.tables import Labels
+from paclearn.wording import listed, quoted
 
 FEW_ROWS = 40
 """Fewer rows than this are too few to split."""
@@ -26,22 +29,25 @@ _SHORT = 3
 
 
 @dataclass(frozen=True)
-class AutoLearner:
+class AutoLearner(Form):
     """A scorecard, over binary digits too where they hide a rule; or for free text, a text filter.
 
     Parameters
     ----------
-    max_terms
-        The most terms in the model.
     textbook
-        Whether to prefer a classic concept that fits every row.
+        Whether to prefer a classic concept that fits every row. The other settings are those of
+        `Form`; where they ask for more than a length, the model is always a card.
     """
 
-    max_terms: int | None = None
     textbook: bool = False
 
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
         """Pick the kind of model from these rows, and learn it."""
+        if self._shapes_a_card:
+            fit = self._card(self.max_terms).fit(inputs, y, rng)
+            note = "Left out as free text, which a card cannot read: {}."
+            texts = listed([quoted(name) for name in inputs.encoder.texts])
+            return replace(fit, notes=(note.format(texts),)) if texts else fit
         if inputs.encoder.texts:
             from paclearn.learners.text import TextLearner
 
@@ -57,9 +63,7 @@ class AutoLearner:
                     rules.hypothesis.decide(inputs.table), y.codes
                 ):
                     return rules
-        from paclearn.learners.scorecard import ScorecardLearner
-
-        scorecard = ScorecardLearner(self.max_terms)
+        scorecard = self._card(self.max_terms)
         plain = scorecard.fit(inputs, y, rng)
         if not (bits := telling_bits(inputs, y)):
             return plain
@@ -73,13 +77,25 @@ class AutoLearner:
 
     def rivals(self, y: Labels) -> tuple[Learner[Labels], ...]:
         """Learners of shorter models, which a bound that pays for length may prefer."""
-        from paclearn.learners.scorecard import ScorecardLearner
-
         most = self.max_terms or 30
-        shorter = [ScorecardLearner(terms) for terms in (2, 4, 8) if terms < min(most, len(y) / 20)]
+        shorter = [self._card(terms) for terms in (2, 4, 8) if terms < min(most, len(y) / 20)]
+        if self._shapes_a_card:
+            return tuple(shorter)
         singles = [ThresholdLearner(), IntervalLearner(), ConjunctionLearner(min(most, _SHORT))]
         lists = [RulesLearner(rules) for rules in dict.fromkeys((min(most, 3), min(most, 30)))]
         return (*(singles if len(y.names) == 2 else ()), *lists, *shorter)
+
+    @property
+    def _shapes_a_card(self) -> bool:
+        return bool(self.max_columns or self.rising or self.falling) or self.max_conditions in {
+            1,
+            2,
+        }
+
+    def _card(self, max_terms: int | None) -> ScorecardLearner:
+        return ScorecardLearner(
+            max_terms, self.max_columns, self.max_conditions, self.rising, self.falling
+        )
 
     def _clean_concept(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit | None:
         if len(y.names) != 2:

@@ -5,69 +5,222 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from paclearn.arrays import Floats
+from paclearn.features.base import Feature
 from paclearn.features.encoder import Inputs
-from paclearn.learners.scorecard.learner import fit_sum
+from paclearn.learners.logistic import Outcome
+from paclearn.learners.scorecard.card import Card
+from paclearn.learners.scorecard.columns import Variable
+from paclearn.learners.scorecard.draft import Grid
+from paclearn.learners.scorecard.form import Form
+from paclearn.learners.scorecard.learner import MOST_ROWS, sampled
+from paclearn.learners.scorecard.screening import screened
+from paclearn.learners.scorecard.search import smooth_teacher
+from paclearn.learners.threads import one_blas_thread
 from paclearn.model.learner import Fit
+from paclearn.model.training import CurvePoint
 from paclearn.points.intervals import Intervals
 from paclearn.points.terms import Sum
+from paclearn.tables import Table
 
-_DOUBT_TERMS = 5
+_TRIAL_ROWS = 1500
+_MARGIN_ROWS = 5000
+_DOUBT_TERMS = 4
 _LEAST_DOUBT = 0.25
 """As a share of the mean miss: a sum can reach zero, and a margin must not."""
-_LEAST_GAIN = 0.03
-"""The share of the mean width that a longer rule for the margin must save."""
+_LEAST_GAIN = 0.02
+"""The share of the mean width that a longer rule must save."""
+_PILE = 0.05
+"""With this share of the rows on it, the lowest or highest value is taken for a limit."""
 
 
-@dataclass(frozen=True)
-class RegressionLearner:
-    """Learns one sum for the number, and a short one for the size of its misses if that helps.
+@dataclass(frozen=True, eq=False)
+class _Scale:
+    """An amount as the search sees it: standardised, or its log, or as a multiple of its mean."""
 
-    Parameters
-    ----------
-    coverage
-        The share of rows that the intervals are meant to hold.
-    max_terms
-        The most terms in the two sums together. By default, 30 and 5.
+    outcome: Outcome
+    origin: float
+    unit: float
+    multiplies: bool
+
+    @classmethod
+    def of(cls, y: Floats, weights: Floats, *, multiplies: bool) -> "_Scale":
+        if multiplies and y.min() == 0:
+            mean = float(np.average(y / y.max(), weights=weights) * y.max())
+            return cls(Outcome(y[None] / mean, weights, "log"), math.log(mean), 1.0, True)
+        y = np.log(y) if multiplies else y
+        top = float(np.abs(y).max()) or 1.0
+        mean, spread = float((y / top).mean()), float((y / top).std()) or 1.0
+        outcome = Outcome((y / top - mean)[None] / spread, weights, "identity")
+        return cls(outcome, mean * top, spread * top, multiplies)
+
+    def amounts(self, scores: Floats) -> Floats:
+        totals = self.origin + self.unit * scores[0].astype(np.float64)
+        return np.exp(totals.clip(max=700)) if self.multiplies else totals
+
+    def rounded(self, card: Card) -> Sum:
+        highest = -2 if self.multiplies else math.floor(math.log10(self.unit)) - 1
+        grids = (Grid(self.unit, highest - less, self.multiplies) for less in range(5))
+        return card.sums(grids, self.origin / self.unit)[0][0]
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """Rows on which to compare margins, with predictions that have not seen their amounts."""
+
+    table: Table
+    y: Floats
+    weights: Floats
+    centres: Floats
+    coverage: float
+
+    def width(self, intervals: Intervals) -> float:
+        """The mean width at the cut that covers enough of these rows."""
+        centres = intervals.within_limits(self.centres)
+        needed = intervals.distances(self.table, centres, self.y)
+        cut = np.quantile(needed, self.coverage, method="inverted_cdf", weights=self.weights)
+        lower, upper = replace(intervals, cut=cut).ends(self.table, centres)
+        return float(np.average(upper - lower, weights=self.weights))
+
+    def narrowest(self, plain: Intervals) -> Intervals:
+        """The best of the margins that read no column; a later one must clearly beat the rest."""
+        best = plain
+        for rival in self._margins(plain):
+            if self.width(rival) < (1 - _LEAST_GAIN) * self.width(best):
+                best = rival
+        return best
+
+    def _margins(self, plain: Intervals) -> Iterator[Intervals]:
+        centres = plain.within_limits(self.centres)
+        if not (miss := float(np.abs(self.y - centres).mean())):
+            return
+        middle, lowest = float(centres.mean()), min(float(centres.min()), 0.0)
+        piled = plain.floor is not None and np.mean(self.y == plain.floor) > _PILE
+        for from_floor in (False, True)[: 1 + piled]:
+            # The share of the mean margin that grows with the prediction.
+            for share in (0, 1, 0.5, -0.5) if np.ptp(centres) else (0,):
+                growth = _two_digits(share * miss / (middle - lowest)) if share else 0.0
+                doubt = Sum(_two_digits((1 - share) * miss - growth * lowest))
+                least = _two_digits(_LEAST_DOUBT * miss)
+                yield replace(
+                    plain, doubt=doubt, growth=growth, least_doubt=least, from_floor=from_floor
+                )
+        if piled:  # The same upper end for every row.
+            top = _two_digits(np.quantile(self.y, self.coverage))
+            yield replace(
+                plain, doubt=Sum(top), growth=-1.0, least_doubt=least / 100, from_floor=True
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegressionLearner(Form):
+    """Learns a card for the number, and a short one for the size of its misses if that helps.
+
+    ``coverage`` is the share of rows that the intervals are meant to hold. The other settings are
+    those of `Form`, and bound the two cards together.
     """
 
     coverage: float
-    max_terms: int | None = None
 
+    @one_blas_thread()
     def fit(self, inputs: Inputs, y: Floats, rng: np.random.Generator) -> Fit:
         """Learn from these rows. The cut is left for held-out rows to set."""
-        centre, curve = fit_sum(inputs, y, rng, self.max_terms)
-        # On few rows, a rule can seem to save this much by chance.
-        chosen, gain = Intervals(centre), max(_LEAST_GAIN, 2 / math.sqrt(len(y)))
-        for rival in self._varying(centre, inputs, y, rng):
-            if self._width(rival, inputs, y) < (1 - gain) * self._width(chosen, inputs, y):
-                chosen = rival
-        return Fit(chosen, curve=curve)
+        floor, ceiling = _limits(y)
+        limits = Intervals(Sum(0.0), floor=floor, ceiling=ceiling)
+        rows, weights = sampled(inputs, np.ones(len(y)), MOST_ROWS, rng)
+        features, table, y = self.features(inputs, 1), inputs.table.take(rows), y[rows]
+        scale = self._scale(features, table, y, weights, limits)
+        card = Card.search(features, table, scale.outcome, self)
+        plain = replace(limits, centre=scale.rounded(card), multiplies=scale.multiplies)
+        some = slice(_MARGIN_ROWS)
+        scores, optimism = card.draft.beta @ card.draft.design[:, some], card.teacher.optimism()
+        scores[:, : optimism.shape[1]] -= optimism
+        trial = _Trial(
+            table.take(np.arange(len(y))[some]),
+            y[some],
+            weights[some],
+            scale.amounts(scores),
+            self.coverage,
+        )
+        best = self._with_doubts(trial.narrowest(plain), trial, features)
+        if not best.from_floor:
+            low, high = shortest_range(trial.y, math.ceil(self.coverage * len(trial.y)))
+            if high - low < trial.width(best) and high > low:
+                digits = 2 - math.floor(math.log10(high - low))
+                best = replace(limits, centre=Sum(round(low / 2 + high / 2, digits)))
+        needed = best.with_cut(0).cuts_needed(trial.table, trial.y)
+        best = replace(best, limits_until=_two_digits(4 * needed.max()) or 1.0)
+        errors = (
+            CurvePoint(one.terms, *np.sqrt([one.training_error, one.cv_error]).tolist())
+            for one in card.curve(
+                lambda scores: (scale.amounts(scores) - y[: scores.shape[1]]) ** 2
+            )
+        )
+        return Fit(best, curve=tuple(errors))
 
-    def _varying(
-        self, centre: Sum, inputs: Inputs, y: Floats, rng: np.random.Generator
-    ) -> Iterator[Intervals]:
-        """Margins that follow the misses: by the prediction's size, then by columns too."""
-        centres = centre.totals(inputs.table)
-        misses = np.abs(y - centres)
-        if not misses.any():
-            return
-        least, growth = _two_digits(_LEAST_DOUBT * misses.mean()), 0.0
-        offsets = centres - centres.mean()
-        # The misses must follow the prediction by more than two standard errors.
-        if abs(offsets @ misses) > 2 * misses.std() * np.linalg.norm(offsets) > 0:
-            growth = _two_digits(offsets @ misses / (offsets @ offsets))
-            misses -= growth * centres
-            start = round(float(misses.mean()), 1 - math.floor(math.log10(least)))
-            yield Intervals(centre, Sum(start), growth, least)
-        room = _DOUBT_TERMS if self.max_terms is None else self.max_terms - len(centre.terms)
-        if room and (doubt := fit_sum(inputs, misses, rng, min(room, _DOUBT_TERMS))[0]).terms:
-            yield Intervals(centre, doubt, growth, least)
+    def _scale(
+        self, features: list[Feature], table: Table, y: Floats, weights: Floats, limits: Intervals
+    ) -> _Scale:
+        """Multiply if a smooth model of some of the rows is clearly better that way."""
+        adding = _Scale.of(y, weights, multiplies=False)
+        if y.min() < 0 or not np.ptp(y):
+            return adding
+        scales, rows = (adding, _Scale.of(y, weights, multiplies=True)), slice(_TRIAL_ROWS)
+        table, y, weights = table.take(np.arange(len(y))[rows]), y[rows], weights[rows]
+        columns = [
+            Variable.of(one, table)
+            for one in screened(features, table, adding.outcome.take(rows), 20)
+        ]
+        losses = []
+        for scale in scales:
+            teacher = smooth_teacher(columns, scale.outcome.take(rows), 4)
+            trial = _Trial(
+                table, y, weights, scale.amounts(teacher.scores - teacher.optimism()), self.coverage
+            )
+            if np.mean(y == 0) > _PILE:  # A sum would go below 0, so it must earn its place.
+                misses = (limits.within_limits(trial.centres) - y) / y.max()
+                losses.append(float(misses**2 @ weights) * (1 - 2 * _LEAST_GAIN * scale.multiplies))
+            else:
+                losses.append(trial.width(trial.narrowest(limits)))
+        return scales[losses[1] < (1 - _LEAST_GAIN) * losses[0]]
 
-    def _width(self, intervals: Intervals, inputs: Inputs, y: Floats) -> float:
-        cut = np.quantile(intervals.cuts_needed(inputs.table, y), self.coverage)
-        return float(cut * intervals.centres_and_doubts(inputs.table)[1].mean())
+    def _with_doubts(self, simple: Intervals, trial: _Trial, features: list[Feature]) -> Intervals:
+        """Let columns add to the margin, if that narrows it by more than luck could."""
+        room = min((self.max_terms or math.inf) - simple.size, _DOUBT_TERMS)
+        centres = simple.within_limits(trial.centres)
+        misses = np.abs(trial.y - centres)
+        if room < 1 or simple.from_floor or not misses.any():
+            return simple
+        scale = _Scale.of(misses - simple.growth * centres, trial.weights, multiplies=False)
+        if self.max_columns is not None:
+            features = [one for one in features if set(one.columns) <= set(simple.columns)]
+        if not (features := screened(features, trial.table, scale.outcome, 0)):
+            return simple
+        doubt = scale.rounded(
+            Card.search(features, trial.table, scale.outcome, Form(int(room), max_conditions=1))
+        )
+        least = _two_digits(_LEAST_DOUBT * misses.mean())
+        rival = replace(simple, doubt=doubt, least_doubt=least)
+        gain = max(2 * _LEAST_GAIN, 2 / math.sqrt(len(misses)))
+        return rival if trial.width(rival) < (1 - gain) * trial.width(simple) else simple
+
+
+def shortest_range(values: Floats, held: int) -> tuple[float, float]:
+    """The ends of the shortest range that holds so many of the values."""
+    ranked = np.sort(values)
+    first = int(np.argmin(ranked[held - 1 :] - ranked[: len(ranked) - held + 1]))
+    return float(ranked[first]), float(ranked[first + held - 1])
+
+
+def _limits(y: Floats) -> tuple[float | None, float | None]:
+    """What the amount seems unable to pass: a value where rows pile up, or 0, 1 or 100."""
+    low, high = float(y.min()), float(y.max())
+    piled = [np.count_nonzero(y == end) > max(_PILE * len(y), 9) for end in (low, high)]
+    wholes = [whole for whole in (1.0, 100.0) if low >= 0 and 0.95 * whole < high <= whole]
+    floor = low if piled[0] else 0.0 if low >= 0 else None
+    return floor, high if piled[1] else wholes[0] if wholes else None
 
 
 def _two_digits(value: float) -> float:

@@ -24,7 +24,7 @@ from paclearn.wording import counted, percent
 Y = TypeVar("Y")
 Remarks = Callable[[Any, Sample], tuple[str, ...]]
 
-_ROWS_BEYOND = 30
+ROWS_BEYOND = 30
 """With this many held-out rows beyond the cut, the true rate is about 3/4 of its bound."""
 
 
@@ -82,7 +82,7 @@ def calibrated_task(
 ) -> Task[Y]:
     """Assemble a task that holds out from a fifth to a half of the units, as its rate needs."""
     unit = Unit.of(table, request.group)
-    wanted = _ROWS_BEYOND / aim.rate / (int(unit.codes(table).max()) + 1)
+    wanted = ROWS_BEYOND / aim.rate / (int(unit.codes(table).max()) + 1)
     return Task(
         name=name,
         target=target,

@@ -4,7 +4,7 @@ Blocks are derived from a sum's terms and never stored, so any sum has them.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -95,12 +95,12 @@ def blocks_of(total: Sum) -> tuple[Block, ...]:
     return (*singles, *combinations)
 
 
-def plain_blocks(total: Sum) -> list[dict[str, Any]]:
+def plain_blocks(total: Sum, show: Callable[[float], float] = float) -> list[dict[str, Any]]:
     """The blocks as ``--json`` prints them."""
     return [
         {
             "columns": list(block.columns),
-            "lines": [{"words": line.words, "points": line.points} for line in block.lines],
+            "lines": [{"words": line.words, "points": show(line.points)} for line in block.lines],
         }
         for block in blocks_of(total)
     ]
@@ -123,6 +123,10 @@ def _lines(part: Sum) -> list[Line]:
             slopes.append(Line(term.words, points, (term,)))
         elif isinstance(term, Conjunction):
             earning.append((term.conditions[0], points))
+    # The pieces of a slope read a blank alike, so the last says it for all.
+    for at, (line, later) in enumerate(pairwise(slopes)):
+        if (said := line.words.partition(" (")[2]) and later.words.endswith(said):
+            slopes[at] = replace(line, words=line.words.partition(" (")[0])
     blanks = [(one, points) for one, points in earning if isinstance(one, Blank)]
     ranges = [(one, points) for one, points in earning if _is_band(one)]
     sets = [(one, points) for one, points in earning if isinstance(one, Among)]

@@ -40,7 +40,7 @@ class Condition(Family):
 
 
 class Between(Stored, Condition, frozen=True, tag="between"):
-    """``low <= value < high``, with either end left open. False for a blank.
+    """``low <= value < high``, with either end left open. False for a blank, unless ``or_blank``.
 
     ``seen`` changes only the words. It says that the training values were whole numbers, counts
     from 0, or just 0 and 1.
@@ -51,6 +51,7 @@ class Between(Stored, Condition, frozen=True, tag="between"):
     high: float | None = None
     includes_high: bool = False
     seen: Literal["whole", "count", "flag"] | None = None
+    or_blank: bool = False
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -61,7 +62,7 @@ class Between(Stored, Condition, frozen=True, tag="between"):
         inside = values >= (-np.inf if self.low is None else self.low)
         if self.high is not None:
             inside &= values <= self.high if self.includes_high else values < self.high
-        return inside
+        return inside | np.isnan(values) if self.or_blank else inside
 
     def admits(self, value: float) -> bool:
         """Whether a value below any included high end is in the range."""
@@ -73,13 +74,18 @@ class Between(Stored, Condition, frozen=True, tag="between"):
 
     @property
     def words(self) -> str:
+        return f"{self._range_words()} (or blank)" if self.or_blank else self._range_words()
+
+    def _range_words(self) -> str:
         if self.seen == "flag":
             return "yes" if self.admits(1) else "no"
         if self.seen is None or self.high is None:
             return self.feature.range_words(self.low, self.high, self.includes_high)
         low = 0.0 if self.low is None and self.seen == "count" else self.low
-        if low is None or low == self.high - 1:
-            return self.feature.range_words(low, self.high - 1, True)
+        if low is None:
+            return self.feature.range_words(low, self.high, False)
+        if low == self.high - 1:
+            return self.feature.range_words(low, low, True)
         first, last = (self.feature.range_words(end, end, True) for end in (low, self.high - 1))
         return f"{first} {'or' if self.high - low == 2 else 'to'} {last}"
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.points.blocks import plain_blocks
-from paclearn.points.printing import Tally, card_lines
+from paclearn.points.printing import LineRows, card_lines
 from paclearn.points.reasons import column_reasons
 from paclearn.points.risk import Risk
 from paclearn.points.scoring import Scoring
@@ -36,7 +36,7 @@ class Points(Stored, Scoring, frozen=True, tag="points"):
     cut: float = 0.0
     slack: float = 0.0
     risk: Risk | None = None
-    tallies: tuple[Tally, ...] = ()
+    tallies: tuple[LineRows, ...] = ()
     margin: float | None = None
     least_chance: float | None = None
 
@@ -98,7 +98,14 @@ class Points(Stored, Scoring, frozen=True, tag="points"):
         """One total for each row, or with many classes a row of totals."""
         if len(self.labels) == 2:
             return self.sums[0].totals(table)
-        return np.column_stack([total.totals(table) for total in self.sums])
+        if len({total.terms for total in self.sums}) > 1:
+            return np.column_stack([total.totals(table) for total in self.sums])
+        totals = np.tile([float(total.start) for total in self.sums], (len(table), 1))
+        for term, *points in zip(
+            self.sums[0].terms, *(one.points for one in self.sums), strict=True
+        ):
+            totals += term.values(table)[:, None] * points
+        return totals
 
     @property
     def border(self) -> float:

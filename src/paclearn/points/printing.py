@@ -1,7 +1,9 @@
 """Laying a card out as text."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from textwrap import wrap
+from typing import TypeAlias
 
 import msgspec
 
@@ -11,10 +13,12 @@ from paclearn.points.terms import Sum, signed
 PAGE = 98
 """The longest line, which leaves room for the indent of a printed model."""
 _LONGEST_NAME = 28
-_LEAST_ROOM = 24
+_LEAST_ROOM = 30
+_FEW_CLASSES = 5
+_Row: TypeAlias = tuple[str, str, list[str]]
 
 
-class Tally(msgspec.Struct, frozen=True, array_like=True):
+class LineRows(msgspec.Struct, frozen=True, array_like=True):
     """The share of the training rows on a line, and the share of those in the positive class."""
 
     line: str
@@ -25,12 +29,13 @@ class Tally(msgspec.Struct, frozen=True, array_like=True):
 def card_lines(
     sums: Sequence[Sum],
     headings: Sequence[str] = (),
-    tallies: Sequence[Tally] = (),
+    tallies: Sequence[LineRows] = (),
     write: Callable[[float], str] = signed,
 ) -> list[str]:
-    """One table, with a column of points for each sum; none if they differ or do not fit.
+    """One table, with a column of points for each sum; none if their lines differ.
 
-    ``headings`` stand over the columns of points, and then over the two of ``tallies``.
+    ``headings`` stand over the columns of points, and then over the two of ``tallies``. A table
+    that is too wide comes in parts. Among many classes, a combination names those that it is for.
     """
     cards = [blocks_of(total) for total in sums]
     if len({tuple(map(_wording, card)) for card in cards}) > 1:
@@ -38,27 +43,53 @@ def card_lines(
     seen = {one.line: [share_words(one.share), share_words(one.rate)] for one in tallies}
     rows = [("", "", list(headings))] if headings else []
     rows.append(("to start", "", [write(total.start) for total in sums]))
+    notes: list[_Row] = []
     for blocks in zip(*cards, strict=True):
         for place, line in enumerate(blocks[0].lines):
-            cells = [write(block.lines[place].points) for block in blocks]
-            cells += seen.get(blocks[0].sentence(line), [])
+            points = [block.lines[place].points for block in blocks]
+            if len(sums) > _FEW_CLASSES and blocks[0].is_combination:
+                earned = (
+                    f"{name} {write(one)}"
+                    for name, one in zip(headings, points, strict=True)
+                    if one
+                )
+                notes.append((blocks[0].name, f"{line.words}: {', '.join(earned)}", []))
+                continue
+            cells = [*map(write, points), *seen.get(blocks[0].sentence(line), [])]
             rows.append(("" if place else blocks[0].name, line.words, cells))
+    for panels in range(1, len(sums) + 1):
+        size = math.ceil(len(sums) / panels) + 2 * bool(tallies)
+        parts = [
+            [(name, words, cells[first : first + size]) for name, words, cells in rows]
+            for first in range(0, len(sums), size)
+        ]
+        if all(_room(part) >= _LEAST_ROOM for part in parts):
+            break
+    return [line for part in (*parts, notes) if part for line in ("", *_aligned(part))][1:]
+
+
+def _layout(rows: Sequence[_Row]) -> tuple[int, list[int]]:
+    """The width of the names, and of each column of figures, with the gap before it."""
     count = max(len(cells) for *_, cells in rows)
     widths = [max(len(cells[at]) for *_, cells in rows if at < len(cells)) for at in range(count)]
-    gap = "  " if len(sums) < 5 else " "
     left = max(len(name) for name, *_ in rows if len(name) <= _LONGEST_NAME) + 2
-    room = PAGE - left - sum(widths) - len(gap) * count
-    if room < _LEAST_ROOM and len(sums) > 1:
-        return []
-    room = min(max(room, _LEAST_ROOM), max(len(words) for _, words, _ in rows))
-    lines = []
+    return left, [width + 1 + (count <= _FEW_CLASSES) for width in widths]
+
+
+def _room(rows: Sequence[_Row]) -> int:
+    left, widths = _layout(rows)
+    return PAGE - left - sum(widths)
+
+
+def _aligned(rows: Sequence[_Row]) -> Iterator[str]:
+    left, widths = _layout(rows)
+    room = min(max(_room(rows), _LEAST_ROOM), max(len(words) for _, words, _ in rows))
     for name, words, cells in rows:
         first, *more = _wrapped(words, room)
         above = _wrapped(name, PAGE) if len(name) > _LONGEST_NAME else []
-        figures = "".join(gap + cell.rjust(size) for cell, size in zip(cells, widths, strict=False))
-        lines += [*above, f"{'' if above else name:<{left}}{first:<{room}}{figures}"]
-        lines += [" " * left + rest for rest in more]
-    return lines
+        figures = "".join(map(str.rjust, cells, widths))
+        yield from (*above, f"{'' if above else name:<{left}}{first:<{room}}{figures}".rstrip())
+        yield from (" " * left + rest for rest in more)
 
 
 def _wording(block: Block) -> tuple[str, ...]:

@@ -79,7 +79,7 @@ class Risk(Stored, frozen=True, tag="risk"):
 
     def chances(self, totals: Floats) -> Floats:
         """The chance of each class (second axis) on each row."""
-        chances = self.probability(totals)
+        chances = self.probability(totals.round(9))
         return chances if totals.ndim == 2 else np.column_stack([1 - chances, chances])
 
     def bands(self, totals: Floats) -> Ints:

@@ -5,6 +5,7 @@ import polars as pl
 
 from paclearn.arrays import Floats
 from paclearn.features.base import Feature
+from paclearn.features.dates import Date
 from paclearn.points.conditions import Condition
 from paclearn.stored import Family, Stored
 from paclearn.tables import Table
@@ -44,7 +45,10 @@ class Amount(Stored, Term, frozen=True, tag="amount"):
         return self.feature.columns
 
     def values(self, table: Table) -> Floats:
-        values = self.feature.values(table)
+        return self.steps(self.feature.values(table))
+
+    def steps(self, values: Floats) -> Floats:
+        """How many times these values of its feature earn the line's points."""
         if self.blank is not None:
             values = np.where(np.isnan(values), self.blank, values)
         if self.high is not None:
@@ -56,20 +60,28 @@ class Amount(Stored, Term, frozen=True, tag="amount"):
     @property
     def words(self) -> str:
         """What it counts, where the column has been named already."""
-        plain = self.feature.amount_name == self.feature.name
-        return self._said(f"for each {number(self.per)}") if plain else str(self)
+        if isinstance(self.feature, Date) and self.low is not None:
+            return self._said(f"for each {number(self.per)} days")
+        if self.feature.amount_name != self.feature.name:
+            return str(self)
+        return self._said(f"for each {self.feature.value_words(self.per)}")
 
     def __str__(self) -> str:
-        return self._said(f"for each {number(self.per)} of {self.feature.amount_name}")
+        if isinstance(self.feature, Date) and self.low is not None:
+            return self._said(f"for each {number(self.per)} days of {self.feature.name}")
+        step = self.feature.value_words(self.per)
+        return self._said(f"for each {step} of {self.feature.amount_name}")
 
     def _said(self, words: str) -> str:
+        dated = isinstance(self.feature, Date) and self.low is not None
+        write = self.feature.code_words if dated else self.feature.value_words
         if self.low is not None and self.high is not None:
-            words += f" between {number(self.low)} and {number(self.high)}"
+            words += f" between {write(self.low)} and {write(self.high)}"
         elif self.low is not None:
-            words += f" above {number(self.low)}"
+            words += f" above {write(self.low)}"
         elif self.high is not None:
-            words += f" up to {number(self.high)}"
-        return words if self.blank is None else f"{words} (read a blank as {number(self.blank)})"
+            words += f" up to {write(self.high)}"
+        return words if self.blank is None else f"{words} (read a blank as {write(self.blank)})"
 
 
 class Conjunction(Stored, Term, frozen=True, tag="conjunction"):
@@ -120,10 +132,13 @@ class Sum(Stored, frozen=True, tag="sum"):
         earned: Floats = values.reshape(len(self.terms), len(table)).T * np.array(self.points)
         return earned
 
-    def reasons(self, table: Table, directions: Floats, most: int = 3) -> list[str]:
+    def reasons(
+        self, table: Table, directions: Floats, most: int = 3, *, factors: bool = False
+    ) -> list[str]:
         """For each row, the lines that push its total furthest in its direction (+1 or -1).
 
-        A line is given with the points that this row gets from it.
+        A line is given with the points that this row gets from it, or as the factor whose
+        log they are.
         """
         earned = self.contributions(table)
         pushes = earned * directions[:, None]
@@ -131,11 +146,15 @@ class Sum(Stored, frozen=True, tag="sum"):
         words = pl.Series(list(map(str, self.terms)), dtype=pl.String)
         rows, reasons = np.arange(len(table)), []
         for lines in strongest.T:
-            points = pl.Series(earned[rows, lines]).round_sig_figs(4).cast(pl.String)
-            sign = pl.Series(["", "+"]).gather((directions > 0).astype(np.int8))
+            worths = pl.Series(earned[rows, lines])
+            points = (worths.exp() if factors else worths).round_sig_figs(4).cast(pl.String)
+            signs = pl.Series(["times "] * 2 if factors else ["", "+"])
+            sign = signs.gather((directions > 0).astype(np.int8))
             reason = words.gather(lines) + " (" + sign + points.str.strip_suffix(".0") + ")"
             reasons.append(pl.when(pl.Series(pushes[rows, lines] > 0)).then(reason))
         start = f"the starting points ({signed(self.start)})"
+        if factors:
+            start = f"the starting amount ({number(float(f'{np.exp(self.start):.12g}'))})"
         if not reasons:
             return [start] * len(table)
         joined = pl.concat_str(reasons, separator="; ", ignore_nulls=True).replace("", start)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from paclearn.errors import InputError
 from paclearn.features.base import Category, Feature, Number
 from paclearn.features.dates import Date, Month, TimeOfDay, Weekday
@@ -130,10 +132,18 @@ class Writer:
 
     def _interval(self, amount: Intervals, centre: str, doubt: str) -> dict[str, str]:
         double = self.dialect.double
+
+        def limited(value: str) -> str:
+            limits = (("<", amount.floor), (">", amount.ceiling))
+            ends = [(sign, double(end)) for sign, end in limits if end is not None]
+            cases = [(f"{value} {sign} {end}", end) for sign, end in ends]
+            return self._choice(cases, value) if cases else value
+
+        centre = limited(self.dialect.exp.format(centre) if amount.multiplies else centre)
         doubt, least = f"({doubt} + {double(amount.growth)} * {centre})", double(amount.least_doubt)
         margin = f"{double(amount.cut)} * {self._choice([(f'{doubt} < {least}', least)], doubt)}"
-        ends = {"lower": f"{centre} - {margin}", "upper": f"{centre} + {margin}"}
-        return {"prediction": centre, **ends}
+        lower = double(amount.floor or 0) if amount.from_floor else limited(f"{centre} - {margin}")
+        return {"prediction": centre, "lower": lower, "upper": limited(f"{centre} + {margin}")}
 
     def total(self, lines: Sum) -> str:
         """Spell a sum in brackets, each term on a line under its own words."""
@@ -172,6 +182,9 @@ class Writer:
     def _test(self, condition: Condition) -> str:
         dialect = self.dialect
         match condition:
+            case Between(feature, or_blank=True):
+                tests = (Blank(feature), replace(condition, or_blank=False))
+                return f"{self._choice([(self._test(one), '1') for one in tests], '0')} > 0"
             case Between(feature, None, None):
                 return self._test(Blank(feature, negated=True))
             case Between(feature, low, high, includes_high):

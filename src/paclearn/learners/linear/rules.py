@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from paclearn.arrays import Bools, Floats, Ints
-from paclearn.learners.linear.descent import minimise
+from paclearn.learners.descent import minimise
 from paclearn.learners.linear.design import beside
 from paclearn.learners.linear.loss_kernels import search_lines, softmax_loss
 from paclearn.learners.linear.perceptron import answers_of

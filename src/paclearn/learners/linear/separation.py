@@ -12,8 +12,8 @@ from fractions import Fraction
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
+from paclearn.learners.descent import minimise
 from paclearn.learners.linear import exact, kernels
-from paclearn.learners.linear.descent import minimise
 from paclearn.learners.linear.margin_kernels import CONFLICT, SOLVED, TOLERANCE, satisfy
 from paclearn.learners.linear.perceptron import UNLIMITED, Matrix, Walk, cells_of, dense_rows
 from paclearn.wording import counted

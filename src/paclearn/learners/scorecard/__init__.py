@@ -1,5 +1,5 @@
-"""The scorecard learner: a short table of points, searched for and then rounded."""
+"""The learner of cards: a smooth model first, and then the few lines that match it best."""
 
-from paclearn.learners.scorecard.learner import ScorecardLearner, fit_sum
+from paclearn.learners.scorecard.learner import ScorecardLearner
 
-__all__ = ["ScorecardLearner", "fit_sum"]
+__all__ = ["ScorecardLearner"]

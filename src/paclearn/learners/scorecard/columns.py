@@ -1,53 +1,164 @@
-"""Features as the bins that the search works on."""
+"""Features as the search sees them: their values, the questions to ask of them, and a basis."""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from paclearn.arrays import Floats, Ints
-from paclearn.features.base import Category, Feature
-from paclearn.features.encoder import Inputs
-from paclearn.learners.scorecard.bin_kernels import cut_into_bins
-from paclearn.learners.scorecard.proposal_kernels import Bins
+from paclearn.arrays import Bools, Floats, Ints
+from paclearn.features.base import Category, Feature, Number
+from paclearn.features.dates import Month, TimeOfDay, Weekday
+from paclearn.points.conditions import Between, Blank, Condition
+from paclearn.tables import Table
+from paclearn.wording import roundest
 
-MOST_BINS = 60
-"""A set of bins is one 64-bit mask, so a feature with more levels becomes several columns."""
+CONSTANT, TREND, WIGGLE, LEVEL, GAP, RULE = range(6)
+"""The kinds of term in a smooth model. The coefficients of one kind share a prior."""
+CYCLIC = (Month, TimeOfDay, Weekday)
+_HUGE = 1e307
+
+
+def fewest_rows(n: int) -> int:
+    """How many of so many rows a category, a blank or a combination needs to speak for it."""
+    return min(max(n // 20 + (n >= 40), 1), 10)
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
-    """Binned features, the numeric ones first. Arrays are by column, then row or bin."""
+class Variable:
+    """A feature on the training rows.
 
-    features: tuple[Feature, ...]
-    bins: Bins
-    codes: Ints
-    raw: Floats
-    values: Floats  # standardised, with the median for a blank
-    lows: Floats  # the median, each bin's least value, and the greatest
+    ``gaps`` are the blank and the special codes, with their rows, if any has enough rows for a
+    line; ``values`` is then NaN there. Otherwise a blank number holds the typical value.
+    """
+
+    feature: Feature
+    values: Floats
+    gaps: tuple[tuple[Condition, Bools], ...]
 
     @classmethod
-    def of(cls, inputs: Inputs) -> "Columns":
-        """Bin every feature of the training rows."""
-        n, given = len(inputs), inputs.encoder.features
-        numeric = [feature for feature in given if not isinstance(feature, Category)]
-        categories = [
-            Category(feature.column, feature.levels[first : first + MOST_BINS])
-            for feature in given
-            if isinstance(feature, Category)
-            for first in range(0, len(feature.levels), MOST_BINS)
-        ]
-        raw = np.empty((len(numeric), n))
-        for row, feature in zip(raw, numeric, strict=True):
-            row[:] = feature.values(inputs.table)
-        raw[np.isinf(raw)] = np.nan
-        d = max(len(numeric) + len(categories), 1)
-        codes, values = np.zeros((d, n), np.uint8), np.zeros(raw.shape, np.float32)
-        (lows, knots, centres), widths = np.zeros((3, d, 64)), np.ones(d, np.int64)
-        most = min(MOST_BINS, 2 + int(3 * math.sqrt(n)))
-        cut_into_bins(raw, np.sort(raw), most, codes, values, lows, knots, centres, widths)
-        for column, category in enumerate(categories, len(numeric)):
-            codes[column] = np.fmax(category.values(inputs.table) + 2, 0)
-            widths[column] = len(category.levels) + 2
-        bins = Bins(codes.T.copy(), widths, np.arange(d) < len(numeric), knots, centres)
-        return cls((*numeric, *categories), bins, codes, raw, values, lows)
+    def of(cls, feature: Feature, table: Table) -> "Variable":
+        """Read a feature."""
+        values = feature.values(table).clip(-_HUGE, _HUGE)
+        raw = feature if isinstance(feature, CYCLIC) else feature.raw
+        codes = [Between(raw, code, code, True) for code in feature.codes if code not in raw.codes]
+        blank = np.isnan(values)
+        if codes or blank.sum() >= fewest_rows(len(values)):
+            gaps = tuple((gap, gap.holds(table)) for gap in (Blank(raw), *codes))
+            return cls(feature, values, gaps)
+        if blank.any() and not isinstance(feature, Category):
+            values[blank] = cls(feature, values, ()).typical
+        return cls(feature, values, ())
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether its values are numbers, and not names."""
+        return not isinstance(self.feature, Category)
+
+    @property
+    def may_slope(self) -> bool:
+        """Whether "for each" makes sense of it."""
+        return len(self.distinct) > 3 and not isinstance(self.feature, CYCLIC)
+
+    @cached_property
+    def order(self) -> Ints:
+        """The rows that have a value, from the lowest value up."""
+        known = np.flatnonzero(~np.isnan(self.values))
+        return known[self.values[known].argsort()]
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each distinct value starts in `order`, and where the last one ends."""
+        ranked = self.values[self.order]
+        return np.flatnonzero(
+            np.concatenate([[True], ranked[1:] != ranked[:-1], [len(ranked) > 0]])
+        )
+
+    @cached_property
+    def distinct(self) -> Floats:
+        """Its values, each once, rising."""
+        return self.values[self.order[self.starts[:-1]]]
+
+    @cached_property
+    def typical(self) -> float:
+        """The median, rounded if that hardly moves it."""
+        if not (count := len(self.order)):
+            return 0.0
+        low, high = self.values[self.order[[count // 2 - count // 100, count // 2 + count // 100]]]
+        return roundest(low, np.nextafter(high, np.inf), central=True)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether all its values are whole numbers, and not so vast that all numbers are."""
+        return bool(((self.distinct % 1 == 0) & (np.abs(self.distinct) < 1e15)).all())
+
+    @property
+    def seen(self) -> Literal["whole", "count", "flag"] | None:
+        """What `Between` may take its values for."""
+        if not (self.is_whole and isinstance(self.feature, Number)):
+            return None
+        return "whole" if self.distinct[0] else "flag" if self.distinct[-1] == 1 else "count"
+
+    @cached_property
+    def levels(self) -> Ints:
+        """The categories that have enough rows."""
+        enough = np.diff(self.starts) >= fewest_rows(len(self.values))
+        return self.distinct[enough & (self.distinct >= 0)].astype(np.intp)
+
+    def quantiles(self, shares: Floats) -> Ints:
+        """Places in `distinct` at these shares of the rows, where no one value counts for much."""
+        if len(self.distinct) <= len(shares):
+            return np.arange(len(self.distinct))
+        return np.unique(self._ranks.searchsorted(shares * self._ranks[-1]))
+
+    @cached_property
+    def _ranks(self) -> Floats:
+        counts = np.diff(self.starts)
+        rest = len(self.order) - counts.max()
+        return np.asarray(np.minimum(counts, rest / 5 + 1).cumsum())
+
+    def round_cut(self, first: int, last: int) -> float:
+        """A round cut just above one of the distinct values from ``first`` to ``last``."""
+        below, above = float(self.distinct[first]), float(self.distinct[last + 1])
+        if self.is_whole:
+            return float(math.ceil(roundest(below + 0.75, above + 0.25, central=True)))
+        margin = above / 6 - below / 6
+        cut = roundest(below + margin, above - margin, central=True)
+        return cut if below < cut < above and len(repr(cut)) <= len(repr(above)) else above
+
+    def basis(self, ramps: int) -> tuple[Floats, list[int]]:
+        """Terms whose weighted sums can follow any smooth effect, and their kinds."""
+        gaps = [rows for _, rows in self.gaps if rows.any()]
+        if not self.is_ordered:
+            levels = self.levels
+            if len(levels) == len(self.distinct) == 2:
+                terms, kinds = 2 * (self.values == levels[:1, None]), [TREND]
+            else:
+                terms, kinds = self.values == levels[:, None], [LEVEL] * len(levels)
+        elif len(self.distinct) < 2:
+            terms, kinds = np.empty((0, len(self.values))), []
+        else:
+            terms = self._ramps(ramps)
+            kinds = [TREND] + [WIGGLE] * (len(terms) - 1)
+        return np.vstack([terms, *gaps], dtype=np.float32), kinds + [GAP] * len(gaps)
+
+    def _ramps(self, count: int) -> Floats:
+        """The value itself, then ramps from 0 to 1 between its quantiles."""
+        knots = self.distinct[self.quantiles(np.linspace(0.005, 0.995, count + 1))]
+        if len(knots) < 2:
+            knots = self.distinct[[0, -1]]
+        low, span = knots[0], knots[-1] - knots[0]
+        values = (
+            np.where(np.isnan(self.values), self.typical, self.values) if self.gaps else self.values
+        )
+        with np.errstate(over="ignore"):
+            places = ((values - low) / span).clip(-0.25, 1.25).astype(np.float32)
+        trend = places - places.mean()
+        # This is 2 for any flag, however rare, so a skewed column has no way round the prior.
+        trend *= np.abs(trend).mean() / (trend @ trend / len(trend) + 1e-30)
+        if len(knots) == 2:
+            return trend[None]
+        edges = ((knots - low) / span).astype(np.float32)[:, None]
+        ramps = ((places - edges[:-1]) / (np.diff(edges, axis=0) + 1e-30)).clip(0, 1)
+        return np.vstack([trend, ramps * (2 / math.sqrt(len(ramps)))])

@@ -19,7 +19,7 @@ _TOTAL = re.compile(
 )
 
 
-class Block(NamedTuple):
+class Chunk(NamedTuple):
     """Rows in standard CSV, the line that each came from, and what was noticed on which lines."""
 
     data: bytes
@@ -27,7 +27,7 @@ class Block(NamedTuple):
     remarks: dict[str, list[int]]
 
 
-def blocks(name: str, layout: Layout, chunks: Iterable[tuple[bytes, bool]]) -> Iterator[Block]:
+def blocks(name: str, layout: Layout, chunks: Iterable[tuple[bytes, bool]]) -> Iterator[Chunk]:
     """Yield the rows that each piece of text completes."""
     pending, line = b"", 1
     for chunk, last in chunks:
@@ -62,7 +62,7 @@ def blocks(name: str, layout: Layout, chunks: Iterable[tuple[bytes, bool]]) -> I
             yield block
 
 
-def _block(name: str, layout: Layout, data: bytes, line: int, last: bool) -> tuple[Block, int, int]:
+def _block(name: str, layout: Layout, data: bytes, line: int, last: bool) -> tuple[Chunk, int, int]:
     """Return the first whole rows of some lines, and the bytes and lines that they took."""
     plain = layout.width == len(layout.names) or _ends_empty(data, layout)
     found = regular_rows(data, layout.separator, layout.width, layout.header) if plain else None
@@ -70,7 +70,7 @@ def _block(name: str, layout: Layout, data: bytes, line: int, last: bool) -> tup
         size, lines = found
         count = int(lines[-1])
         run = range(line, line + count) if count == len(lines) - 1 else (lines[:-1] + line).tolist()
-        return Block(data[:size], run, {}), size, count
+        return Chunk(data[:size], run, {}), size, count
     rows: list[str] = []
     numbers: list[int] = []
     remarks: dict[str, list[int]] = {}
@@ -86,7 +86,7 @@ def _block(name: str, layout: Layout, data: bytes, line: int, last: bool) -> tup
             remarks.setdefault(remark, []).append(line + record.line)
         rows.append(_standard(name, record, line + record.line, layout))
         numbers.append(line + record.line)
-    block = Block("".join(rows).encode(), numbers, remarks)
+    block = Chunk("".join(rows).encode(), numbers, remarks)
     return block, len(text[:size].encode()), text.count("\n", 0, size)
 
 

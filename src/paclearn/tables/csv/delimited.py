@@ -16,7 +16,7 @@ from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.progress import track
 from paclearn.tables.column import Column
-from paclearn.tables.csv.blocks import Block, blocks
+from paclearn.tables.csv.blocks import Chunk, blocks
 from paclearn.tables.csv.layout import SAMPLE_ROWS, Layout, find_layout
 from paclearn.tables.csv.totals import may_hold_totals, without_subtotals
 from paclearn.tables.habits import COMMA, POINT, Habits
@@ -111,9 +111,9 @@ class Delimited:
     def _without_totals(self, table: Table) -> Table:
         return table if self._source.every_row else without_subtotals(table, self._habits)
 
-    def _frames(self) -> Iterator[tuple[Block, pl.DataFrame]]:
+    def _frames(self) -> Iterator[tuple[Chunk, pl.DataFrame]]:
         """Parse blocks in other threads while the next is being read and checked."""
-        waiting: deque[tuple[Block, Future[pl.DataFrame]]] = deque()
+        waiting: deque[tuple[Chunk, Future[pl.DataFrame]]] = deque()
         with ThreadPoolExecutor(2) as threads:
             for block in self._blocks:
                 waiting.append((block, threads.submit(self._parsed, block.data)))

@@ -8,7 +8,7 @@ import polars as pl
 
 from paclearn.arrays import Floats, Ints
 from paclearn.features.encoder import Inputs
-from paclearn.learners.linear.descent import minimise
+from paclearn.learners.descent import minimise
 from paclearn.learners.linear.design import design_matrix, linear_terms
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.learner import Fit

@@ -20,11 +20,12 @@ from paclearn.model.model import Model
 from paclearn.model.unit import Unit
 from paclearn.options import flag
 from paclearn.pipeline.batch import certified_model, labelled_rows
+from paclearn.pipeline.calibration import ROWS_BEYOND
 from paclearn.pipeline.classes import class_labels, majority_remark
 from paclearn.pipeline.roles import encoding_for, input_columns
 from paclearn.tables import Labels, Table, read
 from paclearn.verbs.learn.all_rows import KNOWN_CLASSES, all_rows
-from paclearn.verbs.learn.choosing import named_learner
+from paclearn.verbs.learn.choosing import named_learner, settings_of
 from paclearn.verbs.learn.course import with_course_remarks
 from paclearn.verbs.learn.goal import asks_for_a_claim, classifier_goal, own_baseline
 from paclearn.verbs.learn.options import LearnOptions
@@ -34,6 +35,9 @@ from paclearn.wording import listed, quoted
 _READ_TEXT = ("auto", "pla", "pocket", "linear")
 _GRADED = ("auto", "scorecard", "linear")
 _POOL_IS_CLEAN = 0.9
+_NEED_HELD_OUT_ROWS = ("max_error", "max_fdr", "by", "abstain", "coverage")
+_FEWEST_TO_SPARE = 200
+_UNEVEN = 0.4
 _NOT_WITH_ALL_ROWS = {
     "certifies from the training rows, and needs no others": ("test", "time"),
     "counts independent rows, not groups": ("group",),
@@ -70,7 +74,7 @@ def classifier_model(
         )
     few = len(labelled) < FEW_ROWS
     on_all_rows = _on_all_rows(request, few, texts if request.learner in _READ_TEXT else [])
-    learner = named_learner(request)
+    learner = named_learner(request, settings_of(request, table, columns))
     if isinstance(learner, AutoLearner):
         learner = replace(learner, textbook=few or on_all_rows)
     encode = encoding_for(table, request)
@@ -105,8 +109,8 @@ def classifier_model(
         task = replace(task, learner=Graded(task.learner, request.points_to_odds))
     if request.time is not None and request.limits_a_rate:
         task = replace(task, learner=Sparing(task.learner))
-    if request.learner in _GRADED and not asks_for_a_claim(request):
-        task = replace(task, lone=partial(_has_rare_class, labels, target))
+    if request.learner in _GRADED:
+        task = replace(task, splitting=partial(_splitting, request, labels, target))
     return with_course_remarks(certified_model("learn", task, table, request), request)
 
 
@@ -157,6 +161,18 @@ def _labels_like(labels: Labels, target: str, table: Table) -> Labels:
     return replace(Labels.of(table, target, labels.names), costs=labels.costs)
 
 
-def _has_rare_class(labels: Labels, target: str, training: Table) -> bool:
-    """Then the bands lead, and rivals would widen them to lower an error that says little."""
-    return is_rare(_labels_like(labels, target, training))
+def _splitting(
+    request: LearnOptions, labels: Labels, target: str, half: Table
+) -> tuple[float, int]:
+    """The share of the rows to train on, and the most splits, judging by one half of them."""
+    seen = _labels_like(labels, target, half)
+    # Where the bands lead, rivals would widen them to lower an error that says little.
+    splits = 1 if is_rare(seen) and not asks_for_a_claim(request) else 2
+    if len(seen.names) != 2 or any(getattr(request, name) for name in _NEED_HELD_OUT_ROWS):
+        return 0.5, splits
+    limits = zip((request.max_fpr, request.max_fnr), 2 * seen.counts + 1, strict=True)
+    if held_out := [ROWS_BEYOND / limit / rows for limit, rows in limits if limit]:
+        return 1 - max(*held_out, 0.25), splits
+    # A card learns from the rows of its rarer class, and so gains most where those are few.
+    uneven = len(seen) >= _FEWEST_TO_SPARE and seen.counts.min() < _UNEVEN * len(seen)
+    return 2 / 3 if uneven else 0.5, splits

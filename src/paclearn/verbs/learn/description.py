@@ -196,6 +196,10 @@ class Message:
         elif isinstance(condition, Blank) and _only(condition, "feature", "negated"):
             self.pay(3 / 4 * _BLANK / 2)
             self.feature(condition.feature)
+        elif isinstance(condition, Between) and condition.or_blank:
+            self.pay(1 / 64)
+            self._said.append("or blank")
+            self.condition(msgspec.structs.replace(condition, or_blank=False))
         elif isinstance(condition, Between) and (odds := _range_odds(condition)):
             self.pay(3 / 4 * odds)
             self.feature(condition.feature)
@@ -203,7 +207,7 @@ class Message:
                 if cut is not None and not isinstance(condition.feature, Bit):
                     self.cut(condition.feature, cut)
         else:
-            self.pay(1 / 32)
+            self.pay(1 / 64)
             self.spelled(condition)
 
     def cut(self, feature: Feature, cut: float) -> None:

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeAlias
 
 from paclearn.errors import InputError
-from paclearn.options import BatchOptions, Count, Level, RequirementOptions, Target
+from paclearn.options import BatchOptions, Count, Level, Names, RequirementOptions, Target
 
 LearnerName: TypeAlias = Literal[
     "auto", "scorecard", "linear", "pla", "pocket", "threshold", "interval", "conjunction", "rules"
@@ -25,7 +25,15 @@ class LearnOptions(RequirementOptions, BatchOptions):
     learner
         The kind of model.
     max_terms
-        The most lines in the model; 30 by default.
+        The most lines that earn points; by default, a card fits a page.
+    max_columns
+        The most columns in a card.
+    max_conditions
+        The most conditions in a line: 1, 2 or 3. By default, up to three lines have two.
+    rising
+        A column with which the amount, or the chance of the positive class, never falls.
+    falling
+        A column with which it never rises.
     transform
         Another view of the columns: bits, poly2 or image:HxW.
     weight
@@ -50,6 +58,10 @@ class LearnOptions(RequirementOptions, BatchOptions):
     task: Literal["classification", "regression"] | None = None
     learner: LearnerName = "auto"
     max_terms: Count | None = None
+    max_columns: Count | None = None
+    max_conditions: Count | None = None
+    rising: Names = None
+    falling: Names = None
     transform: str | None = None
     weight: str | None = None
     all_rows: bool | None = None

@@ -10,14 +10,16 @@ from paclearn.errors import InputError
 from paclearn.features.scaling import about
 from paclearn.holdout.sample import Sample
 from paclearn.holdout.task import Task
-from paclearn.learners.regression import RegressionLearner
+from paclearn.learners.regression import RegressionLearner, shortest_range
 from paclearn.pipeline.calibration import CalibrateAndRemark, calibrated_task
 from paclearn.pipeline.region_losses import Coverage
 from paclearn.pipeline.roles import input_columns
 from paclearn.points.intervals import Intervals
 from paclearn.tables import Table
+from paclearn.verbs.learn.choosing import settings_of
 from paclearn.verbs.learn.options import LearnOptions
 from paclearn.verbs.learn.targets import recoding
+from paclearn.wording import number
 
 _DEFAULT_COVERAGE = 0.9
 
@@ -34,12 +36,13 @@ def regression_task(
     aim = CalibrateAndRemark.at(
         Coverage(target), request.coverage, _DEFAULT_COVERAGE, partial(_widths, target)
     )
+    columns = input_columns(table, request, target)
     task = calibrated_task(
         "regression",
         request,
         table,
-        input_columns(table, request, target),
-        RegressionLearner(aim.limit, request.max_terms),
+        columns,
+        RegressionLearner(coverage=aim.limit, **settings_of(request, table, columns)),
         aim,
         targets=partial(Table.numbers, name=target),
         target=target,
@@ -50,13 +53,24 @@ def regression_task(
 
 
 def _widths(target: str, intervals: Intervals, sample: Sample) -> tuple[str, ...]:
-    """Set the mean width beside that of the shortest fixed range that holds as many rows."""
-    ends, truth = intervals.predict(sample.held_out), np.sort(sample.held_out.numbers(target))
+    """Compare the widths with the shortest fixed range, and the misses with a constant's."""
+    ends, truth = intervals.predict(sample.held_out), sample.held_out.numbers(target)
     width = float(np.mean(ends["upper"] - ends["lower"]))
     held = max(int(Coverage(target).values(intervals, sample.held_out).sum()), 1)
-    plain = float(np.min(truth[held - 1 :] - truth[: len(truth) - held + 1]))
-    own, fixed = (about(value, value / 10) for value in (width, plain))
+    low, high = shortest_range(truth, held)
+    own, fixed = (about(value, value / 10) for value in (width, high - low))
     remark = f"Intervals are {own} wide on average; with no model, one as safe is {fixed} wide."
-    if width >= plain:
-        return remark, "So the model adds nothing: look for more telling columns, or more rows."
+    top = np.abs(truth).max() or 1
+    truth, misses = truth / top, (truth - ends["prediction"]) / top
+    gains = (
+        np.abs(truth - np.median(truth)) - np.abs(misses),
+        (truth - truth.mean()) ** 2 - misses**2,
+    )
+    if not any(one.mean() > one.std() / np.sqrt(len(one)) for one in gains):
+        return (
+            remark,
+            "It is no better than a constant: look for more telling columns, or more rows.",
+        )
+    if high == low:
+        return remark, f"Nearly every row is {number(low)}; to bound the rest, raise --coverage."
     return (remark,)

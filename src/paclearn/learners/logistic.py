@@ -1,0 +1,137 @@
+"""Ridge regression of classes or amounts, on a dense design with one row for each term."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from paclearn.arrays import Floats, Ints
+from paclearn.learners.descent import minimise
+
+_HESSIAN_ROWS = 6000
+_LARGEST = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What to fit: ``y`` has one row, or with more than two classes one for each.
+
+    Under the "logit" link, ``y`` holds chances. "identity" is least squares, and "log" is
+    Poisson's regression, which suits any amounts from 0 up.
+    """
+
+    y: Floats
+    weights: Floats
+    link: Literal["logit", "identity", "log"]
+
+    def take(self, rows: Ints | slice) -> Self:
+        """The outcome of some rows."""
+        return replace(self, y=self.y[:, rows], weights=self.weights[rows])
+
+    def constant(self) -> Floats:
+        """The scores of the best model that reads no column."""
+        total = self.weights.sum()
+        if self.link == "identity":
+            return np.asarray(self.y @ self.weights / total)
+        means = (self.y @ self.weights + 0.1) / (total + 0.2)
+        return np.asarray(np.log(means / (1 - means) if self._is_binary else means))
+
+    @property
+    def _is_binary(self) -> bool:
+        return self.link == "logit" and len(self.y) == 1
+
+    def evaluate(self, scores: Floats) -> tuple[Floats, float]:
+        """What these scores expect of ``y``, and their deviance."""
+        if self.link == "identity":
+            means, each = scores, (self.y - scores) ** 2 / 2
+        elif self.link == "log":
+            means = np.exp(np.minimum(scores, _LARGEST))
+            each = means - self.y * (1 + scores - np.log(self.y + 1e-30))
+        elif self._is_binary:
+            odds = np.exp(-np.minimum(np.abs(scores), _LARGEST))
+            means = 0.5 + np.copysign(1 / (1 + odds) - 0.5, scores)
+            each = np.maximum(scores, 0) - self.y * scores + np.log1p(odds)
+        else:
+            scores = scores - scores.max(axis=0)
+            odds = np.exp(np.maximum(scores, -_LARGEST))
+            total = odds.sum(axis=0, keepdims=True)
+            means, each = odds / total, np.log(total) - (self.y * scores).sum(axis=0)
+        return means, 2 * float((each * self.weights).sum(dtype=np.float64))
+
+    def residuals(self, means: Floats) -> Floats:
+        """Minus half the deviance's slope in each score."""
+        return np.asarray((self.y - means) * self.weights)
+
+    def curvatures(self, means: Floats) -> Floats:
+        """Half the deviance's second derivative in each score."""
+        if self.link == "identity":
+            return self.weights[None]
+        return np.asarray(
+            (means * (1 - means) + 1e-7 if self.link == "logit" else means) * self.weights
+        )
+
+    def mistakes(self, scores: Floats) -> Floats:
+        """Each row's error: 0 or 1 for a class, and the square of the miss for an amount."""
+        if self.link != "logit":
+            return np.asarray((self.evaluate(scores)[0] - self.y)[0] ** 2)
+        if self._is_binary:
+            return np.asarray((scores[0] > 0) != (self.y[0] > 0.5), dtype=float)
+        return np.asarray(scores.argmax(axis=0) != self.y.argmax(axis=0), dtype=float)
+
+
+def thinned(mass: Floats, most: int) -> tuple[Ints | slice, Floats]:
+    """Up to so many of the shuffled rows, picked by their mass, and how many each stands for."""
+    if len(mass) <= most:
+        return slice(None), np.ones_like(mass)
+    chances = np.minimum(mass * (most / (mass.sum() + 1e-30)), 1)
+    rows = np.flatnonzero(np.diff(chances.cumsum(dtype=np.float64).round(), prepend=0))
+    return rows, 1 / chances[rows]
+
+
+def hessians(design: Floats, curvatures: Floats) -> Floats:
+    """For each class, the sums of products of terms. They guide steps, so a sample serves."""
+    grams = np.empty((len(curvatures), len(design), len(design)))
+    most = max(_HESSIAN_ROWS // len(curvatures), _HESSIAN_ROWS // 10)
+    for gram, mass in zip(grams, curvatures, strict=True):
+        rows, counts = thinned(mass, most)
+        weighted = design[:, rows] * np.sqrt(mass[rows] * counts)
+        gram[:] = weighted @ weighted.T
+    return grams
+
+
+def covariances(grams: Floats, variances: Floats, precision: float = 1e-5) -> Floats:
+    """Invert Hessians under a prior. ``precision`` is how far rounding may have moved them."""
+    terms, whole = np.arange(grams.shape[1]), grams.copy()
+    whole[:, terms, terms] += precision * whole[:, terms, terms] + 1 / variances
+    return np.linalg.inv(whole)
+
+
+def solve(
+    design: Floats, outcome: Outcome, variances: Floats, beta: Floats, inverse: Floats, steps: int
+) -> Floats:
+    """Improve coefficients whose prior has these variances, given a guess at their covariances."""
+
+    def objective(beta: Floats) -> tuple[float, Floats]:
+        means, deviance = outcome.evaluate(beta.astype(design.dtype) @ design)
+        pull = beta / variances
+        return (deviance + np.vdot(beta, pull)) / 2, pull - outcome.residuals(means) @ design.T
+
+    def precondition(slope: Floats) -> Floats:
+        return np.asarray((inverse @ slope[:, :, None])[:, :, 0])
+
+    tolerance = 1e-5 if design.dtype == np.float32 else 1e-6
+    return minimise(objective, beta, precondition, steps=steps, tolerance=tolerance)
+
+
+def pin(beta: Floats, inverse: Floats, terms: Ints, values: Floats | float = 0.0) -> None:
+    """Fix some coefficients in place, and move the others to make up for it."""
+    pulls = np.linalg.inv(inverse[:, terms[:, None], terms]) @ inverse[:, terms]
+    beta -= ((beta[:, terms] - values)[:, None] @ pulls)[:, 0]
+    inverse -= inverse[:, :, terms] @ pulls
+    beta[:, terms] = values
+
+
+def worth(beta: Floats, inverse: Floats, terms: Ints) -> float:
+    """The rise in deviance from doing without some terms."""
+    part = beta[:, terms, None]
+    return float((part * np.linalg.solve(inverse[:, terms[:, None], terms], part)).sum())
