@@ -87,6 +87,7 @@ GERMAN = ["1.318", "5.473,5", "8.884"]
         (["0", "1"], ["TRUE", "no"], [1, 0]),
         (ISO, ["22-02-28", "21-07-12"], ["2022-02-28", "2021-07-12"]),
         (ISO, ["28/02/22", "13/02/22"], ["2022-02-28", "2022-02-13"]),
+        (ISO, ["44562"], ["2022-01-01"]),
         (BRITISH, ["01/09/2021", "21/02/22"], ["2021-09-01", "2022-02-21"]),
         (days(date(1930, 1, 1), 60, 365), ["25/03/45", "14/07/88"], ["1945-03-25", "1988-07-14"]),
         (["yes", "no"], ["Yes", "N", "TRUE", "0", "maybe"], ["yes", "no", "yes", "no", "maybe"]),
@@ -119,6 +120,18 @@ def test_later_cells_are_read_as_in_training(training, cells, values):
 def test_what_may_mean_something_else_stops(training, cells, message):
     with pytest.raises(InputError, match=message):
         later(training, *cells)
+
+
+def test_a_file_from_another_locale_is_read_or_stopped():
+    encoder = encoder_of("8000.5", "85000")
+    assert encoder.read(read(io.StringIO("x;z\n39.025;10,5\n"))).numbers("x").tolist() == [39025]
+    for text in ("x;z\n39.025;10\n", "x\tz\n39.025\t10,5\n"):
+        with pytest.raises(InputError, match="decimal mark"):
+            encoder.read(read(io.StringIO(text))).numbers("x")
+    assert (
+        encoder_of("2,060", "5,88").read(read(io.StringIO('x,z\n"1,250",0.5\n'))).numbers("x")
+        == 1.25
+    )
 
 
 def test_another_column_does_not_turn_a_date():
@@ -247,7 +260,7 @@ def test_a_style_holds_no_single_value_and_survives_saving(tmp_path):
     assert msgspec.structs.asdict(style).items() >= {"unit": "€", "low": 0, "high": 1200}.items()
 
 
-@pytest.mark.parametrize("text", ["x,n\n0.9,1\n,\n0.1,2\nTotal,3\n", "x\n0.9\n\n0.1\n0.2\n\n"])
+@pytest.mark.parametrize("text", ["x,n\n0.9,1\n,\n0.1,2\nTotal,3\n,\n", "x\n0.9\n\n0.1\n0.2\n\n"])
 def test_each_input_row_gets_an_answer(text):
     model = paclearn.learn({"n": DRAWS, "y": DRAWS > 0.5}, "y") if "n" in text else model_of(DRAWS)
     text = text.replace("0.9,", "a,").replace("0.1,", "b,")

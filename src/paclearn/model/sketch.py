@@ -8,7 +8,7 @@ import polars as pl
 
 from paclearn.arrays import Array, Bools, Ints
 from paclearn.tables import Table
-from paclearn.tables.column import hash_categories
+from paclearn.tables.hashing import hash_categories
 
 _MOST_ROWS = 8192
 _BITS_PER_ROW = 16

@@ -117,16 +117,24 @@ def bare_amounts(values: Floats, style: Style) -> Floats:
 def _as_in_training(
     readings: Readings, habits: Habits, style: Style, name: str, usual: int | None
 ) -> Floats:
-    """An open cell follows the style, unless its size or the column's other cells speak against."""
+    """An open cell follows the style, unless its size or the rest of the file speaks against."""
+    if not readings.open.any():
+        return readings.chosen(None)
     fits = [style.fits(values) for values in readings]
+    shown = habits.settle(number_readings, name, readings, usual if style.mark is None else None)
     if style.mark is None:
-        values = readings.chosen(habits.settle(number_readings, name, readings, usual))
-        return np.where(readings.open & (fits[0] != fits[1]), np.where(fits[0], *readings), values)
+        sized = readings.open & (fits[0] != fits[1])
+        return np.where(sized, np.where(fits[0], *readings), readings.chosen(shown))
     mark = MARKS.index(style.mark)
-    signs = habits.shown(number_readings, name, readings)
-    only_other = fits[1 - mark] & ~fits[mark]
-    if signs == {1 - mark}:
-        either = np.where(only_other, readings[1 - mark], np.nan)
+    own, other = fits[mark], fits[1 - mark]
+    # Semicolons show in every row, and go with decimal commas.
+    foreign = mark == POINT and habits.separator == ";"
+    if shown == mark:
+        keeps, turns = np.ones_like(own), np.zeros_like(own)
+    elif shown is None:
+        keeps, turns = ~other | (own & (not foreign)), np.zeros_like(own)
     else:
-        either = np.where(only_other & (mark not in signs), np.nan, readings[mark])
+        keeps = own & ~other & (not habits.seen(number_readings, name))
+        turns = other & (~own | foreign)
+    either = np.select([keeps, turns], [readings[mark], readings[1 - mark]], np.nan)
     return np.where(readings.open, either, np.fmax(*readings))

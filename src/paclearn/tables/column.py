@@ -11,37 +11,23 @@ from msgspec.structs import replace
 from paclearn.arrays import Bools, Floats, Ints
 from paclearn.tables.amounts import MARKS, TRUTHS, bare_amounts, read_amounts
 from paclearn.tables.dates import MICROSECONDS_A_DAY, looks_dated, read_dates
-from paclearn.tables.formulas import restored
 from paclearn.tables.habits import Habits
-from paclearn.tables.hashing import hash_numbers, hash_texts
+from paclearn.tables.hashing import hash_categories, hash_numbers, hash_texts
 from paclearn.tables.numerals import (
     are_missing,
     is_missing,
     looks_measured,
     looks_numeric,
     number_readings,
-    numerals,
     plain_numbers,
 )
-from paclearn.tables.spellings import category_key, matched
+from paclearn.tables.spellings import category_key, level_codes, matched, merged, tidied
 from paclearn.tables.style import NO_ROWS, Kind, Parsed, Style, round_limits
-from paclearn.tables.units import CLOCK, currency, is_known
+from paclearn.tables.units import currency, is_known
 
 _FEW_VALUES = 6
 _MANY_SLIPS = 10
 _LETTERED = r"^(?:[\w./ ]*[A-Za-z][\w./ -]*\d{3}\w*|\d{3,}[A-Za-z]\w*)$"
-_STRAY = {
-    "number": "is not a number. Correct it or empty it",
-    "date": "is not a date. Write it like 2024-01-31 or empty it",
-}
-_AMBIGUOUS = {
-    "number": "could have a decimal mark or a thousands separator, and the other cells do not "
-    "settle which. Save the numbers without thousands separators, with a decimal point",
-    "date": "could have the day or the month first, or another year, and the other dates do not "
-    "settle which. Save the dates like 2024-01-31",
-    "%": "could be a percentage or a fraction, and the model learnt from cells like 12%. "
-    "Write the column with the % sign",
-}
 
 
 class Column:
@@ -99,7 +85,7 @@ class Column:
 
     @cached_property
     def texts(self) -> pl.Series:
-        return _tidied(self.cells).rechunk()
+        return tidied(self.cells).rechunk()
 
     @property
     def parsed(self) -> Parsed:
@@ -163,22 +149,6 @@ class Column:
         varied = habit and len(np.unique(values)) > 50 and not self._holds_codes()
         return strays if varied or self.is_measured else NO_ROWS
 
-    def fault(self, row: int, kind: Kind) -> str:
-        """Say why a cell gave no value, and what to do."""
-        _, style, _, ambiguous = self.numbers if kind == "number" else self.days
-        if row in ambiguous and style.unit != CLOCK:
-            bare = (style.unit == "%" or style.fractions) and "%" not in self.texts[row]
-            return _AMBIGUOUS["%" if bare else kind]
-        found = numerals(self.texts[row : row + 1])
-        if kind == "date" or self.given is None or np.isnan(found.readings).all():
-            return _STRAY[kind]
-        unit = found.units[found.codes[0]]
-        return (
-            f"is {f'in {unit}' if unit else 'a bare number'}, and the model learnt from "
-            f"{f'amounts in {style.unit}' if style.unit else 'numbers with no unit'}. "
-            "Convert the column, or learn again from rows like these"
-        )
-
     @cached_property
     def _strict_numbers(self) -> Parsed:
         given = self.given if self.given and self.given.kind == "number" else None
@@ -196,11 +166,7 @@ class Column:
                 np.where(strays, np.nan, values), style, *map(np.flatnonzero, (strays, unsure))
             )
         codes, texts, counts = self._distinct
-        if (
-            len(texts) < 20
-            and len(texts)
-            and all(text.lower() in TRUTHS or is_missing(text) for text in texts)
-        ):
+        if 0 < len(texts) < 20 and all(one.lower() in TRUTHS or is_missing(one) for one in texts):
             values = texts.str.to_lowercase().replace_strict(TRUTHS, default=None).to_numpy()
             return Parsed(np.append(values, np.nan)[codes], given or Style("", "number"))
         return self._parsed(*read_amounts(texts, counts, self._habits, given))
@@ -222,17 +188,14 @@ class Column:
     def _distinct(self) -> tuple[Ints, pl.Series, Ints]:
         """Each row's index into the texts that need reading; those; and the rows of each."""
         if self._varied:
-            return (
-                np.arange(len(self.texts)),
-                self.texts.fill_null(""),
-                np.ones(len(self.texts), int),
-            )
+            rows = np.arange(len(self.texts))
+            return rows, self.texts.fill_null(""), np.ones_like(rows)
         return self._repeated
 
     @cached_property
     def _repeated(self) -> tuple[Ints, pl.Series, Ints]:
         distinct = self.texts.drop_nulls().unique(maintain_order=True)
-        codes = _codes(self.texts, distinct)
+        codes = level_codes(self.texts, distinct)
         return codes, distinct, np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
 
     def _parsed(self, values: Floats, blank: Bools, ambiguous: Bools, style: Style) -> Parsed:
@@ -330,19 +293,19 @@ class Column:
         if cells.dtype.is_numeric():
             distinct = cells.drop_nulls().unique()
             codes = cells.replace_strict(distinct, np.arange(len(distinct)), default=-1).to_numpy()
-            return _merged(codes, distinct.cast(pl.String).to_list())
+            return merged(codes, distinct.cast(pl.String).to_list())
         texts = cells if cells.dtype == pl.String else self.texts
         distinct = texts.drop_nulls().unique().sort()
-        codes, tidy = _codes(texts, distinct), _tidied(distinct) if texts is cells else distinct
+        codes, tidy = level_codes(texts, distinct), tidied(distinct) if texts is cells else distinct
         if tidy.equals(distinct):
             return codes, tuple(distinct.to_list())
-        return _merged(codes, tidy.to_list())
+        return merged(codes, tidy.to_list())
 
     @cached_property
     def categories(self) -> tuple[Ints, tuple[str, ...]]:
         codes, spellings = self.spellings
         keys = list(map(category_key, spellings))
-        return (codes, spellings) if tuple(keys) == spellings else _merged(codes, keys)
+        return (codes, spellings) if tuple(keys) == spellings else merged(codes, keys)
 
     def hashes(self, rows: Ints | None) -> Ints:
         """Hash the value of each cell in some rows, or in all.
@@ -396,42 +359,4 @@ class _Restyled(Column):
         if self._known is None or self.given is None:
             return codes, levels
         keys = matched(levels, self._known, self.given.had_blanks)
-        return (codes, levels) if tuple(keys) == levels else _merged(codes, keys)
-
-
-def hash_categories(texts: pl.Series) -> Ints:
-    """Hash so that cells with the same `category_key` agree."""
-    texts = texts.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
-    truths = texts.str.contains("^(?i-u:true|false)$")
-    if truths.any():
-        texts = texts.str.to_lowercase().zip_with(truths.fill_null(False), texts)
-    # Numbers hash as numbers, since another file's column may hold nothing else.
-    numbers = texts.cast(pl.Float64, strict=False).to_numpy()
-    numeric = (np.abs(numbers) < 2**53) | texts.is_null().to_numpy()
-    return np.where(numeric, hash_numbers(numbers), hash_texts(texts.fill_null("")))
-
-
-def _tidied(cells: pl.Series) -> pl.Series:
-    if cells.dtype == pl.Boolean:
-        return cells.cast(pl.String).str.to_titlecase()
-    if cells.dtype == pl.Float32:
-        cells = cells.cast(pl.String).cast(pl.Float64)
-    if cells.dtype != pl.String:
-        return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
-    if not cells.str.contains(r"^[\s\x00']|[\s\x00]$|^$").any():
-        return cells
-    return (
-        restored(cells.str.strip_chars()).str.strip_chars("\0").str.strip_chars().replace("", None)
-    )
-
-
-def _codes(texts: pl.Series, distinct: pl.Series) -> Ints:
-    codes = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
-    return (codes.fill_null(-1) if codes.null_count() else codes).to_numpy()
-
-
-def _merged(codes: Ints, keys: Sequence[str | None]) -> tuple[Ints, tuple[str, ...]]:
-    """Recode so that equal keys share a code, in sorted order."""
-    index = {key: code for code, key in enumerate(sorted(set(filter(None, keys))))}
-    places = [index.get(key or "", -1) for key in keys]
-    return np.array([*places, -1], dtype=np.int32)[codes], tuple(index)
+        return (codes, levels) if tuple(keys) == levels else merged(codes, keys)

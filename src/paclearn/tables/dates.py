@@ -41,6 +41,7 @@ _DATE = (
 )
 _LOOKS_DATED = re.compile(_DATE)
 _FIRST_YEAR = 1950
+_SPREADSHEET_1970 = 25_569
 _CENTURY = 36_524
 _ORDERS: tuple[Literal["dmy", "mdy"], ...] = ("dmy", "mdy")
 
@@ -61,7 +62,10 @@ def read_dates(
     """Give each cell's days, the ambiguous cells, and the style: the one given, or the file's."""
     parts = _Parts(texts)
     if style is not None and style.unit is not None:
-        return *_as_in_training(parts, habits, style), style
+        values, ambiguous = _as_in_training(parts, habits, style)
+        # A spreadsheet's count of days is a date if it falls among the training dates.
+        serials = _numbers(texts.str.extract(r"^([1-9]\d{4}(?:\.\d+)?)$")) - _SPREADSHEET_1970
+        return np.where(style.fits(serials), serials, values), ambiguous, style
     turned = style is None and parts.year_comes_first()
     years = (parts.a if turned else parts.c)[parts.short]
     first_year = _FIRST_YEAR if style else _first_year(years)

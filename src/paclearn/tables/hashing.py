@@ -44,3 +44,15 @@ def hash_texts(texts: pl.Series) -> Ints:
         places = (np.arange(len(words)) - np.repeat(starts, counts)).view(np.uint64)
         hashes[start : start + _SLICE] = np.add.reduceat(_mixed(words ^ _mixed(places)), starts)
     return hashes
+
+
+def hash_categories(texts: pl.Series) -> Ints:
+    """Hash so that cells with the same `category_key` agree."""
+    texts = texts.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    truths = texts.str.contains("^(?i-u:true|false)$")
+    if truths.any():
+        texts = texts.str.to_lowercase().zip_with(truths.fill_null(False), texts)
+    # Numbers hash as numbers, since another file's column may hold nothing else.
+    numbers = texts.cast(pl.Float64, strict=False).to_numpy()
+    numeric = (np.abs(numbers) < 2**53) | texts.is_null().to_numpy()
+    return np.where(numeric, hash_numbers(numbers), hash_texts(texts.fill_null("")))

@@ -4,6 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+import polars as pl
+
+from paclearn.arrays import Ints
+from paclearn.tables.formulas import restored
 from paclearn.tables.numerals import is_missing
 
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]*0")
@@ -49,3 +54,31 @@ def matched(levels: Iterable[str], known: Sequence[str], blanks: bool) -> list[s
         return meaning or (None if blanks and is_missing(level) else level)
 
     return list(map(match, levels))
+
+
+def tidied(cells: pl.Series) -> pl.Series:
+    """Cells as text with no outer spaces, and null where empty."""
+    if cells.dtype == pl.Boolean:
+        return cells.cast(pl.String).str.to_titlecase()
+    if cells.dtype == pl.Float32:
+        cells = cells.cast(pl.String).cast(pl.Float64)
+    if cells.dtype != pl.String:
+        return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
+    if not cells.str.contains(r"^[\s\x00']|[\s\x00]$|^$").any():
+        return cells
+    return (
+        restored(cells.str.strip_chars()).str.strip_chars("\0").str.strip_chars().replace("", None)
+    )
+
+
+def level_codes(texts: pl.Series, distinct: pl.Series) -> Ints:
+    """Each text's place among the distinct ones, or -1 for a null."""
+    codes = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
+    return (codes.fill_null(-1) if codes.null_count() else codes).to_numpy()
+
+
+def merged(codes: Ints, keys: Sequence[str | None]) -> tuple[Ints, tuple[str, ...]]:
+    """Recode so that equal keys share a code, in sorted order."""
+    index = {key: code for code, key in enumerate(sorted(set(filter(None, keys))))}
+    places = [index.get(key or "", -1) for key in keys]
+    return np.array([*places, -1], dtype=np.int32)[codes], tuple(index)

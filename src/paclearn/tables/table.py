@@ -17,10 +17,25 @@ from paclearn.errors import InputError, suggestion
 from paclearn.tables.column import Column
 from paclearn.tables.dates import NO_DATES
 from paclearn.tables.limits import check_width, excerpt
+from paclearn.tables.numerals import numerals
 from paclearn.tables.process import check_not_forked
 from paclearn.tables.series import is_categorical, series_of
 from paclearn.tables.style import Kind, Parsed, Style
+from paclearn.tables.units import CLOCK
 from paclearn.wording import counted, quoted
+
+_STRAY = {
+    "number": "is not a number. Correct it or empty it",
+    "date": "is not a date. Write it like 2024-01-31 or empty it",
+}
+_AMBIGUOUS = {
+    "number": "could have a decimal mark or a thousands separator, and the other cells do not "
+    "settle which. Save the numbers without thousands separators, with a decimal point",
+    "date": "could have the day or the month first, or another year, and the other dates do not "
+    "settle which. Save the dates like 2024-01-31",
+    "%": "could be a percentage or a fraction, and the model learnt from cells like 12%. "
+    "Write the column with the % sign",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +179,7 @@ class Table:
             others = f" ({len(parsed.strays):,} such cells in all)" * (len(parsed.strays) > 1)
             raise InputError(
                 f"{self.name}, {self._place(row)}: {excerpt(column.texts[row])} in column "
-                f"{quoted(name)} {column.fault(row, kind)}{others}."
+                f"{quoted(name)} {_fault(column, parsed, row)}{others}."
             )
         return parsed
 
@@ -240,6 +255,23 @@ class Table:
     def joined(self, other: "Table") -> "Table":
         """Two whole tables of equal height, side by side."""
         return replace(self, columns={**self.columns, **other.columns})
+
+
+def _fault(column: Column, parsed: Parsed, row: int) -> str:
+    """Say why a cell gave no value, and what to do."""
+    style = parsed.style
+    if row in parsed.ambiguous and style.unit != CLOCK:
+        bare = (style.unit == "%" or style.fractions) and "%" not in column.texts[row]
+        return _AMBIGUOUS["%" if bare else style.kind]
+    found = numerals(column.texts[row : row + 1])
+    if style.kind == "date" or column.given is None or np.isnan(found.readings).all():
+        return _STRAY[style.kind]
+    unit = found.units[found.codes[0]]
+    return (
+        f"is {f'in {unit}' if unit else 'a bare number'}, and the model learnt from "
+        f"{f'amounts in {style.unit}' if style.unit else 'numbers with no unit'}. "
+        "Convert the column, or learn again from rows like these"
+    )
 
 
 def _folded(name: str) -> str:

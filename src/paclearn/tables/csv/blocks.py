@@ -42,20 +42,19 @@ def blocks(name: str, layout: Layout, chunks: Iterable[tuple[bytes, bool]]) -> I
         data, pending = pending[start:end], pending[end:]
         if layout.separator == SPACES:
             data = squeezed(data)
+        if last and layout.every_row:  # Spreadsheets pad their end with empty rows.
+            filled = len(data.rstrip(f"{layout.separator} \n".encode()))
+            data = data[: data.find(b"\n", filled) + 1 if filled else 0]
         # A row of totals is one only at the very end, so it waits to see whether more rows come.
         total = _total_start(data, layout)
-        totals = total < len(data)
-        total = (
-            len(data) if layout.every_row and not _breaks_a_column(data[total:], layout) else total
-        )
-        if layout.every_row and last and len(layout.names) == 1:
-            total = len(data := data.rstrip(b"\n") + b"\n" * bool(data.strip()))
+        kept = layout.every_row and total < len(data) and not _breaks_a_column(data[total:], layout)
+        total = len(data) if kept else total
         data, tail = data[:total], data[total:]
         block, size, count = _block(name, layout, data, line, last)
         pending, line = data[size:] + tail + pending, line + count
         if last and tail:
             block.remarks["Skipped a row of totals"] = [line]
-        elif last and totals:
+        elif last and kept:
             block.remarks["Kept what may be a row of totals"] = [line - 1]
         check_row_size(name, line, pending)
         if block.lines or block.remarks:
@@ -104,7 +103,7 @@ def _skipped(record: Record, layout: Layout) -> str | None:
         and not any(map(str.strip, record.fields))
     ):
         return None
-    if not record.text.strip(" \t\x1a"):
+    if record.text.strip(" \t\x1a") in ("", "```"):
         # With one column, it may as well be a row whose only cell is empty.
         return "Skipped a blank line" if len(layout.names) == 1 else ""
     if len(layout.names) == 1:
