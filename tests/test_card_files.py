@@ -214,6 +214,16 @@ def test_a_thousand_and_more_is_never_guessed(card):
         paclearn.certify(FRESH, card=card(text.format("below 1.250").replace(",", ";")))
 
 
+@pytest.mark.parametrize(("cell", "points"), [("1,125", 1.125), ("1.125", None), ("1.200", None)])
+def test_points_follow_the_files_decimal_mark(cell, points, card):
+    path = card(SCORE.replace(",", ";").replace("1.5", "1,5").replace("yes;1", f"yes;{cell}"))
+    if points is None:
+        with pytest.raises(paclearn.InputError, match=r"line 8: .* has two readings"):
+            read_card(path, read(FRESH))
+    else:
+        assert points in read_card(path, read(FRESH))[0].hypothesis.sums[0].points
+
+
 def test_an_edit_is_certified_and_saved(card, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     original().save("model.json")

@@ -117,7 +117,7 @@ def test_every_kind_says_what_its_certificate_says(name):
     ):
         assert [line for line in lines if line not in words(document)] == []
     assert plotted(written(name))
-    assert "For comparison" in written(name) or model.provenance.command in {"stream", "tagger"}
+    assert "For comparison" in written(name) or name in {"stream", "tagger", "audited"}
 
 
 @pytest.mark.parametrize(

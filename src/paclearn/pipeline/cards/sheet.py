@@ -94,8 +94,11 @@ class Sheet:
         return entry
 
     def points(self, entry: Entry) -> float:
-        """The number in a line's cell of points."""
-        return self.phrases.number(entry.points, typed=False)
+        """The number in a line's cell of points, whose mark is decimal unless another one is."""
+        other = "," if "." in entry.points else "."
+        mixed = any(other in one.points for one in self.entries)
+        doubtful = mixed or (other == "," and entry.points.endswith("0"))
+        return self.phrases.number(entry.points, may_group=doubtful)
 
     def original(self) -> Model | None:
         """The model that the card was made from, if any."""

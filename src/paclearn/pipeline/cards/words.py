@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -165,10 +166,10 @@ class Phrases:
 
     commas: bool
 
-    def number(self, words: str, *, typed: bool = True) -> float:
-        """A number. One that a spreadsheet wrote, and nobody ``typed``, has no thousands marks."""
-        text = words.translate(_SIGNS).replace(" ", "")
-        if _THOUSANDS.fullmatch(text) and typed and not self.commas:
+    def number(self, words: str, *, may_group: bool = True) -> float:
+        """A number, with either decimal mark."""
+        text = unicodedata.normalize("NFKC", words).translate(_SIGNS).replace(" ", "")
+        if _THOUSANDS.fullmatch(text) and may_group and not self.commas:
             raise InputError(f"{words} has two readings. Drop its mark, or add a fourth decimal")
         if re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text) and self.commas:
             text = text.replace(",", "")
