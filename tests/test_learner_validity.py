@@ -1,9 +1,11 @@
 """Every classifier's learner, in every certifying mode, against a known true error.
 
 The source is a finite population, so a model's true error is an exact sum. Confidence is only
-70%, so that an invalid certificate fails often enough to be seen in a few runs.
+70%, so that an invalid certificate fails often enough to show in the pooled runs of all learners.
 """
 
+from dataclasses import replace
+from functools import cache
 from typing import get_args
 
 import numpy as np
@@ -11,6 +13,8 @@ import pytest
 from scipy.stats import binom
 
 import paclearn
+from paclearn.holdout.task import Task
+from paclearn.proof import evidence
 from paclearn.tables import Table
 from paclearn.verbs.learn.options import LearnerName
 
@@ -27,7 +31,7 @@ def population(columns, signal):
     return cells, 0.5 + signal * np.sign(cells["v0"])
 
 
-def outcomes(source, n, runs, mode, **options):
+def outcomes(source, n, runs, mode, delta=DELTA, **options):
     """Each run's true error, bound and training error."""
     cells, chance = source
     everyone = Table.from_columns(cells)
@@ -38,12 +42,12 @@ def outcomes(source, n, runs, mode, **options):
         return {**{name: values[rows] for name, values in cells.items()}, "y": labels}
 
     for run in range(runs):
-        rng = np.random.default_rng([run, n])
+        rng = np.random.default_rng([run, n, get_args(LearnerName).index(options["learner"])])
         model = paclearn.learn(
             draw(rng),
             test=draw(rng) if mode == "test" else None,
             all_rows=mode == "all rows",
-            confidence=1 - DELTA,
+            confidence=1 - delta,
             repeats="genuine",
             use=list(cells),
             seed=run,
@@ -57,15 +61,51 @@ def assert_valid(errors, bounds):
     assert np.count_nonzero(errors > bounds) <= binom.isf(0.01, len(errors), DELTA)
 
 
-@pytest.mark.parametrize("mode", ["tournament", "test", "all rows"])
-@pytest.mark.parametrize("learner", get_args(LearnerName))
-def test_bounds_hold_and_say_something(learner, mode):
-    options = {"max_updates": 100} if learner in {"pla", "pocket"} else {}
+def settings(learner):
+    return {"learner": learner, **({"max_updates": 100} if learner in {"pla", "pocket"} else {})}
+
+
+@cache
+def errors_and_bounds(learner, mode):
     n = 200 if mode == "all rows" else 80
-    runs = outcomes(population(2, 0.45), n, RUNS, mode, learner=learner, **options)
-    errors, bounds, _ = np.array([*runs]).T
-    assert_valid(errors, bounds)
-    assert np.mean(bounds - errors) < (0.5 if mode == "all rows" else 0.12)
+    return np.array([*outcomes(population(2, 0.45), n, RUNS, mode, **settings(learner))]).T[:2]
+
+
+@pytest.mark.parametrize("mode", ["tournament", "test", "all rows"])
+def test_bounds_hold_and_say_something(mode):
+    found = {learner: errors_and_bounds(learner, mode) for learner in get_args(LearnerName)}
+    assert_valid(*np.hstack([*found.values()]))
+    for learner, (errors, bounds) in found.items():
+        assert np.mean(bounds - errors) < (0.5 if mode == "all rows" else 0.12), learner
+
+
+def false_on_noise(learner, mode):
+    """Of four runs at 98%, where any model is wrong half the time, those that say otherwise."""
+    runs = outcomes(population(20, 0.0), 60, 4, mode, delta=0.02, **settings(learner))
+    return sum(bound < 0.5 for _, bound, _ in runs)
+
+
+@pytest.mark.parametrize("learner", get_args(LearnerName))
+def test_no_learner_is_certified_on_noise(learner):
+    assert false_on_noise(learner, "test") <= 1
+
+
+@pytest.mark.parametrize("learner", ["pla", "pocket", "threshold"])
+def test_that_test_fails_if_the_training_rows_certify(learner, monkeypatch):
+    assess = Task.assess
+
+    def leaking(task, encoder, hypothesis, sample, share):
+        return assess(task, encoder, hypothesis, replace(sample, held_out=sample.training), share)
+
+    monkeypatch.setattr(Task, "assess", leaking)
+    assert false_on_noise(learner, "test") > 1
+
+
+def test_the_pooled_runs_fail_if_a_bound_has_no_slack(monkeypatch):
+    monkeypatch.setattr(evidence, "binomial_bound", lambda mistakes, n, delta: mistakes / n)
+    runs = outcomes(population(2, 0.45), 80, 9 * RUNS, "tournament", learner="threshold")
+    with pytest.raises(AssertionError):
+        assert_valid(*np.array([*runs]).T[:2])
 
 
 @pytest.mark.parametrize("transform", [None, "poly2"])
