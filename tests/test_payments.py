@@ -14,12 +14,15 @@ import paclearn
 from paclearn.holdout.cuts import Ranking, cut_share, discovery_cut, passed_levels
 from paclearn.proof.binomial import allowed_mistakes, binomial_bound
 from paclearn.proof.budget import Share
-from paclearn.proof.evidence import ArmTotals, Disagreements, MistakesAtCut
+from paclearn.proof.evidence import ArmTotals, Described, Disagreements, MistakesAtCut, Shaped
 from paclearn.proof.sequential import sequential_bound
+from paclearn.proof.uniform import growth_bound, halfspace_bits
 
 SOURCE = Path(paclearn.__file__).parent
 DELTA = 0.05
 CHECKS = []
+# The budget itself, and a typed card's limits, which have no evidence until they are certified.
+NO_CLAIMS = ("proof/budget.py", "pipeline/cards/reading.py")
 
 
 def check(function):
@@ -176,14 +179,14 @@ def payments_in_the_source():
     """The file, last line and method of each call that divides a `Share`."""
     for path in sorted(SOURCE.rglob("*.py")):
         text = path.read_text(encoding="utf-8")
-        if path.name == "budget.py" or "share" not in text.lower():
+        if path.relative_to(SOURCE).as_posix() in NO_CLAIMS or "share" not in text.lower():
             continue
         for call in ast.walk(ast.parse(text)):
             if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute):
                 method, whole = call.func.attr, ast.unparse(call)
-                # Texts and arrays split too, and a card's untested claims prove nothing.
+                # Texts and arrays split too.
                 parts = method == "split" and ("([(" in whole or "parts)" in whole.lower())
-                if (parts or method in ("one_of", "weighted")) and "a promise" not in whole:
+                if parts or method in ("one_of", "weighted"):
                     yield path.relative_to(SOURCE).as_posix(), call.end_lineno, method
 
 
@@ -275,3 +278,9 @@ def test_the_arms_share_delta():
     gap = ArmTotals(0, (100,) * 3, (100,) * 3, totals, totals).bound(DELTA)
     rival, missed = (sequential_bound(count, 100, DELTA / 3) for count in (50, 40))
     assert gap == pytest.approx(rival - (1 - missed))
+
+
+def test_a_description_pays_for_its_rows_its_cuts_and_its_weights():
+    assert Described(3, 100, 5, kept=20).bound(DELTA) == binomial_bound(3, 80, DELTA / 32)
+    bits = 5 + 2 * np.log2(9001) + halfspace_bits(9000, 3)
+    assert Shaped(3, 1000, 5, cuts=2, weights=3).bound(DELTA) == growth_bound(3, 1000, DELTA, bits)
