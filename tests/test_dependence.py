@@ -95,9 +95,14 @@ def test_certify_and_stream_have_the_same_guards(source):
     assert paclearn.stream(rows, target="y").certificate.bound == 1
 
 
-def test_a_pool_of_near_copies_is_not_labelled():
-    with pytest.raises(InputError, match="tight clusters"):
-        paclearn.label(jittered(np.random.default_rng(0), 400), answers="y", budget=20)
+def test_label_has_them_too_and_narrows_the_claim_where_it_has_no_labels_to_go_by():
+    rng = np.random.default_rng(0)
+    for source in (jittered, wandering):
+        with pytest.raises(InputError, match=SIGNS[source]):
+            paclearn.label(source(rng, 400), answers="y", budget=20)
+    pool = wandering(rng, 400).drop("y")
+    model = paclearn.label(pool, answers=lambda row: row["column_0"] > 0, budget=20)
+    assert "from within this series" in model.certificate.statement
 
 
 @pytest.mark.parametrize(
@@ -217,10 +222,10 @@ def test_capitals_hide_no_overlap(strict):
         paclearn.learn(rows, test=shouted)
 
 
-def tripled(seed, n=400):
+def doubled(seed, n=400):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(n, 2))
-    return pl.concat([frame(x, x[:, 0] + 0.5 * rng.normal(size=n) > 0)] * 3)
+    return pl.concat([frame(x, x[:, 0] + 0.5 * rng.normal(size=n) > 0)] * 2)
 
 
 def test_undeclared_copies_leave_a_memoriser_no_false_bound():
@@ -252,7 +257,7 @@ def test_undeclared_copies_leave_a_memoriser_no_false_bound():
     ],
 )
 def test_every_claim_holds_under_both_readings(options):
-    rows, options = tripled(0, 1200), {"target": "y", "max_terms": 2, **options}
+    rows, options = doubled(0, 1200), {"target": "y", "max_terms": 2, **options}
     model = paclearn.learn(rows, **options)
     certificate = model.certificate
     assert certificate.follows_from_evidence()
@@ -267,7 +272,7 @@ def test_a_cut_keeps_its_rate_on_copied_rows():
     )
     rates = [
         np.mean(
-            paclearn.learn(tripled(seed, 1000), max_fpr=0.2, learner="linear").predict(negatives)
+            paclearn.learn(doubled(seed, 1000), max_fpr=0.2, learner="linear").predict(negatives)
         )
         for seed in range(20)
     ]

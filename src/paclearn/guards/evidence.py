@@ -42,7 +42,12 @@ def examined(
     rows = labelled_units(cells, group)
     some = some if rows is cells else rows.thinned(sample_size(rows.total))
     columns = [name for name in suspects if name not in (group, cells.target)][:_MOST_COLUMNS]
-    found.append(unit := find_unit(some, columns, settled))
+    unit = find_unit(some, columns, settled)
+    if unit is None and cells.losses is not None and cells.target is not None:
+        # Sites that differ in their labels would differ in another model's losses, or other rates.
+        by_label = find_unit(replace(some, losses=None), columns, settled)
+        unit = by_label if isinstance(by_label, Scope) else None
+    found.append(unit)
     # A unit explains why its rows are alike, and why they follow on from each other.
     if genuine or isinstance(unit, Doubt) or (unit and set(settled) & set(columns)):
         return found
@@ -50,7 +55,7 @@ def examined(
     if stretch is not None and group is None:
         start = replace(stretch, total=len(stretch)).take(np.arange(min(len(stretch), _STRETCH)))
         series = find_series(labelled_units(start, None))
-    return [*found, series or find_made_up_rows(rows)]
+    return [*found, series, None if isinstance(series, Doubt) else find_made_up_rows(rows)]
 
 
 def labelled_units(cells: Cells, group: str | None) -> Cells:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
 from paclearn.arrays import Ints
 from paclearn.guards.cells import Cells
@@ -96,6 +97,8 @@ def _weighed(
     if task.identifiers:  # Only a further identifier can matter, among such bare rows.
         inputs, suspects = (), tuple(identifier_columns(table, suspects))
     cells = Cells(table, inputs, task.target, None, len(table))
+    if (answers := _answers(table, request)) is not None:  # They may stop a run, and no more.
+        cells = replace(cells, target=answers).part(np.flatnonzero(~table.blanks(answers)))
     # A whole record that comes again brings its identifier with it.
     if copies or request.repeats is not None:
         cells = cells.distinct(columns)
@@ -169,9 +172,14 @@ def _content(task: Task[Any], table: Table) -> tuple[str, ...]:
 
 def _suspects(task: Task[Any], table: Table, request: SampleOptions) -> tuple[str, ...]:
     """The columns that may show dependence. Ignoring one makes no row independent."""
+    roles = (*task.identifiers, task.target, getattr(request, "time", None))
+    return table.without(filter(table.has, filter(None, (*roles, _answers(table, request))))).names
+
+
+def _answers(table: Table, request: SampleOptions) -> str | None:
+    """The column that `label` takes its answers from, if it does."""
     answers = getattr(request, "answers", None)
-    roles = (*task.identifiers, task.target, getattr(request, "time", None), answers)
-    return table.without(one for one in roles if isinstance(one, str) and table.has(one)).names
+    return table.find(answers) if isinstance(answers, str) else None
 
 
 def _used(table: Table, request: SampleOptions) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from paclearn.arrays import Floats
 from paclearn.guards.cells import Cells
-from paclearn.guards.doubts import GENUINE, Doubt
+from paclearn.guards.doubts import GENUINE, Doubt, Scope
 from paclearn.wording import quoted
 
 _FEWEST_ROWS = 60
@@ -15,20 +15,24 @@ _LAGS = 32
 _INFLATION = 2.0
 
 
-def find_series(cells: Cells) -> Doubt | None:
+def find_series(cells: Cells) -> Doubt | Scope | None:
     """Look, in rows that are next to each other, for wandering inputs and lasting surprises.
 
     Sorting independent rows makes neighbours alike too, but hardly more than rows a little further
-    apart. In a series, the likeness fades with the distance.
+    apart. In a series, the likeness fades with the distance. With no outcome to confirm that it
+    matters, the claim is narrowed.
     """
     n = len(cells)
-    if n < _FEWEST_ROWS or cells.outcome is None:
+    if n < _FEWEST_ROWS:
         return None
     lag = min(_LAGS, n // 8)
     names = [name for name in cells.inputs if cells.table.kind(name) == "number"][:_MOST_COLUMNS]
     signs = [sign for name in names if (sign := _wanders(cells.numbers(name), lag)) is not None]
     if sum(signs) < 2 or max(2 * np.count_nonzero(signs), 4 * signs.count(2)) < len(signs):
         return None
+    if cells.outcome is None:
+        note = "Each row is like the one before, so the claim is not about another stretch of them."
+        return Scope("from within this series", note)
     left = cells.surprises(np.arange(n) * 8 // n % 2 == 0)
     losses = (left**2).sum(axis=0, keepdims=True)
     if not (_lasts(left, lag) or _lasts(losses - losses.mean(), lag)):

@@ -156,7 +156,7 @@ class _Clusters:
         total, alike = products.sum(), products.sum() / (self.sizes - 1).sum()
         if total < sigmas * sqrt(2 * (1 - 1 / self.sizes).sum() / len(features)):
             return False
-        if alike < 0.03 or 1 + (self.size - 1) * alike < least:
+        if (alike < 0.03 and self.cells.losses is None) or 1 + (self.size - 1) * alike < least:
             return False
         squares = (features**2).sum(axis=0)
         rarity = (squares**2).mean() / squares.mean() ** 2

@@ -10,7 +10,7 @@ import polars as pl
 
 from paclearn.arrays import Floats, Ints
 from paclearn.guards.cells import Cells
-from paclearn.guards.copies import find_copies, is_coarse, is_compared, is_explained
+from paclearn.guards.copies import find_copies, find_repeats, is_coarse, is_compared, is_explained
 from paclearn.guards.doubts import Doubt, Findings, Scope
 from paclearn.guards.drift import find_rise
 from paclearn.guards.evidence import examined, labelled_units
@@ -100,11 +100,14 @@ class Watch:
         first = cells.take(np.flatnonzero(self.kept[_PLACE] < _FIRST_ROWS))
         cells = cells.take(np.flatnonzero(self.kept[_DRAW] < _MOST_ROWS / self.rows))
 
-        seen = self.hashes
-        explained = partial(_explained, cells)
-        copies = find_copies(name, seen.multiplicities, seen.sampled & _CLASS_BITS, explained)
+        seen, compared = self.hashes, [one for one in table.names if is_compared(table, one)]
+        if len(seen.sampled) and len(table) == self.rows:
+            copies = find_repeats(table, compared, content_hashes(table, compared), self.target)
+        else:
+            classes, explained = seen.sampled & _CLASS_BITS, partial(_explained, cells)
+            copies = find_copies(name, seen.multiplicities, classes, explained)
         if copies:
-            cells = cells.distinct([one for one in table.names if is_compared(table, one)])
+            cells = cells.distinct(compared)
         found: list[Doubt | Scope | None] = [
             copies if isinstance(copies, Doubt) else None,
             find_sketched(name, self.sketched),

@@ -11,6 +11,7 @@ import numpy as np
 
 from paclearn.errors import InputError, suggestion
 from paclearn.features.encoder import Encoder
+from paclearn.guards.copies import multiplicities
 from paclearn.guards.doubts import COPIED, Findings
 from paclearn.guards.overlap import find_sketched, sketched_rows
 from paclearn.guards.screening import screened
@@ -141,7 +142,9 @@ class Session:
             assumptions=(_TRUE_ANSWERS,),
         )
         task, pool, hashes = screened(task, table, table, request)
-        found = [COPIED if task.twins else None]
+        # Copying leaves the counts far more even than those of a catalogue with best sellers.
+        counts = multiplicities(hashes)
+        found = [COPIED if task.twins and counts.var() < 2 * counts.mean() else None]
         if model is not None and request.repeats != "genuine":
             found.append(find_sketched(pool.name, sketched_rows(pool, model.provenance.sketches)))
         Findings.of(found).settled()
