@@ -280,8 +280,8 @@ def documented(run: object, request: object) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RequirementOptions(Options):
-    """Limits and costs.
+class LimitOptions(Options):
+    """Limits on a classifier's rates.
 
     Parameters
     ----------
@@ -295,6 +295,21 @@ class RequirementOptions(Options):
         Require that at most this share of the positives are missed.
     max_fdr
         Require that at most this share of the rows called positive are not.
+    """
+
+    positive: LabelName | None = None
+    max_error: Rate | None = None
+    max_fpr: Rate | None = None
+    max_fnr: Rate | None = None
+    max_fdr: Rate | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequirementOptions(LimitOptions):
+    """Limits and costs.
+
+    Parameters
+    ----------
     cost_fp
         The cost of calling a negative positive; 1 if only --cost-fn is given.
     cost_fn
@@ -303,11 +318,6 @@ class RequirementOptions(Options):
         A column whose groups each get bounds of their own.
     """
 
-    positive: LabelName | None = None
-    max_error: Rate | None = None
-    max_fpr: Rate | None = None
-    max_fnr: Rate | None = None
-    max_fdr: Rate | None = None
     cost_fp: Positive | None = None
     cost_fn: Positive | None = None
     by: str | None = None

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from paclearn.errors import InputError
 from paclearn.files import replacing
-from paclearn.stored import from_plain, to_json, to_plain
+from paclearn.stored import digest, from_plain, to_json, to_plain
 
 T = TypeVar("T")
 
@@ -23,6 +23,17 @@ def write_document(
     content = to_json({"format": name, "version": version, **to_plain(value)})
     with replacing(path, name, private=private) as file:
         file.write(content + b"\n")
+
+
+def sealed(state: Any) -> Any:
+    """Set a state's ``seal``, which shows that the rest is as it was written."""
+    return msgspec.structs.replace(state, seal=digest(msgspec.structs.replace(state, seal="")))
+
+
+def check_seal(state: Any) -> None:
+    """The ``check`` for a `sealed` state."""
+    if state.seal != sealed(state).seal:
+        raise ValueError("its content does not match its seal")
 
 
 def read_document(

@@ -1,5 +1,6 @@
 """What a classifier that adds up points gives for each row, beside its prediction."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from paclearn.model.loss import Loss
 from paclearn.model.rates import narrowed
 from paclearn.proof.certificate import Quantity
 from paclearn.stored import Stored
-from paclearn.tables import Table
+from paclearn.tables import Labels, Table
 from paclearn.wording import number, quoted
 
 if TYPE_CHECKING:
@@ -130,3 +131,19 @@ class AnsweredError(Stored, Loss[Scoring], frozen=True, tag="answered error"):
     def values(self, hypothesis: Scoring, table: Table) -> Floats:
         wrong = Error(self.target).values(hypothesis, table)
         return np.where(hypothesis.referred(hypothesis.scores(table)), np.nan, wrong)
+
+
+@dataclass(frozen=True)
+class SetCoverage(Loss[Scoring]):
+    """One where a saved model's set of classes holds the true one."""
+
+    target: str
+
+    def quantity(self, rows: str) -> Quantity:
+        words = ("its set holds the true class on at least ", f" of {rows}")
+        return Quantity(loss="coverage", words=words, side="lower")
+
+    def values(self, hypothesis: Scoring, table: Table) -> Floats:
+        truth = Labels.of(table, self.target, hypothesis.classes).codes
+        sets = hypothesis.sets(hypothesis.scores(table))
+        return np.where(truth < 0, 0.0, sets[np.arange(len(table)), truth.clip(0)])

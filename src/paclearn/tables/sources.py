@@ -9,10 +9,11 @@ import lzma
 import os
 import zlib
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -24,6 +25,8 @@ CHUNK_BYTES = 8 * 2**20
 UNFINISHED = (
     "The last line has no line end, so it may be half written. The next run reads it if it has one."
 )
+
+T = TypeVar("T")
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
@@ -194,6 +197,15 @@ def check_row_size(name: str, line: int, unfinished: bytes, more: bytes = b"") -
             f"{name}, line {line:,}: the row is longer than the limit of "
             f"{limits.MAX_ROW_BYTES // 2**20} MB. Look for a quotation mark that is never closed."
         )
+
+
+def ahead(batches: Iterator[T]) -> Iterator[T]:
+    """Make the next batch on another thread while this one is used."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
 
 
 def is_pipe(data: object) -> bool:

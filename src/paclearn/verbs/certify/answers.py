@@ -11,9 +11,6 @@ import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.model.hypothesis import Classifier
-from paclearn.model.loss import Loss
-from paclearn.points.scoring import Scoring
-from paclearn.proof.certificate import Quantity
 from paclearn.tables import Label, Labels, Table
 
 
@@ -60,19 +57,3 @@ class Scores(_Answers):
 
     def decide(self, table: Table) -> Ints:
         return (self.scores(table) > self.cut).astype(np.int32)
-
-
-@dataclass(frozen=True)
-class SetCoverage(Loss[Scoring]):
-    """One where a saved model's set of classes holds the true one."""
-
-    target: str
-
-    def quantity(self, rows: str) -> Quantity:
-        words = ("its set holds the true class on at least ", f" of {rows}")
-        return Quantity(loss="coverage", words=words, side="lower")
-
-    def values(self, hypothesis: Scoring, table: Table) -> Floats:
-        truth = Labels.of(table, self.target, hypothesis.classes).codes
-        sets = hypothesis.sets(hypothesis.scores(table))
-        return np.where(truth < 0, 0.0, sets[np.arange(len(table)), truth.clip(0)])

@@ -12,10 +12,9 @@ from paclearn.model.hypothesis import Classifier, Hypothesis
 from paclearn.model.loss import Loss
 from paclearn.model.model import Model
 from paclearn.model.rates import Cost
-from paclearn.points.scoring import Scoring
+from paclearn.points.scoring import Scoring, SetCoverage
 from paclearn.proof.certificate import Claim, Side
 from paclearn.tables import Table
-from paclearn.verbs.certify.answers import SetCoverage
 from paclearn.verbs.certify.classes import Classes
 from paclearn.verbs.certify.means import Means, gain
 from paclearn.verbs.certify.options import CertifyOptions

@@ -11,18 +11,12 @@ from paclearn.arrays import Bools, Ints
 from paclearn.features.roles import named_like_identifier
 from paclearn.guards.watch import Watch
 from paclearn.keeping import Autosave
+from paclearn.pipeline.bookmarks import OPENING_ROWS, Bookmark, Progress
+from paclearn.pipeline.recognising import HashedBatch
 from paclearn.tables import Table
 from paclearn.verbs.stream.counts import StreamCounts
 from paclearn.verbs.stream.learner import OnlineLearner
-from paclearn.verbs.stream.recognising import HashedBatch
-from paclearn.verbs.stream.resuming import (
-    MOST_BOOKMARKS,
-    OPENING_ROWS,
-    Bookmark,
-    State,
-    bookmark_of,
-    check_unchanged,
-)
+from paclearn.verbs.stream.resuming import State
 
 
 class StreamStep(NamedTuple):
@@ -49,11 +43,9 @@ class Run:
         rereadable: bool,
         path: Path | None,
     ) -> None:
-        self.learner, self.tally, self.skipped = learner, tally, 0
+        self.learner, self.tally = learner, tally
         self.compared = compared
-        self._others, self._rereadable = bookmarks, rereadable
-        self._read: Bookmark | None = None
-        self._earlier: Bookmark | None = None
+        self.progress = Progress(bookmarks, lambda _: rereadable)
         self._path = path
         self.scope = ""
         self._watch, self._weighed = Watch(), 0
@@ -64,19 +56,9 @@ class Run:
     ) -> None:
         """Take the next batch. Its answers are delivered before they can count as done."""
         table, hashes, marks = batch
-        if self._read is None:
-            self._read = Bookmark(table.name)
-            self._earlier = bookmark_of(self._others, marks) if self._rereadable else None
-        if self._earlier is not None:
-            known = min(self._earlier.rows - self._read.rows, len(table))
-            self._read.advance(marks[:known])
-            self.skipped += known
+        if known := self.progress.skip(table.name, marks):
             table = table.take(np.arange(known, len(table)))
             hashes, marks = hashes[known:], marks[known:]
-            if self._read.rows == self._earlier.rows:
-                check_unchanged(self._read, self._earlier)
-                self._others = [one for one in self._others if one is not self._earlier]
-                self._earlier = None
         watched = [
             column.name
             for column in self.learner.columns
@@ -96,7 +78,7 @@ class Run:
                     if due and self._watch.rows >= 2 * self._weighed:
                         self._weigh()
                     deliver(StreamStep(piece.take(rows), answers[rows], due))
-                self._advance(self._read, marks[: len(piece)])
+                self._advance(marks[: len(piece)])
                 hashes, marks = hashes[len(piece) :], marks[len(piece) :]
 
     def _glimpse(self, rows: Table, labelled: Bools) -> Watch:
@@ -117,27 +99,23 @@ class Run:
             cause = found.doubts[0].cause.partition(". ")[0]
             self.tally.suspicion = cause[0].lower() + cause[1:]
 
-    def _advance(self, read: Bookmark, marks: Ints) -> None:
+    def _advance(self, marks: Ints) -> None:
+        read = self.progress.read
         opened = read.rows >= OPENING_ROWS
         read.advance(marks)
         if not opened and read.rows >= OPENING_ROWS and self.tally.labelled >= OPENING_ROWS:
-            self.tally.replayed |= any(one.opening == read.opening for one in self._others)
+            self.tally.replayed |= any(one.opening == read.opening for one in self.progress.others)
 
     def finish(self, unfinished: bool) -> None:
-        """Check, at the end of the source, that it was no shorter than before.
-
-        An ``unfinished`` last line is not read now, but may have been.
-        """
-        read, earlier = self._read, self._earlier
-        if read is not None and earlier is not None and earlier.rows != read.rows + unfinished:
-            check_unchanged(read, earlier)
+        """End the source, whose last line may be ``unfinished``."""
+        self.progress.finish(unfinished)
         if self._watch.rows > self._weighed:
             with self.autosave.step():
                 self._weigh()
 
     def _save(self) -> None:
-        if self._path is not None and self._read is not None:
-            bookmarks = [*self._others, self._read][-MOST_BOOKMARKS:]
+        if self._path is not None and self.progress.read.rows:
+            bookmarks = self.progress.bookmarks
             State(self.learner.snapshot(), self.tally, bookmarks, self.compared).save(self._path)
 
 

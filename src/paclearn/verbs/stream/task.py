@@ -1,13 +1,12 @@
 """Online learning: predicting each row, then learning from it."""
 
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import polars as pl
 
@@ -23,21 +22,19 @@ from paclearn.model.result import result_text
 from paclearn.model.training import Training
 from paclearn.options import flag, names, verb
 from paclearn.pipeline.batch import Origin, assemble
+from paclearn.pipeline.recognising import hashed
 from paclearn.pipeline.roles import with_target
 from paclearn.proof.certificate import Certificate, issue
 from paclearn.tables import Table, read_batches
-from paclearn.tables.sources import UNFINISHED, is_pipe
+from paclearn.tables.sources import UNFINISHED, ahead, is_pipe
 from paclearn.verbs.stream.columns import MOST_LEVELS, Role, StreamColumn
 from paclearn.verbs.stream.counts import StreamCounts
 from paclearn.verbs.stream.learner import OnlineLearner
 from paclearn.verbs.stream.options import StreamOptions
 from paclearn.verbs.stream.printing import printable
-from paclearn.verbs.stream.recognising import hashed
 from paclearn.verbs.stream.resuming import State
 from paclearn.verbs.stream.streaming import Run, StreamStep
 from paclearn.wording import counted, listed, percent, quoted
-
-T = TypeVar("T")
 
 _MOST_COLUMNS = 10_000
 _MOST_NOTES = 20
@@ -143,8 +140,8 @@ def _streamed(
     on_predictions: Callable[[pl.DataFrame], object] | None,
     on_report: Callable[[str], object] | None,
 ) -> Streamed:
-    ahead = iter if is_pipe(request.data) else _ahead
-    batches = ahead(read_batches(request.data, request.encoding, growing=path is not None))
+    early = iter if is_pipe(request.data) else ahead
+    batches = early(read_batches(request.data, request.encoding, growing=path is not None))
     first = next(batches)
     run, opening_notes = _start(request, path, first)
     notes, rows_before, name = dict.fromkeys(opening_notes), run.tally.rows, first.name
@@ -158,22 +155,13 @@ def _streamed(
     batches = chain([first], batches)
     del first
     with run.autosave:
-        for batch in ahead(map(partial(hashed, run.compared), filter(len, batches))):
+        for batch in early(map(partial(hashed, run.compared), filter(len, batches))):
             notes |= dict.fromkeys(batch.table.notes[: max(_MOST_NOTES - len(notes), 0)])
             run.feed(batch, request.every, deliver)
         run.finish(UNFINISHED in notes)
     if not run.tally.rows:
         raise InputError(f"{name} has no rows.")
     return _result(request, run, name, run.tally.rows - rows_before, tuple(notes))
-
-
-def _ahead(batches: Iterator[T]) -> Iterator[T]:
-    """Make the next batch on another thread while this one is used."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = pool.submit(next, batches, None)
-            yield batch
 
 
 def _start(request: StreamOptions, path: Path | None, table: Table) -> tuple[Run, tuple[str, ...]]:
@@ -272,8 +260,10 @@ def _result(
     request: StreamOptions, run: Run, name: str, new: int, notes: tuple[str, ...]
 ) -> Streamed:
     learner, tally = run.learner, run.tally
-    if run.skipped:
-        notes += (f"Skipped the first {counted(run.skipped, 'row')} of {name}, as read before.",)
+    if run.progress.skipped:
+        notes += (
+            f"Skipped the first {counted(run.progress.skipped, 'row')} of {name}, as read before.",
+        )
     for role, words in _UNDERSTOOD.items():
         if columns := [quoted(learner.columns[place].name) for place in learner.having(role)]:
             notes += (f"{words}: {listed(columns)}.",)
@@ -284,7 +274,7 @@ def _result(
         labelled=tally.labelled,
         mistakes=tally.mistakes,
         new_rows=new,
-        skipped=run.skipped,
+        skipped=run.progress.skipped,
         classes=dict(zip(learner.classes, tally.by_class, strict=True)),
         certificate=_certificate(request, run) if tally.labelled else None,
         notes=notes,

@@ -11,10 +11,10 @@ import polars as pl
 from paclearn.arrays import Ints
 from paclearn.features.fragments import utf8
 from paclearn.model.sketch import content_hashes
+from paclearn.pipeline.hash_kernels import hash_prose
 from paclearn.tables import Table
 from paclearn.tables.column import Column
 from paclearn.tables.numerals import MISSING
-from paclearn.verbs.stream.hash_kernels import hash_prose
 
 
 class HashedBatch(NamedTuple):
@@ -29,12 +29,12 @@ class HashedBatch(NamedTuple):
     marks: Ints
 
 
-def hashed(columns: Sequence[str], table: Table) -> HashedBatch:
-    """Hash those of the columns that the table has. The last is the target."""
+def hashed(columns: Sequence[str], table: Table, few: Sequence[str] = ()) -> HashedBatch:
+    """Hash those of the columns that the table has. The last, like the ``few``, has few values."""
     codes, marks = {}, {}
     for name in filter(table.has, columns):
         # The labels' few values are sorted anyway, and then hashing them costs nothing.
-        prose = name != columns[-1] and table.kind(name) == "category"
+        prose = name not in (columns[-1], *few) and table.kind(name) == "category"
         codes[name] = marks[name] = _prose_codes(table, name) if prose else table.cell_codes(name)
         if table.kind(name) == "category":
             missing = pl.Series(codes[name]).is_in(_missing_codes()).to_numpy()
