@@ -16,11 +16,11 @@ from cases.text import TOPICS, messages, mixed
 import paclearn
 from paclearn.cli import main
 from paclearn.model.sketch import content_hashes
+from paclearn.pipeline.recognising import hashed
 from paclearn.proof.binomial import binomial_bound
 from paclearn.proof.evidence import OnlineMistakes
 from paclearn.stored import digest
 from paclearn.tables import read, sources
-from paclearn.verbs.stream.recognising import hashed
 from paclearn.verbs.stream.resuming import State
 
 GOLDEN = Path(__file__).parent / "golden" / "stream-v1.json"

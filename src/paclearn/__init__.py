@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from paclearn.verbs.certify.task import certify as certify
     from paclearn.verbs.label.task import label as label
     from paclearn.verbs.learn.task import learn as learn
+    from paclearn.verbs.monitor.task import monitor as monitor
     from paclearn.verbs.plan.task import plan as plan
     from paclearn.verbs.ratings.task import ratings as ratings
     from paclearn.verbs.regions.anomalies import anomalies as anomalies
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from paclearn.verbs.tagger.task import tagger as tagger
 
 _VERBS = (
-    *("learn", "certify", "plan", "separable", "stream", "label"),
+    *("learn", "certify", "monitor", "plan", "separable", "stream", "label"),
     *("tagger", "ratings", "skills", "bandit"),
 )
 _HOMES = {

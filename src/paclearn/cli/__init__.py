@@ -27,6 +27,7 @@ COMMANDS = {
     "show": "Print a saved model, or export it as SQL or Python.",
     "report": "Write a saved model as one HTML page.",
     "certify": "Certify any model's predictions or scores.",
+    "monitor": "Watch a model in use, and raise an alarm.",
     "plan": "Say how many labels a goal needs.",
     "separable": "Prove whether the perceptron will ever halt.",
     "stream": "Predict, then learn, row by row.",

@@ -19,6 +19,7 @@ from paclearn.model.hypothesis import Classifier, Hypothesis
 from paclearn.model.loss import Loss
 from paclearn.model.provenance import Provenance
 from paclearn.model.result import result_text
+from paclearn.model.shares import Shares
 from paclearn.model.training import Training
 from paclearn.model.unit import Unit
 from paclearn.proof.certificate import Certificate
@@ -60,6 +61,8 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
         What to read beside the certificate, such as the error of always guessing one class.
     notes : tuple of str
         What was understood, chosen or left out along the way.
+    shares : tuple of Shares
+        How the rows were spread over each column and over the bands, for `monitor`.
     """
 
     task: str
@@ -75,6 +78,7 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
     remarks: tuple[str, ...]
     notes: tuple[str, ...]
     provenance: Provenance
+    shares: tuple[Shares, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.certificate.covers((self.encoder, self.hypothesis, self.loss)):

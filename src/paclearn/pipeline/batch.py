@@ -18,6 +18,7 @@ from paclearn.model.error import Error
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.model import Model
 from paclearn.model.provenance import Provenance
+from paclearn.model.shares import Shares, shares_of
 from paclearn.model.sketch import Sketch
 from paclearn.model.training import Training
 from paclearn.options import BatchOptions, Options
@@ -163,6 +164,10 @@ def assemble(
         )
     encoder = entry.encoder.narrowed(hypothesis.columns, task.target)
     origin = table if isinstance(table, Origin) else _origin(task, table, request, entry, seen)
+    shares: tuple[Shares, ...] = ()
+    if isinstance(table, Table):
+        copied = bool(task.twins) or getattr(request, "repeats", None) == "copies"
+        shares = shares_of(table, encoder, hypothesis, task.unit.column, entry.held_out, copied)
     return Model(
         task=task.name,
         rows=origin.rows,
@@ -185,6 +190,7 @@ def assemble(
         training=origin.training,
         remarks=(*task.remarks, *advice),
         notes=(*origin.notes, *task.notes, *entry.fit.notes, *encoder.notes),
+        shares=shares,
         provenance=Provenance(
             command=command,
             data=origin.name,

@@ -159,6 +159,11 @@ class Table:
         days = self.days(name)
         return np.where(np.isin(days, NO_DATES), np.nan, days)
 
+    def loosely(self, name: str) -> Floats:
+        """A column's days or numbers, with NaN for any cell that gives none."""
+        values = self._column(name).parsed.values
+        return values if self.rows is None else values[self.rows]
+
     def _values(self, name: str, kind: Kind) -> Floats:
         values = self._checked(name, kind).values
         return values if self.rows is None else values[self.rows]

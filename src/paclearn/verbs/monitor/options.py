@@ -1,0 +1,84 @@
+"""The options of `monitor`."""
+
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from paclearn.errors import InputError
+from paclearn.options import Data, DataOptions, LimitOptions, Names
+
+if TYPE_CHECKING:
+    File: TypeAlias = Any
+else:
+    File = Path | None
+
+
+@dataclass(frozen=True)
+class MonitorOptions(LimitOptions, DataOptions):
+    """What to watch, and where to keep the watch.
+
+    Parameters
+    ----------
+    target
+        The column of true labels. A saved model knows its own.
+    model
+        A saved model: its columns are watched, and its claims unless you give limits.
+    prediction
+        A column of any model's predicted labels.
+    loss
+        A column of numbers within --range, such as grades.
+    range
+        The lowest and highest values that --loss could take; 0 and 1 by default.
+    require
+        A limit as certify takes it, such as 'recall(spam)>=0.9'; repeat for more.
+    max_mean
+        The most that the mean of --loss, or of a saved model's loss, may be.
+    min_mean
+        The least that the mean of --loss, or a saved model's coverage, may be.
+    labels
+        Another file, in which the labels come later and in any order.
+    on
+        The key that names each row, in the data and in --labels.
+    sampled
+        Say that which rows have a label, and when, has nothing to do with their errors.
+    reference
+        Rows to compare the columns with, in place of the shares that a model keeps.
+    time
+        A column of dates or numbers, to say when an alarm came.
+    group
+        The column that says which rows belong together; by default, the model's.
+    use
+        A column to accept although its rows seem to belong together; repeat for more.
+    repeats
+        Say that equal rows are genuine separate ones, and not copies.
+    state
+        The file that keeps the watch between runs; resumed if it exists.
+    """
+
+    target: str | None = None
+    _: KW_ONLY
+    model: File = None
+    prediction: str | None = None
+    loss: str | None = None
+    range: tuple[float, float] | None = None
+    require: Names = None
+    max_mean: float | None = None
+    min_mean: float | None = None
+    labels: Data | None = None
+    on: str | None = None
+    sampled: bool = False
+    reference: Data | None = None
+    time: str | None = None
+    group: str | None = None
+    use: Names = None
+    repeats: Literal["genuine"] | None = None
+    state: File = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if sum(one is not None for one in (self.model, self.prediction, self.loss)) > 1:
+            raise InputError("Give just one of --model, --prediction and --loss.")
+        if self.prediction is not None and self.target is None:
+            raise InputError("Name the column of true labels with --target.")
+        if self.labels is not None and self.on is None:
+            raise InputError("--labels needs the key that joins them to the rows. Add --on COLUMN.")

@@ -1,0 +1,202 @@
+"""What a watch has come to."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import datetime, timedelta
+from textwrap import indent
+from typing import Any
+
+import numpy as np
+
+from paclearn.arrays import Array, Floats
+from paclearn.proof.alarm_kernels import Raised
+from paclearn.verbs.monitor.alarms import Alarms
+from paclearn.verbs.monitor.inputs import stability_index
+from paclearn.wording import counted, number, percent, quoted
+
+_NO_PROOF = "A shift in the inputs proves nothing about the error; only labels can."
+_UNSURE = (
+    "The labelled rows are beyond a limit, but the others could make up for them. If the labelled "
+    "ones are a random sample, add --sampled."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alert:
+    """Whether there is an ``alarm``: at which ``row``, from 0, and ``since`` about which.
+
+    ``time`` and ``since_time`` are those rows' own, and ``cause`` says it all in a sentence.
+    """
+
+    alarm: bool = False
+    row: int | None = None
+    since: int | None = None
+    time: str | None = None
+    since_time: str | None = None
+    cause: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatchedClaim(Alert):
+    """A claim and its ``limit``, and what was ``observed`` on its labelled ``units``."""
+
+    requirement: str
+    limit: float
+    units: int
+    observed: float | None
+    seen: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shift(Alert):
+    """A column's population stability index, and its shares of blanks and of unseen values."""
+
+    column: str
+    psi: float
+    blank: float
+    blank_before: float
+    unseen: float
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Monitored(Alert):
+    """The first alarm, if any, over this run and the earlier ones of its state.
+
+    Attributes
+    ----------
+    rows, new_rows, awaited : int
+        The rows read, those that this run added, and those whose label has not come.
+    checks, shifts, bands
+        What became of each claim, of each column, and of the shares of the bands.
+    periods, curves
+        The middle of each period, as a row or a time; and in each, the rate of each of `watched`.
+    """
+
+    rows: int
+    new_rows: int
+    awaited: int
+    confidence: float
+    checks: tuple[WatchedClaim, ...]
+    shifts: tuple[Shift, ...]
+    bands: Shift | None
+    notes: tuple[str, ...]
+    timed: bool
+    periods: Array = field(compare=False)
+    curves: tuple[Floats, ...] = field(compare=False)
+
+    @property
+    def watched(self) -> list[WatchedClaim | Shift]:
+        """The claims, the columns and the bands."""
+        return [*self.checks, *self.shifts, *filter(None, [self.bands])]
+
+    @property
+    def causes(self) -> list[str]:
+        """A sentence on each alarm, the earliest first."""
+        raised = sorted((one for one in self.watched if one.alarm), key=lambda one: one.row or 0)
+        return [str(one.cause) for one in raised]
+
+    @property
+    def origin(self) -> str:
+        """One sentence on what was read."""
+        new = f", {self.new_rows:,} of them new" * (self.new_rows < self.rows)
+        awaited = f"; {self.awaited:,} without a label so far" * (self.awaited > 0)
+        return f"Watched {counted(self.rows, 'row')}{new}{awaited}."
+
+    @property
+    def promise(self) -> list[str]:
+        """What an alarm, or its absence, means."""
+        holds = ["the claims hold"] * bool(self.checks)
+        holds += ["no column has shifted far"] * (len(self.watched) > len(self.checks))
+        chance = percent(1 - self.confidence)
+        return [
+            f"While {' and '.join(holds)}, the chance of any alarm, ever, is at most {chance}.",
+            *[_NO_PROOF] * bool(self.shifts or self.bands),
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        """The result as plain data, as ``--json`` prints it."""
+        return {key: one for key, one in asdict(self).items() if key not in ("periods", "curves")}
+
+    def __str__(self) -> str:
+        claims = [f"  - {one.requirement}: {one.seen}" for one in self.checks]
+        shifts = [one for one in self.watched if isinstance(one, Shift)]
+        wide = max([6, *(len(one.column) for one in shifts)])
+        table = [f"{'Column':<{wide}}    PSI   Blank  before  Unseen"] * bool(shifts) + [
+            f"{one.column:<{wide}}{one.psi:7.2f}{one.blank:8.1%}{one.blank_before:8.1%}"
+            f"{one.unseen:8.1%}{'  ALARM' * one.alarm}"
+            for one in shifts
+        ]
+        parts = (self.causes or ["No alarm."], claims and ["Claims watched:", *claims], table)
+        paragraphs = (indent("\n".join(one), "  ") for one in (*parts, self.promise) if one)
+        return "\n\n".join([self.origin, *paragraphs])
+
+    def __repr__(self) -> str:
+        return f"<Monitored: {self.cause or 'No alarm.'}>"
+
+
+def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...]) -> Monitored:
+    """Read the alarms and the history."""
+    state, request = alarms.state, alarms.claims.request
+    history = state.history[: -(-state.rows // state.span)]
+
+    def when(time: float) -> str | None:
+        if request.time is None or not state.dated:
+            return request.time and number(round(time, 2))
+        moment = datetime(1970, 1, 1) + timedelta(minutes=round(time * 1440))
+        return f"{moment:%Y-%m-%d %H:%M}"[: 10 if state.time.is_integer() else None]
+
+    def alert(found: Raised, what: str) -> dict[str, Any]:
+        time, since = when(found.time), when(found.since_time)
+        end, start = (f" ({one})" if one else "" for one in (time, since))
+        cause = f"ALARM at row {found.row:,}{end}: {what} since about row {found.since:,}{start}."
+        return asdict(
+            Alert(alarm=True, row=found.row, since=found.since, time=time, since_time=since)
+        ) | {"cause": cause}
+
+    checks, shifts, curves = [], [], []
+    for place, claim in enumerate(alarms.claims.watched):
+        (totals, counts), words = history[:, 2 + 2 * place : 4 + 2 * place].T, claim.statement
+        curves.append(claim.unscaled(totals / np.where(counts, counts, np.nan)))
+        units, fields = int(counts.sum()), {}
+        mean = float(claim.unscaled(totals.sum() / units)) if units else None
+        if found := alarms.sounded(state.claims[:, place]):
+            rate = claim.shown(claim.unscaled(found.mean))
+            fields = alert(found, f"it is no longer true that {words}. That figure is {rate}")
+        elif units >= 100 and totals.sum() / units > claim.scaled_limit and state.awaited:
+            notes += (_UNSURE,) * (_UNSURE not in notes and not request.sampled)
+        seen = "no rows yet" if mean is None else f"{claim.shown(mean)} on {units:,}"
+        fields |= {"requirement": words, "limit": claim.limit, "observed": mean}
+        checks.append(WatchedClaim(**fields, units=units, seen=seen))
+    for column, bins, events in zip(alarms.columns, alarms.bins, alarms.events, strict=True):
+        counts, before = history[:, alarms.first_bin :][:, bins], np.array(column.shares.counts)
+        curves.append(stability_index(before, counts))
+        name, total, fields = column.shares.column or "the band", counts.sum(axis=0), {}
+        purses = enumerate(state.inputs[:, events].swapaxes(0, 1))
+        if raised := [(found, event) for event, one in purses if (found := alarms.sounded(one))]:
+            found, event = min(raised, key=lambda one: (one[0].row, one[1]))
+            was, words = column.members[event] @ before / before.sum(), list(column.events)[event]
+            what = f"{quoted(name) if column.shares.column else name} has shifted. It was {words}"
+            fields = alert(found, f"{what} in {was:.0%} of rows, and is in {found.mean:.0%}")
+        blank, unseen = (total[-2:] / max(total.sum(), 1)).tolist()
+        fields |= {"column": name, "blank_before": float(before[-2] / before.sum())}
+        psi = float(stability_index(before, total)) if total.any() else 0.0
+        shifts.append(Shift(**fields, psi=psi, blank=blank, unseen=unseen))
+    first = min((one for one in (*checks, *shifts) if one.alarm), key=_row, default=Alert())
+    periods = history[:, 1] / history[:, 0]
+    return Monitored(
+        **{name: getattr(first, name) for name in asdict(Alert())},
+        rows=state.rows,
+        new_rows=state.rows - rows_before,
+        awaited=state.awaited,
+        confidence=request.confidence,
+        checks=tuple(checks),
+        bands=shifts.pop() if shifts and alarms.columns[-1].shares.column is None else None,
+        shifts=tuple(shifts),
+        notes=notes,
+        timed=request.time is not None,
+        periods=(periods * 86400).astype("datetime64[s]") if state.dated else periods,
+        curves=tuple(curves),
+    )
+
+
+def _row(alert: Alert) -> int:
+    return alert.row or 0

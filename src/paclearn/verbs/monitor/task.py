@@ -1,0 +1,232 @@
+"""Watching a model in use: reading its rows and their labels, each once."""
+
+import os
+from collections.abc import Callable
+from contextlib import nullcontext
+from itertools import chain
+from operator import ne
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from paclearn.arrays import Floats, Ints
+from paclearn.errors import InputError
+from paclearn.guards.identifiers import identifier_columns
+from paclearn.guards.watch import Watch
+from paclearn.keeping import Autosave, owning
+from paclearn.model.model import Model, load
+from paclearn.model.shares import shares_of
+from paclearn.options import names, verb
+from paclearn.pipeline.bookmarks import Bookmark, Progress
+from paclearn.pipeline.recognising import hashed
+from paclearn.stored import digest
+from paclearn.tables import Table, read, read_batches
+from paclearn.tables.sources import UNFINISHED, ahead, is_pipe
+from paclearn.verbs.monitor.alarms import FRESH, KEY, ROW, TIME, Alarms
+from paclearn.verbs.monitor.claims import SCORE, TRUTH, Claims
+from paclearn.verbs.monitor.kernels import mark_fresh
+from paclearn.verbs.monitor.labels import LateLabels, key_hashes
+from paclearn.verbs.monitor.options import MonitorOptions
+from paclearn.verbs.monitor.result import Monitored, result_of
+from paclearn.verbs.monitor.state import MonitorState
+from paclearn.wording import quoted
+
+_MOST_COMPARED, _MOST_NOTES = 12, 20
+_NO_SHARES = "The model keeps no shares of its columns. To watch them, add --reference FILE."
+
+
+@verb(MonitorOptions)
+def monitor(request: MonitorOptions) -> Monitored:
+    """Watch claims and inputs row by row, and raise an alarm soon after one stops holding.
+
+    Examples
+    --------
+    >>> import paclearn
+    >>> result = paclearn.monitor({"bad": [0] * 900 + [1] * 100}, loss="bad", max_mean=0.05)
+    >>> result.alarm, result.since
+    (True, 900)
+    """
+    return monitored(request, lambda result: None)
+
+
+def monitored(request: MonitorOptions, on_alarm: Callable[[Monitored], object]) -> Monitored:
+    """Run a watch. On a pipe, each alarm is handed over as it sounds."""
+    with owning(request.state) as path:
+        batches = read_batches(request.data, request.encoding, growing=path is not None)
+        if not len(first := next(batches)) and path is None:
+            raise InputError(f"{first.name} has no rows.")
+        run, told = _Monitor(request, path), 0
+        autosave = Autosave(run.save)
+        # Only the last row shows that a label's key is unknown, and then nothing may be saved.
+        whole = request.labels is not None and not run.live
+        with autosave, autosave.step() if whole else nullcontext():
+            for table in chain([first], batches if run.live else ahead(batches)):
+                with autosave.step():
+                    run.feed(table)
+                if run.live and len((result := run.result()).causes) > told:
+                    told = len(result.causes)
+                    on_alarm(result)
+            run.progress.finish(UNFINISHED in run.notes)
+            run.labels.record(all_known=True)
+        return run.result()
+
+
+class _Monitor:
+    """One run, on one source."""
+
+    def __init__(self, request: MonitorOptions, path: Path | None) -> None:
+        self.request, self.path, self.live = request, path, is_pipe(request.data)
+        given = request.model
+        self.model = model = given if given is None or isinstance(given, Model) else load(given)
+        self.group = request.group or (model.unit.column if model else None)
+        self._own = [one.column or "" for one in model.shares if one.levels] if model else []
+        self.claims = claims = Claims(request, model)
+        self.notes, shares = dict.fromkeys(claims.unwatched), model.shares if model else ()
+        if model and request.reference is not None:
+            rows = model.read(read(request.reference, request.encoding))
+            shares = shares_of(rows, model.encoder, model.hypothesis, self.group, rows)
+        if model is None and (request.reference is not None or not claims.watched):
+            raise InputError(
+                "Give --model, or else a limit such as --max-error 0.05 and no --reference."
+            )
+        if model and not shares:
+            self.notes[_NO_SHARES] = None
+        self.alarms = alarms = Alarms(claims, shares)
+        chosen = (request.confidence, request.on, request.time, request.sampled, request.repeats)
+        watched = [(one.statement, one.limit) for one in claims.watched]
+        settings = digest((model and model.certificate.digest, watched, shares, self.group, chosen))
+        if path is not None and path.is_file():
+            alarms.state, alarms.ledger = MonitorState.load(path)
+            if alarms.state.settings != settings:
+                raise InputError(
+                    f"{request.state} was begun with another model, other limits or other options. "
+                    "Keep those, or start a new --state."
+                )
+        alarms.state.settings, self.before = settings, alarms.state.rows
+        self.progress = Progress(alarms.state.bookmarks, self._is_same)
+        self.labels = LateLabels(alarms, self.notes)
+
+    def _is_same(self, earlier: Bookmark) -> bool:
+        """Whether an equal opening shows the same source. Columns of 0 and 1 often start alike."""
+        opening, data = earlier.opening, self.request.data
+        if self.live or not isinstance(data, str | os.PathLike):
+            return len(set(opening)) >= 24
+        return earlier.name == Path(data).name or sum(map(ne, opening, opening[1:])) >= 8
+
+    def feed(self, table: Table) -> None:
+        """Take a batch. Every `InputError` comes before any change to the state."""
+        request, claims, state = self.request, self.claims, self.alarms.state
+        self.notes |= dict.fromkeys(table.notes[: max(_MOST_NOTES - len(self.notes), 0)])
+        self.labels.refresh()
+        if not len(table):
+            return
+        table = self.model.read(table) if self.model else table
+        roles = [one for one in (request.prediction, request.time, claims.target) if one]
+        others = table.without(filter(table.has, (*roles, *names(request.on)))).names
+        compared = state.compared if state.rows else others[:_MOST_COMPARED]
+        content = marks = hashed((*compared, request.prediction or ""), table, self._own).marks
+        keys = state.keys
+        if request.on is not None:
+            keys, new = keys.adding(marks := key_hashes(table, request.on))
+        elif self.path is not None:
+            marks = content + hashed(roles, table, roles).marks
+            new = np.arange(len(table)) >= self.progress.skip(table.name, marks)
+        else:
+            new = np.ones(len(table), bool)
+        if not new.all():
+            self.notes["Passed over the rows that were read before."] = None
+            table, content, marks = table.take(np.flatnonzero(new)), content[new], marks[new]
+        if not len(table):
+            return
+        units, first = state.units, np.ones(len(table), bool)
+        if self.group:
+            units, first = units.adding(key_hashes(table, self.group))
+        times, rows = self._times(table), np.flatnonzero(first)
+        counted_rows = table if first.all() else table.take(rows)
+        bins, kept, records = self._read(counted_rows, marks[rows])
+        if not state.rows and not self.group:
+            self._check_units(table)
+
+        fresh = np.ones(len(rows), bool)
+        if compared and not request.repeats and not self.group:
+            mark_fresh(state.recent, content, fresh)
+        state.keys, state.units, state.compared = keys, units, compared
+        state.time = float(times[-1])
+        state.dated = request.time is not None and table.kind(request.time) == "date"
+        numbers = state.rows + np.arange(len(table))
+        state.advance(len(table))
+        self.alarms.tally(0, numbers)
+        self.alarms.tally(1, numbers, times)
+        self.alarms.take_bins(numbers[rows], fresh, bins, times)
+        known = {ROW: numbers[rows], TIME: times[rows], FRESH: fresh, KEY: marks[rows]}
+        frame = pl.DataFrame({**{name: one[kept] for name, one in known.items()}, **records})
+        hold = request.on is not None and (self.live or self.path is not None)
+        self.alarms.take_rows(frame, hold and TRUTH in frame)
+        if request.on is None:
+            self.progress.read.advance(marks)
+
+    def _read(self, table: Table, keys: Ints) -> tuple[list[Ints], Ints, dict[str, Any]]:
+        """Each column's bins; the rows that the model can read; and the records of those."""
+        model, claims = self.model, self.claims
+        readable = np.ones(len(table), bool)
+        for name in model.hypothesis.columns if model else ():
+            if table.kind(name) != "category":
+                readable &= ~np.isnan(table.loosely(name)) | table.blanks(name)
+        kept = np.flatnonzero(readable)
+        rows = table if len(kept) == len(table) else table.take(kept)
+        if len(rows) < len(table):
+            self.notes["Rows with a cell that the model cannot read get no answer."] = None
+        records, target = claims.records(rows), claims.target
+        if target and (table.has(target) or not (model or self.request.on)):
+            records[TRUTH] = claims.truths(rows)
+        if self.request.on is not None and target:
+            records[TRUTH] = self.labels.of(keys[kept], records.get(TRUTH))
+        if not self.alarms.columns and not (claims.watched and (TRUTH in records or not target)):
+            raise InputError(f"There is nothing to watch without labels and claims. {_NO_SHARES}")
+        bins = []
+        for shares in (one.shares for one in self.alarms.columns):
+            assert model is not None
+            if shares.column is not None:
+                bins.append(shares.bins(table, model.encoder))
+            else:
+                bins.append(np.full(len(table), len(shares.counts) - 2))
+                bins[-1][kept] = model.hypothesis.card.risk.bands(records[SCORE])
+        return bins, kept, records
+
+    def _times(self, table: Table) -> Floats:
+        state, name = self.alarms.state, self.request.time
+        if name is None:
+            return state.rows + np.arange(len(table), dtype=float)
+        times = pl.Series(table.values(name), nan_to_null=True)
+        if times.diff().sign().sum() < 0:
+            raise InputError(
+                f"{table.name} runs backwards in {quoted(name)}. Put the oldest first."
+            )
+        return times.forward_fill().backward_fill().fill_null(state.time).to_numpy()
+
+    def _check_units(self, table: Table) -> None:
+        """Stop if the first rows come in groups, which would pass for more evidence than they are.
+
+        Only identifiers are suspects: a real change also makes the rows of one day alike.
+        """
+        target, request = self.claims.target, self.request
+        some = table.take(np.arange(min(len(table), 20_000)))
+        if keys := set(identifier_columns(some, some.names)) - {request.on, request.time, target}:
+            target = target if target and table.has(target) else None
+            watch = Watch.of(some, target, settled=names(request.use), copies=False)
+            for cause, mend, arguments in watch.findings(table.name).doubts:
+                if arguments[:1] == ("--group",) and arguments[1] in keys:
+                    raise InputError(
+                        f"{cause.partition('. ')[0]}, so alarms would be false. {mend}"
+                    )
+
+    def save(self) -> None:
+        if self.path is not None:
+            self.labels.record()
+            self.alarms.state.bookmarks = self.progress.bookmarks
+            self.alarms.state.save(self.path, self.alarms.ledger)
+
+    def result(self) -> Monitored:
+        return result_of(self.alarms, self.before, tuple(self.notes))
