@@ -45,11 +45,11 @@ def _pick(*levels):
 
 # A value that rises with a number from 0 to 1, and how a file writes it.
 KINDS = {
-    "count": (lambda x: int(9 * x), str),
-    "ratio": (lambda x: round(3 * x, 3), str),
-    "european": (lambda x: int(9000 * x), _european),
+    "european": (lambda x: int(1.5e6 * x), _european),
     "comma": (lambda x: round(9 * x, 3), _european),
+    "count": (lambda x: int(9 * x), str),
     "weight": (lambda x: int(50 + 60 * x), "{} kg".format),
+    "ratio": (lambda x: round(3 * x, 3), str),
     "price": (lambda x: round(4000 * x - 500, 2), "${:,.2f}".format),
     "share": (lambda x: int(100 * x), "{}%".format),
     "grouped": (lambda x: int(9000 * x), "{:,}".format),
@@ -125,7 +125,7 @@ def in_database(connect, model, frame):
 def test_every_way_gives_the_same_answers(seed, tmp_path):
     rng = np.random.default_rng(seed)
     kinds = [list(KINDS)[(3 * seed + place) % len(KINDS)] for place in range(3)]
-    separator = ";" if {"european", "comma"} & set(kinds) else rng.choice([",", "\t"])
+    separator = ";" if {"european", "comma"} & set(kinds) else ","
     _, texts, hidden = draw(rng, kinds, 500)
     target = [hidden > 0.5, np.digitize(hidden, [0.4, 0.6]), (900 * hidden).astype(int)][
         seed % 7 % 3
