@@ -35,7 +35,7 @@ def run(tmp_path, monkeypatch, capfd):
 def test_learn_show_and_predict(run):
     status, learnt, notes = run("learn loans.csv --out model.json")
     assert status == 0
-    for words in ("to start", "With 95% confidence", "Always answering", "the same source"):
+    for words in ("Points towards", "With 95% confidence", "Always answering", "the same source"):
         assert words in learnt
     assert "the last column" in notes
     assert run("show model.json")[1] == learnt

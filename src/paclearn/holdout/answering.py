@@ -88,7 +88,7 @@ class CoverClasses:
         cut, covered = class_set_cut(sample, own, self.coverage, for_sets)
         cut = min([cut, *(one.card.least_chance for one in sample.rivals or ())])
         model = model.with_card(least_chance=cut)
-        size = model.sets(model.scores(rows)).sum(axis=1).mean()
+        size = np.average(model.sets(model.scores(rows)).sum(axis=1), weights=sample.weights)
         remark = (
             f"A held-out row's set holds {size:.3g} of {len(model.classes)} classes on average."
         )

@@ -55,6 +55,8 @@ class Graded:
             return replace(fit, hypothesis=model)
         if self.scale is not None and isinstance(model, Points):
             model = _rescaled(model, table, *self.scale)
+        elif isinstance(model, Points) and model.is_card and model.columns:
+            model = _from_zero(model)
         return replace(fit, hypothesis=model.with_card(risk=_banded(model, table, y, weights)))
 
 
@@ -116,6 +118,15 @@ def _root(rising: Callable[[float], float], low: float, high: float) -> float:
     return (low + high) / 2
 
 
+def _from_zero(card: Points) -> Points:
+    """Move a start below zero into the cut, so that a reader only adds up the lines."""
+    assert card.risk is not None
+    shift = min(card.sums[0].start, 0)
+    total = msgspec.structs.replace(card.sums[0], start=card.sums[0].start - shift)
+    risk = Risk(card.risk.slope, card.risk.intercept + card.risk.slope * shift)
+    return card.with_card(sums=(total,), cut=card.cut - shift, risk=risk)
+
+
 def _rescaled(card: Points, table: Table, points: float, odds: float, doubling: float) -> Points:
     """Round the points afresh on a lender's scale, which then gives the odds exactly."""
     assert card.risk is not None
@@ -123,10 +134,10 @@ def _rescaled(card: Points, table: Table, points: float, odds: float, doubling: 
     stretch, decimals = factor * card.risk.slope, max(math.ceil(math.log10(10 / factor)), 0)
     risk = Risk(1 / factor, points / factor - math.log(odds), turned=True)
     shift = factor * (card.risk.intercept - risk.intercept)
-    # A slope's points count many times over, so they keep two digits.
+    # A slope's points count many times over, so small ones keep two digits.
     worths = tuple(
         float(f"{stretch * worth:.2g}")
-        if isinstance(term, Amount) and abs(stretch * worth) < 10
+        if isinstance(term, Amount) and abs(stretch * worth) < 5
         else round(stretch * worth, decimals)
         for term, worth in zip(old.terms, old.points, strict=True)
     )
@@ -158,9 +169,11 @@ def described(model: Scoring, table: Table, y: Labels, weights: Floats) -> Risk:
     means = np.bincount(bands, weights * chances, len(sizes)) / np.maximum(sizes, 1e-300)
     shares, risks = (tuple(one.round(6).tolist()) for one in (sizes / sizes.sum(), means))
     risk = msgspec.structs.replace(risk, shares=shares, risks=risks)
-    good = weights * (y.codes == risk.good)
-    means = column_points(card.sums[0], card.columns, table) @ good / (good.sum() or 1)
-    typical = zip(card.columns, means.round(0 if risk.fine else 9).tolist(), strict=True)
+    # The mean would make a reason of a spotless record, wherever a rare line earns still better.
+    good = weights * (y.codes == risk.good) + 1e-12
+    earned = column_points(card.sums[0], card.columns, table)
+    middles = [np.quantile(one, 0.5, weights=good, method="inverted_cdf") for one in earned]
+    typical = zip(card.columns, np.round(middles, 9).tolist(), strict=True)
     return msgspec.structs.replace(risk, typical=tuple(typical))
 
 

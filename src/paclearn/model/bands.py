@@ -46,7 +46,8 @@ def certified_bands(bands: Sequence[Band], claims: Sequence[Claim]) -> list[Band
 
 def band_rows(bands: Sequence[Band], positive: str) -> list[tuple[str, str, str, str, str]]:
     """The table's headings, and then its cells."""
-    rows = [("Band", "Points", "Rows", f"Chance of {positive}"[:40], "Certified")]
+    heading = f"Chance of {positive}"[:40] if positive not in ("1", "True") else "Chance"
+    rows = [("Band", "Points", "Rows", heading, "Certified")]
     for band in bands:
         risk = f"{band.risk:.0%}" if 0.0995 <= band.risk <= 0.99 else f"{band.risk:.1%}"
         certified = f"{_end(band.at_least, up=False):>5} to {_end(band.at_most, up=True)}"

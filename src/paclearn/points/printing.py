@@ -42,7 +42,8 @@ def card_lines(
         return []
     seen = {one.line: [share_words(one.share), share_words(one.rate)] for one in tallies}
     rows = [("", "", list(headings))] if headings else []
-    rows.append(("to start", "", [write(total.start) for total in sums]))
+    if any(total.start for total in sums) or not cards[0]:
+        rows.append(("to start", "", [write(total.start) for total in sums]))
     notes: list[_Row] = []
     for blocks in zip(*cards, strict=True):
         for place, line in enumerate(blocks[0].lines):

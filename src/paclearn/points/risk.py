@@ -27,7 +27,7 @@ class Risk(Stored, frozen=True, tag="risk"):
     shares, risks : tuple of float
         Each band's share of the training rows and their mean probability, from band A on.
     typical : tuple of (str, float)
-        What the training rows of the `good` class earn from each column, on average.
+        The median of what the training rows of the `good` class earn from each column.
     """
 
     slope: float

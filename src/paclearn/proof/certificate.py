@@ -194,7 +194,7 @@ class Certificate(Claim, frozen=True, kw_only=True):
         """What the user required comes first, or else the ranking if it had most of delta."""
         ranking = [one for one in self.claims if one.loss in (BAND_RISK, "AUC") and not one.limit]
         others = [one for one in self.all_claims if one not in ranking]
-        others.sort(key=lambda one: one.limit is None and one.loss != "cost")
+        others.sort(key=lambda one: (one.limit is None and one.loss != "cost", one.loss == "error"))
         leads = sum(one.delta for one in ranking) > 1.1 * sum(one.delta for one in others)
         return ranking + others if leads else others + ranking
 

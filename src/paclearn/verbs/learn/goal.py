@@ -116,18 +116,21 @@ class _Remarked(BoundRisk):
             if rare and not self.cut_set and not main.subset and (ranks or auc is None):
                 first = "Use the bands, or set" if ranks else "Set"
                 yield f"{first} the cut with --positive {rarer} and --max-fnr or --cost-fn."
-        elif auc is not None and rare and not self.named and labels.counts.argmin() == 0:
+        if ranks and rare and not self.named and labels.counts.argmin() == 0:
             yield f"For the chance of {rarer} instead, add --positive {rarer}."
         if auc is not None and not ranks:
             yield "Its points are not shown to rank rows better than chance."
         if self.cut_set and isinstance(model, Scoring) and model.card.risk is not None:
-            yield self._at_the_cut(model, model.card.risk.good, sample.held_out)
+            yield self._at_the_cut(model, model.card.risk.good, sample)
 
-    def _at_the_cut(self, model: Scoring, good: int, rows: Table) -> str:
-        decided, truth = model.decide(rows), Labels.of(rows, self.target, model.classes).codes
-        seen = (
-            f"{np.mean(decided == good):.0%} get {quoted(model.classes[good])} (the approval rate)"
-        )
-        if decided.any():
-            seen += f", with a precision of {np.mean(truth[decided == 1] == 1):.0%}"
-        return f"Of the held-out rows, {seen}."
+    def _at_the_cut(self, model: Scoring, good: int, sample: Sample) -> str:
+        decided = model.decide(sample.held_out)
+        truth = Labels.of(sample.held_out, self.target, model.classes).codes
+        weights = sample.counts if sample.weights is None else sample.weights
+        names = [quoted(name) for name in model.classes]
+        approved = np.average(decided == good, weights=weights)
+        seen = f"{approved:.0%} of held-out rows get {names[good]} (the approval rate)"
+        if flagged := weights @ decided:
+            right = weights @ (decided * (truth == 1)) / flagged
+            seen += f"; {right:.0%} of the answers {names[1]} are right (the precision)"
+        return f"{seen}."
