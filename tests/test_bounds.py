@@ -9,7 +9,8 @@ from scipy.stats import binom
 from paclearn import InputError
 from paclearn.holdout.goals import calibrated_cut
 from paclearn.proof.betting import Round, betting_bound, play, settle
-from paclearn.proof.binomial import allowed_mistakes, binomial_bound, union_bound
+from paclearn.proof.binomial import allowed_mistakes, binomial_bound
+from paclearn.proof.budget import Share
 from paclearn.proof.hoeffding import hoeffding_gap, hoeffding_rows
 from paclearn.wording import percent, rounded
 
@@ -31,7 +32,9 @@ def test_known_binomial_bounds(mistakes, n, delta, expected):
 
 
 def test_the_union_bound_pays_for_forty():
-    assert union_bound(50, 500, 0.05, 40) == pytest.approx(0.1468002, rel=1e-6)
+    assert binomial_bound(50, 500, Share(0.05).one_of(40, "models").delta) == pytest.approx(
+        0.1468002, rel=1e-6
+    )
 
 
 @pytest.mark.parametrize("bad", [(0, 0, 0.05), (3, 2, 0.05), (1.5, 9, 0.05), (1, 9, 0)])

@@ -74,6 +74,7 @@ def test_learn_certifies_by_weight_and_saves_it(tmp_path):
     model = paclearn.learn(rows, "y", weight="w")
     error = np.average(model.predict(rows) != rows["y"], weights=rows["w"])
     assert error < model.certificate.bound < error + 0.05
+    assert error < 0.15  # Without the weights, it would be 0.9.
     assert model.columns == ("x",)
     assert all("weighted by w, up to 20" in one.statement for one in model.certificate.all_claims)
     assert any("tested rows, by weight" in remark for remark in model.remarks)

@@ -18,6 +18,8 @@ from paclearn.proof.evidence import Losses
 from paclearn.proof.gaffke import histogram
 from paclearn.wording import quoted
 
+_WORDS = {"lower": "at least", "upper": "at most"}
+
 
 def auc_claim(
     sample: Sample,
@@ -73,9 +75,6 @@ def block_count(rarer: int, commoner: int) -> int:
     """
     size = max(round((rarer**3 / (150 * commoner**2)) ** 0.25), 1) if rarer else 1
     return rarer // size
-
-
-_WORDS = {"lower": "at least", "upper": "at most"}
 
 
 def _filled(scores: Floats, truth: Ints, *, worst: bool) -> Floats:

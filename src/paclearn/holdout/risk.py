@@ -1,13 +1,12 @@
 """Claims on how well points rank risk, beside the claims on a classifier's answers."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.holdout.auc import auc_claim
-from paclearn.holdout.goals import Finding, Goal
+from paclearn.holdout.goals import Finding, Wrapping
 from paclearn.holdout.sample import Sample
 from paclearn.model.bands import Band
 from paclearn.model.hypothesis import Hypothesis
@@ -97,7 +96,7 @@ def ranking_claims(
 
 
 @dataclass(frozen=True)
-class BoundRisk:
+class BoundRisk(Wrapping):
     """Another goal, then the AUC and each band's range, if the hypothesis has bands.
 
     Assumes independent units, and totals and bands that were fixed before the held-out rows were
@@ -106,17 +105,8 @@ class BoundRisk:
     ``asked`` says that the user chose the other goal, so that it keeps nearly all of delta.
     """
 
-    goal: Goal
     target: str
     asked: bool = True
-
-    @property
-    def loss(self) -> Loss[Any]:
-        return self.goal.loss
-
-    @property
-    def most_entries(self) -> int:
-        return self.goal.most_entries
 
     def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
         if not isinstance(hypothesis, Scoring) or not hypothesis.bands:

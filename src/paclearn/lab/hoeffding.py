@@ -32,7 +32,7 @@ def experiment(
         exact = (bdtr(fewest - 1, n, orange) if fewest > 0 else 0) + bdtrc(min(most, n), n, orange)
         drawn = rng.binomial(n, orange, trials)
         measured = np.mean((drawn < fewest) | (drawn > most))
-        table.append((n, float(measured), float(exact), hoeffding_tail(n, epsilon)))
+        table.append((n, float(measured), float(exact), min(hoeffding_tail(n, epsilon), 1.0)))
     columns = ("marbles", "measured", "exact", "Hoeffding")
 
     def draw(figure: "Figure") -> None:

@@ -34,19 +34,6 @@ def binomial_bound(mistakes: int, n: int, delta: float) -> float:
     return 1.0 if math.isnan(bound) else min(bound, 1.0)
 
 
-def union_bound(mistakes: int, n: int, delta: float, hypotheses: int) -> float:
-    """Bound the error rate of whichever of several hypotheses was picked on these very rows.
-
-    Assumes independent draws, and that all the ``hypotheses`` were fixed before the rows were
-    seen. Each gets an equal share of ``delta``, so with probability at least 1 - ``delta`` the
-    bound holds for all of them at once. One-sided, rounded up.
-
-    >>> round(union_bound(50, 500, 0.05, hypotheses=40), 4)
-    0.1468
-    """
-    return binomial_bound(mistakes, n, delta / hypotheses)
-
-
 def allowed_mistakes(n: int, epsilon: float, delta: float) -> int:
     """Return the most mistakes in ``n`` that still certify ``epsilon``, or -1 if none do.
 

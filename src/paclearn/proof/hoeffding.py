@@ -16,9 +16,9 @@ def hoeffding_gap(n: int, delta: float, hypotheses: int = 1, *, sides: int = 2) 
     return math.sqrt(math.log(sides * hypotheses / delta) / (2 * n))
 
 
-def hoeffding_tail(n: int, gap: float) -> float:
-    """Bound the chance that a sample's mean is off by more than ``gap``, in either direction."""
-    return min(2 * math.exp(-2 * n * gap**2), 1.0)
+def hoeffding_tail(n: int, gap: float, hypotheses: int = 1) -> float:
+    """Bound the chance that some sample mean is off by more than ``gap``; it may exceed 1."""
+    return math.exp(math.log(2 * hypotheses) - 2 * n * gap**2)
 
 
 def hoeffding_rows(gap: float, delta: float, hypotheses: int = 1, *, sides: int = 2) -> int:

@@ -10,11 +10,6 @@ from paclearn.arrays import Floats
 _NEAR_THE_MIDDLE = 5000
 
 
-def hoeffding_chance(n: int, gap: float, hypotheses: int) -> float:
-    """The course's bound, 2 M exp(-2 N G^2), which may well exceed 1."""
-    return math.exp(math.log(2 * hypotheses) - 2 * n * gap**2)
-
-
 def exact_chance(n: int, gap: float, error: float | None) -> float:
     """The binomial chance for one hypothesis with this true error, or else with the worst one.
 

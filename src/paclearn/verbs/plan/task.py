@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from paclearn.options import names, verb
 from paclearn.proof.binomial import allowed_mistakes, binomial_bound
-from paclearn.proof.hoeffding import hoeffding_gap, hoeffding_rows
+from paclearn.proof.hoeffding import hoeffding_gap, hoeffding_rows, hoeffding_tail
 from paclearn.proof.planning import at_most, clean_rows, fewest, likely_mistakes, powered_rows
-from paclearn.verbs.plan.chances import exact_chance, hoeffding_chance
+from paclearn.verbs.plan.chances import exact_chance
 from paclearn.verbs.plan.options import PlanOptions
 from paclearn.verbs.plan.vc_sizes import vc_chance, vc_clean_error, vc_gap
 from paclearn.wording import counted, number, percent
@@ -174,7 +174,7 @@ def _chances(
 ) -> tuple[float, float | None, list[str]]:
     """The textbook's bound on the chance of a wider gap, the exact figure, and lines on them."""
     count, error = (request.hypotheses or 1) * request.tried, request.expected_error
-    chance = count * vc_chance(n, dimension, gap) if dimension else hoeffding_chance(n, gap, count)
+    chance = count * vc_chance(n, dimension, gap) if dimension else hoeffding_tail(n, gap, count)
     formula = "4 m(2N) exp(-N G^2 / 8)" if dimension else f"2{' M' * (count > 1)} exp(-2 N G^2)"
     lines = [
         f"On {counted(n, 'row')}, the chance that {'some' if count > 1 or dimension else 'the'} "
