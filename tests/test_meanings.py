@@ -38,6 +38,8 @@ def draws(seed):
         (["PT1H30M", "1小时5分"], [90, 65], "minutes"),
         (["5'11", "6 ft 2 in"], [71, 74], "inches"),
         (["2 kg", "3 kg", "500 g"], [2, 3, 0.5], "kg"),
+        (["6 months", "3 months", "2 years", "0 days"], [6, 3, 24, 0], "months"),
+        ([*map(str, range(60, 90)), "90+"], range(60, 91), ""),
         (["4.1/5", "3/5"], [4.1, 3], "/5"),
         (["17:30", "5:15 pm", "12 AM", "06:00:36"], [17.5, 17.25, 0, 6.01], "h:mm"),
         ([time(17, 30), time(6)], [17.5, 6], "h:mm"),
@@ -46,7 +48,7 @@ def draws(seed):
 def test_amounts(cells, numbers, unit):
     table = read({"x": cells})
     assert (table.kind("x"), table.style("x").unit) == ("number", unit)
-    np.testing.assert_equal(table.numbers("x"), numbers)
+    np.testing.assert_equal(table.numbers("x"), list(numbers))
 
 
 @pytest.mark.parametrize(
@@ -115,6 +117,7 @@ def test_a_special_code_is_no_amount_and_one_flag_overrides_it(tmp_path, capsys)
     data = {"score": score, "y": (score > 600) | (score < 0)}
     model = paclearn.learn(data, "y")
     assert model.encoder.features == (Number("score", codes=(-9999,)),)
+    assert "-9999" in model.text
     assert model.outputs({"score": [-9999, 310]})["prediction"].tolist() == [True, False]
     assert not model.outputs({"score": [-9999]})["doubts"][0]
     assert paclearn.learn(data, "y", special="none").encoder.features == (Number("score"),)
@@ -136,11 +139,21 @@ def test_a_code_in_the_target_is_no_label():
     assert model.read({"years": [0.5], "pay": [-999]}).blanks("pay").all()
 
 
+def test_a_label_that_marks_missing_numbers_is_no_label():
+    labels = np.where(draws(4) < 0.04, "NA", np.where(draws(5) > 0.5, "EU", "US"))
+    data = {"x": draws(5), "z": draws(6).round(3).astype(str), "y": labels}
+    assert paclearn.learn(data, "y").classes == ("EU", "NA", "US")
+    data["z"][:5] = "NA"
+    assert paclearn.learn(data, "y").classes == ("EU", "US")
+    assert paclearn.learn(data, "y", special="none").classes == ("EU", "NA", "US")
+
+
 def test_the_end_of_time_is_a_code_and_no_drift():
     ends = (np.datetime64("2020-01-01") + (draws(6) * 1400).astype(int)).astype(str)
     ends[(open_ := draws(7) < 0.3)] = "9999-12-31"
     model = paclearn.learn({"ends": ends, "z": draws(8), "y": open_ ^ (draws(9) < 0.1)}, "y")
     assert "9999-12-31" in model.text
+    assert "weekday" not in model.text
 
 
 def test_unordered_codes_are_found_and_one_flag_overrides_it():

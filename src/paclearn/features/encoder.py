@@ -117,7 +117,7 @@ class Encoder(Stored, frozen=True, tag="encoder"):
                 if name in styles:
                     continue
                 if isinstance(feature, Category):
-                    many = len(feature.levels) >= _MANY_LEVELS or not feature.levels
+                    many = not 0 < len(feature.levels) <= 5  # Then rare ones may have been dropped.
                     styles[name] = Style(name, "category", unknown=float(many))
                 else:
                     dated = isinstance(feature, Date | Month | Weekday)
@@ -172,6 +172,8 @@ def _amounts(table: Table, name: str, special: Sequence[str]) -> tuple[Style, li
     style = table.style(name, codes)
     if style.kind == "date":
         parts: list[Feature] = [part(name, codes) for part in (Date, Month, Weekday)]
+        if codes and np.isin(table.days(name), codes).mean() > 0.02:
+            return style, parts[:1]  # Or else a blank weekday would stand in for the code.
         time = TimeOfDay(name, True, codes)
         hours = np.empty(0) if style.whole else time.values(table)
         # Midnights in another zone are no times of day, though summer time makes them two.

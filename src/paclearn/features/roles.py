@@ -124,7 +124,7 @@ def _counts_rows(table: Table, name: str, mean_step: float) -> bool:
 
 def is_free_text(table: Table, name: str) -> bool:
     """Whether a column holds sentences: varied cells of several words, or of unspaced script."""
-    if table.kind(name) != "category":
+    if table.kind(name) != "category" or table.is_declared(name):
         return False
     texts = _sample(table, name)
     distinct = list(dict.fromkeys(texts))

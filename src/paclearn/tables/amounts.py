@@ -68,6 +68,8 @@ def _own_style(texts: pl.Series, counts: Ints, found: Numerals, units: Counter[s
     unit, values = usual_unit(units), np.fmax(*found.readings)
     if unit == "m" and "minutes" in units:
         unit = "minutes"
+    if "+" in units and unit != "+" and len(np.unique(values)) <= 20:
+        return Style(texts.name, "number", unit=unit)  # 3+ is a category, but 90+ is a top value.
     others = [one for one in units if factor(one, unit, True) is None]
     converts = found.compounds or any(
         factor(one, unit, False) is None for one in units if one not in others

@@ -120,6 +120,10 @@ class Table:
         """What the column's cells look like, in the whole file."""
         return self._column(name).kind
 
+    def is_declared(self, name: str) -> bool:
+        """Whether the column's kind was given, and not guessed."""
+        return self._column(name).given is not None
+
     def style(self, name: str, codes: tuple[float, ...] = ()) -> Style:
         """How the whole file writes a column of numbers or dates, apart from special ``codes``."""
         column, header = self._column(name), self.headers.get(name)

@@ -19,8 +19,10 @@ _MEASURES: tuple[dict[str, float], ...] = (
         "hours h hr 时 小时": 3600,
         "days d 天": 86_400,
         "weeks w wk 周": 604_800,
+        "months mo mon mth 月 个月": 2_629_800,
+        "years y yr 年 岁": 31_557_600,
     },
-    {"months m mo mon mth 月 个月": 1, "years y yr 年 岁": 12},
+    {"months m": 1, "years y yr": 12},
     {"mg": 0.001, "g gram 克": 1, "kg kilo 公斤 千克": 1000, "lb": 453.59237, "oz": 28.349523125},
     {
         "mm": 0.001,
@@ -121,7 +123,7 @@ def factor(unit: str, to: str, converts: bool) -> float | None:
 
     A bare number is in any unit. Measures such as kg and lb are changed only if ``converts``.
     """
-    if not unit or unit == to:
+    if not unit or unit == to or (unit == "+" and converts):
         return 1.0
     (size, base), (other_size, other) = _split(unit), _split(to)
     if not base or _key(base) == _key(other) or (not other and base == currency(base)):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -18,11 +19,14 @@ from paclearn.options import names
 from paclearn.pipeline.roles import input_columns, used_columns
 from paclearn.proof.budget import Share
 from paclearn.tables import Labels, Table
+from paclearn.tables.style import Style
 from paclearn.verbs.learn.options import LearnOptions
 from paclearn.wording import number, quoted
 
 _MOST_CLASSES = 20
 _FEWEST_GRADES = 5
+_MARKERS = ("na", "n/a", "#n/a", "nan", "null", "?")
+_NO_LABEL = 'Read %s in %s as no label; add --special "none" to keep it.'
 _LARGEST = 1e75
 """Beyond this, the squares of squares that fitting takes would overflow."""
 _MOST_ROWS, _MOST_COLUMNS = 20_000, 200
@@ -47,6 +51,15 @@ def settle_target(
     training half of the rows would have led to it. Otherwise the options come back with half of
     delta, so that the certificates of both readings hold together.
     """
+    if table.kind(target) == "category" and (marker := _marker(table, target, request)):
+        others = [level for level in table.categories(target)[1] if level != marker]
+        table = table.read_as([Style(target, "category", had_blanks=True)], {target: others})
+        return (
+            table,
+            _paying(request),
+            request.task or "classification",
+            (_NO_LABEL % (marker, quoted(target)),),
+        )
     if request.task == "classification" or table.kind(target) != "number":
         return table, request, request.task or "classification", ()
     values, special = table.numbers(target), names(request.special)
@@ -55,10 +68,7 @@ def settle_target(
     if codes := tuple(code for code in codes if code in values):
         table = table.read_as([replace(table.style(target, codes), voids=codes)])
         values = table.numbers(target)
-    notes = tuple(
-        f'Read {number(code)} in {quoted(target)} as no label; add --special "none" to keep it.'
-        for code in codes
-    )
+    notes = tuple(_NO_LABEL % (number(code), quoted(target)) for code in codes)
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     task = request.task or "classification"
     if request.task is None and len(distinct) > 2:
@@ -82,9 +92,29 @@ def settle_target(
             f"{table.name}, {table.place(row)}: {number(values[row])} in {quoted(target)} is too "
             "large to compute with. Correct it, or name it with --special."
         )
-    if guessed:
-        request = _Guessed(**{one.name: getattr(request, one.name) for one in fields(request)})
-    return table, request, task, notes
+    return table, _paying(request) if guessed else request, task, notes
+
+
+def _paying(request: LearnOptions) -> LearnOptions:
+    return _Guessed(**{one.name: getattr(request, one.name) for one in fields(request)})
+
+
+def _marker(table: Table, target: str, request: LearnOptions) -> str | None:
+    """A rare label such as NA that the file also writes for its missing numbers."""
+    cells, levels = table.categories(target)
+    found = [level for level in levels if level.lower() in _MARKERS]
+    if len(found) != 1 or len(levels) < 3 or request.special or table.blanks(target).any():
+        return None
+    if np.mean(cells == levels.index(found[0])) > 0.1:
+        return None
+    gappy = (
+        name for name in table.names if table.kind(name) == "number" and table.blanks(name).any()
+    )
+    return (
+        found[0]
+        if any((table.texts(name) == found[0]).any() for name in islice(gappy, 3))
+        else None
+    )
 
 
 def _are_grades(table: Table, target: str, request: LearnOptions, counts: Ints) -> bool:
