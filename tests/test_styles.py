@@ -299,3 +299,11 @@ def test_a_cell_means_the_same_alone_and_among_others(form, drawn):
         except InputError:
             continue
     assert len(found) <= 1
+
+
+def test_certify_accepts_cells_that_only_the_whole_file_settles():
+    rows = (f'"{1000 + 37 * n:,}",{day},{n % 2},{n % 2}' for n, day in enumerate(BRITISH))
+    text = "\n".join(["amount,day,y,guess", *rows]).replace('"1,000"', "about 5")
+    assert (
+        paclearn.certify(io.StringIO(text), target="y", prediction="guess").certificate.bound < 0.05
+    )

@@ -117,7 +117,7 @@ def _is_whole(table: Table, name: str) -> bool:
 
 def _counts_rows(table: Table, name: str, mean_step: float) -> bool:
     """Whether whole numbers rise down the file in small steps, as in a part of 1, 2, 3, ..."""
-    values = table.numbers(name)
+    values = table.loosely(name)
     steps = np.diff(values if table.rows is None else values[np.argsort(table.rows)])
     return bool(steps.min() > 0 and steps.mean() <= mean_step and not (values % 1).any())
 
