@@ -61,6 +61,7 @@ def _styled(size: tuple[float, float]) -> Iterator[Figure]:
         "legend.fontsize": 9,
         "svg.fonttype": "none",  # The reader's own fonts then draw any script.
         "svg.hashsalt": "paclearn",
+        "date.converter": "concise",
     }
     with matplotlib.rc_context(style):
         yield Figure(figsize=size, layout="constrained")

@@ -13,6 +13,7 @@ from paclearn.verbs.monitor.alarms import Alarms
 from paclearn.verbs.monitor.inputs import stability_index
 from paclearn.wording import counted, number, percent, quoted
 
+_FEWEST_ROWS = 300
 _NO_PROOF = "A shift in the inputs proves nothing about the error; only labels can."
 _UNSURE = (
     "The labelled rows are beyond a limit, but the others could make up for them. If the labelled "
@@ -118,6 +119,8 @@ class Monitored(Alert):
 
     def __str__(self) -> str:
         claims = [f"  - {one.requirement}: {one.seen}" for one in self.checks]
+        if claims and not any(one.units for one in self.checks):
+            claims = ["  - none so far, for want of labels"]
         shifts = [one for one in self.watched if isinstance(one, Shift)]
         wide = max([6, *(len(one.column) for one in shifts)])
         table = [f"{'Column':<{wide}}    PSI   Blank  before  Unseen"] * bool(shifts) + [
@@ -136,7 +139,9 @@ class Monitored(Alert):
 def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...]) -> Monitored:
     """Read the alarms and the history."""
     state, request = alarms.state, alarms.claims.request
-    history = state.history[: -(-state.rows // state.span)]
+    # Short periods are joined, since chance alone gives a few rows a high index.
+    used, step = max(state.rows // state.span, 1), max(_FEWEST_ROWS // state.span, 2)
+    history = np.add.reduceat(state.history, np.arange(0, max(used - step, 0) + 1, step))
 
     def when(time: float) -> str | None:
         if request.time is None or not state.dated:
@@ -160,7 +165,7 @@ def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...]) -> Monit
         mean = float(claim.unscaled(totals.sum() / units)) if units else None
         if found := alarms.sounded(state.claims[:, place]):
             rate = claim.shown(claim.unscaled(found.mean))
-            fields = alert(found, f"it is no longer true that {words}. That figure is {rate}")
+            fields = alert(found, f'the claim "{words}" has broken. It has been {rate}')
         elif units >= 100 and totals.sum() / units > claim.scaled_limit and state.awaited:
             notes += (_UNSURE,) * (_UNSURE not in notes and not request.sampled)
         seen = "no rows yet" if mean is None else f"{claim.shown(mean)} on {units:,}"
@@ -181,7 +186,7 @@ def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...]) -> Monit
         psi = float(stability_index(before, total)) if total.any() else 0.0
         shifts.append(Shift(**fields, psi=psi, blank=blank, unseen=unseen))
     first = min((one for one in (*checks, *shifts) if one.alarm), key=_row, default=Alert())
-    periods = history[:, 1] / history[:, 0]
+    periods = history[:, 1] / history[:, 0].clip(1)
     return Monitored(
         **{name: getattr(first, name) for name in asdict(Alert())},
         rows=state.rows,
