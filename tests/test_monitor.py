@@ -198,6 +198,7 @@ def test_copies_and_units_raise_no_false_alarm():
     assert monitor(copies.drop("id"), repeats="genuine", **ANSWERS).alarm
     assert not monitor(copies.drop("id"), **ANSWERS).alarm
     assert not monitor(copies, on="id", **ANSWERS).alarm
+    assert not monitor(copies, **ANSWERS).alarm
     visits = copies.rename({"id": "patient_id"}).with_columns(size=pl.int_range(len(copies)) % 977)
     assert not monitor(visits, group="patient_id", **ANSWERS).alarm
     with pytest.raises(InputError, match='group="patient_id"'):
@@ -276,6 +277,18 @@ def test_a_model_without_shares_is_compared_with_a_reference(model):
     options = {"model": old, "reference": loans(2000, 2)}
     assert not monitor(rows, **options).alarm
     assert monitor(rows.with_columns(pl.col("income") * 100), **options).bands.alarm
+
+
+def test_labels_that_the_model_does_not_know_are_named(model):
+    rows = loans(200, 1).with_columns(pl.col("bad").replace_strict({0: "no", 1: "yes"}))
+    assert "no is not one of the model's labels" in " ".join(monitor(rows, model=model).notes)
+
+
+@pytest.mark.parametrize("kind", ["anomalies-labelled", "ratings", "text-classes", "regression"])
+def test_models_of_version_1_are_watched(kind):
+    path = GOLDEN / "models-v1" / f"{kind}.json"
+    result = monitor(rows := path.with_suffix(".rows.csv"), model=path, reference=rows)
+    assert (result.alarm, result.checks[0].units > 5) == (False, True)
 
 
 def test_the_page_keeps_names_as_text(tmp_path, capsys):

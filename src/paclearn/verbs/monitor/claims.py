@@ -75,6 +75,13 @@ class Claims:
     request: MonitorOptions
     model: Model[Any] | None
 
+    def __post_init__(self) -> None:
+        command = self.model and self.model.provenance.command
+        if command in ("tagger", "skills", "bandit"):
+            raise InputError(f"A model of {command} answers no row alone. Watch a --loss column.")
+        if self.request.labels is not None and not self.take_labels:
+            raise InputError("--labels needs a claim on classes, on intervals or on a --loss.")
+
     @cached_property
     def target(self) -> str | None:
         return self.request.loss or self.request.target or getattr(self.model, "target", None)
@@ -177,6 +184,11 @@ class Claims:
     def _by(self) -> str | None:
         return None if self._demands else self._learnt_with.get("by")
 
+    @cached_property
+    def take_labels(self) -> bool:
+        """Whether any claim `waits`."""
+        return any(self.waits(one.loss) for one in self.watched)
+
     def waits(self, loss: Loss[Any]) -> bool:
         """Whether a loss can be worked out from a record and a label that comes later."""
         if isinstance(loss, ColumnMean):
@@ -185,12 +197,19 @@ class Claims:
 
     def truths(self, table: Table) -> pl.Series:
         """The labels in one spelling, and null where there is none."""
-        target, first = str(self.target), self.watched[0].loss if self.watched else None
-        if not self.classifies:
-            own = isinstance(first, ColumnMean) and self.waits(first)
-            values = first.filled(table) if own else table.numbers(target)  # type: ignore[union-attr]
-            return pl.Series(values, nan_to_null=True)
-        return _spelled(table, target, self._classes)
+        target, ends = str(self.target), self.request.range or (0.0, 1.0)
+        if self.classifies:
+            return _spelled(table, target, self._classes)
+        ends = ends if self.request.loss else (-np.inf, np.inf)
+        return pl.Series(ColumnMean(target, ends, "upper").filled(table), nan_to_null=True)
+
+    def strange(self, truths: pl.Series) -> list[str]:
+        """A note on labels that a model cannot give, which may only be spelled another way."""
+        if not isinstance(self._hypothesis, Classifier):
+            return []
+        others = set(truths.unique().drop_nulls()) - set(map(label_key, self._classes))
+        words = "is not one of the model's labels, and counts as a mistake."
+        return [f"{quoted(one)} {words}" for one in sorted(others)[:1]]
 
     def records(self, table: Table) -> dict[str, Any]:
         """What is known of each row before its label."""

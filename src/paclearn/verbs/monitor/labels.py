@@ -63,6 +63,8 @@ class LateLabels:
 
     def of(self, keys: Ints, own: pl.Series | None) -> pl.Series:
         """The labels of some rows, or else their ``own``, or null."""
+        if own is not None and not len(self._labels):
+            return own
         found = self._labels[TRUTH].extend_constant(None, 1).gather(self._keys.find(keys))
         return found if own is None else found.fill_null(own)
 

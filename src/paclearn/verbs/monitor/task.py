@@ -96,7 +96,15 @@ class _Monitor:
         self.alarms = alarms = Alarms(claims, shares)
         chosen = (request.confidence, request.on, request.time, request.sampled, request.repeats)
         watched = [(one.statement, one.limit) for one in claims.watched]
-        settings = digest((model and model.certificate.digest, watched, shares, self.group, chosen))
+        settings = digest(
+            (
+                model.certificate.digest if model else request.prediction,
+                watched,
+                shares,
+                self.group,
+                chosen,
+            )
+        )
         if path is not None and path.is_file():
             alarms.state, alarms.ledger = MonitorState.load(path)
             if alarms.state.settings != settings:
@@ -179,11 +187,13 @@ class _Monitor:
         if len(rows) < len(table):
             self.notes["Rows with a cell that the model cannot read get no answer."] = None
         records, target = claims.records(rows), claims.target
-        if target and (table.has(target) or not (model or self.request.on)):
-            records[TRUTH] = claims.truths(rows)
-        if self.request.on is not None and target:
-            records[TRUTH] = self.labels.of(keys[kept], records.get(TRUTH))
-        if not self.alarms.columns and not (claims.watched and (TRUTH in records or not target)):
+        labelled = target is None or table.has(target) or self.request.on is not None
+        if claims.take_labels and (labelled or not model):
+            own = table.has(str(target)) or self.request.on is None
+            records[TRUTH] = self.labels.of(keys[kept], claims.truths(rows) if own else None)
+            if len(self.notes) < _MOST_NOTES:
+                self.notes |= dict.fromkeys(claims.strange(records[TRUTH]))
+        if not self.alarms.columns and not (claims.watched and labelled):
             raise InputError(f"There is nothing to watch without labels and claims. {_NO_SHARES}")
         bins = []
         for shares in (one.shares for one in self.alarms.columns):
@@ -215,7 +225,7 @@ class _Monitor:
         some = table.take(np.arange(min(len(table), 20_000)))
         if keys := set(identifier_columns(some, some.names)) - {request.on, request.time, target}:
             target = target if target and table.has(target) else None
-            watch = Watch.of(some, target, settled=names(request.use), copies=False)
+            watch = Watch.of(some, target, settled=names(request.use))
             for cause, mend, arguments in watch.findings(table.name).doubts:
                 if arguments[:1] == ("--group",) and arguments[1] in keys:
                     raise InputError(
