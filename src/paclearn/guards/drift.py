@@ -62,7 +62,7 @@ def find_drift(task: Task[Any], cells: Cells, columns: Iterable[str], seed: int)
         rng = np.random.default_rng([seed, 2])
         dated = np.flatnonzero(~np.isnan(table.values(name)))
         some = cells.take(dated).thinned(min(_MOST_ROWS, max(len(dated) // 4, 10_000)))
-        if len(some) < _FEWEST_ROWS or not _may_drift(some, name):
+        if len(some) < _FEWEST_ROWS or not _may_drift(some.thinned(16_000), name):
             continue
         if _drifts(replace(task, twins=()), some.table, name, rng):
             return Doubt(

@@ -1,6 +1,7 @@
 """Finding near copies and interpolated rows, from the nearest neighbours of a few rows."""
 
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from paclearn.wording import percent
 
 _FEWEST_ROWS = 60
 _MOST_CELLS, _MOST_COLUMNS = 6_000_000, 40
+_BLOCK, _SLAB = 8192, 150_000
 _MOST_NEIGHBOURS, _ON_A_LINE = 120, 12
 # How many times farther the next neighbour is, at the edge of a cluster and of a tight one.
 _GAP, _WIDE_GAP = 1.5, 8.0
@@ -20,56 +22,75 @@ _INFLATION = 1.65
 
 def find_made_up_rows(cells: Cells) -> Doubt | None:
     """Look for rows that were made from other rows, by adding noise or by interpolating."""
-    if len(cells) < _FEWEST_ROWS:
+    n, columns = len(cells), _columns(cells)
+    if n < _FEWEST_ROWS or not (fine := sum(one.fine for one in columns)):
         return None
-    points, fine = _points(cells)
-    if not fine:
-        return None
-    n = len(cells)
-    count = min(n, 128 if n < 10_000 else 64 if n < 300_000 else 36)
-    probes = np.random.default_rng(0).choice(n, count, replace=False)
-    nearest = _nearest(points, probes, min(n // 4, _MOST_NEIGHBOURS))
-    offsets = points[:, nearest] - points[:, probes, None]
+    rows: Ints = np.arange(n)
+    whole = (one.values for one in columns if one.fine and np.isnan(one.values).mean() < 0.5)
+    # A slab keeps rows with their neighbours, as a random sample would not.
+    if n > 2 * _SLAB and (axis := next(whole, None)) is not None:
+        aside = abs(axis - np.nanmedian(axis[:: n // 1000]))
+        inner, outer = np.nanquantile(aside[:: n // 10_000], [_SLAB / n / 5, _SLAB / n])
+        slab = np.flatnonzero(aside <= outer)
+        cells, rows = cells.take(slab), np.flatnonzero(aside[slab] <= inner)
+        columns = [one._replace(values=one.values[slab]) for one in columns]
+    probes = np.random.default_rng(0).permutation(rows)[: 128 if n < 10_000 else 64]
+    nearest = _nearest(columns, probes, min(len(cells) // 4, _MOST_NEIGHBOURS))
+    offsets = _points(columns, nearest) - _points(columns, probes[:, None])
     distances = np.sqrt(np.einsum("cpk,cpk->pk", offsets, offsets))
     distances[distances == 0] = np.nan  # Exact repeats have a guard of their own, and sort last.
     order = np.argsort(distances, axis=1)
     nearest, distances = np.take_along_axis(nearest, order, 1), np.sort(distances, axis=1)
     closest = np.take_along_axis(offsets, order[None, :, :_ON_A_LINE], 2)
-    return _interpolated(cells, probes, closest) or _clustered(
-        cells, probes, nearest, distances, fine
-    )
+    lined = _interpolated(cells, probes, closest)
+    return lined or _clustered(cells, probes, nearest, distances, fine)
 
 
-def _points(cells: Cells) -> tuple[Floats, int]:
-    """The columns of numbers on one scale, and how many are fine enough for gaps to show."""
-    most = min(max(_MOST_CELLS // len(cells), 6), _MOST_COLUMNS)
-    columns, fine = [], 0
-    for name in cells.inputs:
-        if cells.table.kind(name) == "number" and (values := cells.numbers(name)) is not None:
+class _Axis(NamedTuple):
+    """A column of numbers, its scale, and whether it is ``fine`` enough for gaps to show."""
+
+    values: Floats
+    centre: float
+    spread: float
+    fine: bool
+
+
+def _columns(cells: Cells) -> list[_Axis]:
+    most, columns = min(max(_MOST_CELLS // max(len(cells), 1), 6), _MOST_COLUMNS), list[_Axis]()
+    for name in (one for one in cells.inputs if cells.table.kind(one) == "number"):
+        if len(columns) < most and (values := cells.numbers(name)) is not None:
             some = values[:: len(values) // 1000 + 1]
-            if len(distinct := np.unique(some := some[~np.isnan(some)])) > 1:
-                with np.errstate(all="ignore"):
-                    scaled = (values - some.mean()) / some.std()
-                columns.append(np.where(abs(scaled) < 1e6, scaled, 0))
-                fine += len(distinct) >= min(30, len(some) / 2)
-        if len(columns) == most:
-            break
-    return np.array(columns), fine
+            some = some[abs(some) < 1e150]
+            if len(some) and (spread := float(some.std())):
+                fine = len(np.unique(some)) >= min(30, len(some) / 2)
+                columns.append(_Axis(values, float(some.mean()), spread, fine))
+    return columns
 
 
-def _nearest(points: Floats, probes: Ints, count: int) -> Ints:
-    """The rows nearest to each probe, in any order, in time that is linear in the rows."""
-    rough = np.vstack([points, np.einsum("cn,cn->n", points, points) / 2], dtype=np.float32)
-    step, found = points.shape[1] // 20_000 + 1, []
-    for some in np.array_split(probes, min(step, 3)):
-        # The squared distance, but for what is the same in each row.
-        far = np.column_stack([-rough[:-1, some].T, np.ones(len(some), np.float32)]) @ rough
-        if step == 1:
-            return np.argpartition(far, count, axis=1)[:, :count]
-        for row in far:
-            near = np.flatnonzero(row <= np.partition(row[::step], count)[count])
-            found.append(near[np.argpartition(row[near], count)[:count]])
-    return np.array(found)
+def _points(columns: list[_Axis], rows: Ints | slice) -> Floats:
+    """Some rows on one scale, with a blank or a wild value at the centre."""
+    with np.errstate(all="ignore"):
+        points = np.array([(one.values[rows] - one.centre) / one.spread for one in columns])
+    points[~(abs(points) < 1e6)] = 0
+    return points
+
+
+def _nearest(columns: list[_Axis], probes: Ints, count: int) -> Ints:
+    """The rows nearest to each probe, in any order, from one pass over blocks of rows."""
+    towards = np.vstack([-_points(columns, probes), np.ones(len(probes))], dtype=np.float32).T
+    best = np.full((len(probes), count), np.inf, np.float32)
+    nearest = np.zeros(best.shape, np.int64)
+    for start in range(0, len(columns[0].values), _BLOCK):
+        points = _points(columns, slice(start, start + _BLOCK))
+        halves = np.einsum("cn,cn->n", points, points) / 2
+        # Half the squared distance, but for what is the same for all of a probe's.
+        far = towards @ np.vstack([points, halves], dtype=np.float32)
+        rows = np.flatnonzero((far < best.max(axis=1, keepdims=True)).any(axis=0))
+        best = np.hstack([best, far[:, rows]])
+        nearest = np.hstack([nearest, np.broadcast_to(start + rows, (len(probes), len(rows)))])
+        kept = np.argpartition(best, count - 1, axis=1)[:, :count]
+        best, nearest = np.take_along_axis(best, kept, 1), np.take_along_axis(nearest, kept, 1)
+    return nearest
 
 
 def _interpolated(cells: Cells, probes: Ints, offsets: Floats) -> Doubt | None:
@@ -115,7 +136,7 @@ def _clustered(
     inside = gaps > np.where(20 * others < len(cells), _GAP, _WIDE_GAP)
     # Real tables have some loose clusters. These must be distinct, or large, or nearly everywhere.
     distinct, large = np.mean(inside & (gaps > 2.5)), np.mean(inside & (others > 7))
-    if inside.mean() < 0.7 and max(distinct, large) < 0.33:
+    if inside.mean() < 0.7 and distinct < 0.33 and large < 0.24:
         return None
     tight = np.mean(gaps > _WIDE_GAP) > 0.6
     rows = np.column_stack([probes, nearest])[inside]
