@@ -92,12 +92,14 @@ def census():
 
 def optbinning_index(reference, rows, column):
     """optbinning's index of a column, over rows that the caller has picked."""
+    import pandas as pd
     from optbinning import BinningProcess, Scorecard
     from optbinning.scorecard import ScorecardMonitoring
     from sklearn.linear_model import LogisticRegression
 
     (x, y), (later, truth) = (
-        (one[[column]].to_pandas(), one["BAD"].to_numpy()) for one in (reference, rows)
+        (pd.DataFrame({column: one[column].to_numpy()}), one["BAD"].to_numpy())
+        for one in (reference, rows)
     )
     card = Scorecard(BinningProcess([column]), LogisticRegression()).fit(x, y)
     peer = ScorecardMonitoring(card).fit(later, truth, x, y)
