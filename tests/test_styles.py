@@ -239,6 +239,18 @@ def test_other_units_stop_every_way_in(tmp_path):
             call()
 
 
+def test_a_resumed_stream_and_an_audit_match_spellings(tmp_path):
+    labels = np.where(DRAWS > 0.5, "high", "low")
+    plain = {"x": np.where(DRAWS > 0.5, "yes", "no"), "n": DRAWS[::-1], "y": labels}
+    capitals = {**plain, "x": np.char.upper(plain["x"]), "n": RNG.random(200)}
+    before = paclearn.stream(plain, target="y", state=tmp_path / "state.json")
+    after = paclearn.stream(capitals, state=tmp_path / "state.json")
+    assert after.mistakes == before.mistakes
+    assert "YES" not in after.model.text
+    audit = paclearn.label(capitals, model=paclearn.learn(plain, "y"), answers="y", max_error=0.1)
+    assert not audit.certificate.unmet
+
+
 def test_doubts_name_odd_cells_and_python_is_warned():
     model = model_of(DRAWS * 30)
     with pytest.warns(DataWarning) as caught:

@@ -179,10 +179,6 @@ class SampleOptions(DataOptions):
     use
         A column to take as it is, though it looks like an identifier, a code or a weight, or
         shows drift; repeat for more.
-    category
-        A column whose cells are names, though they look like numbers or dates; repeat for more.
-    special
-        A code such as -999 or age=0 that is no amount; repeat for more, or give none.
     tried
         How many runs with other settings or seeds you are choosing among, this one included.
     group
@@ -193,11 +189,25 @@ class SampleOptions(DataOptions):
 
     ignore: Names = None
     use: Names = None
-    category: Names = None
-    special: Names = None
     tried: Count = 1
     group: str | None = None
     repeats: Literal["copies", "genuine"] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureOptions(SampleOptions):
+    """The options of every verb that makes features of a table's columns.
+
+    Parameters
+    ----------
+    category
+        A column whose cells are names, though they look like numbers or dates; repeat for more.
+    special
+        A code such as -999 or age=0 that is no amount; repeat for more, or give none.
+    """
+
+    category: Names = None
+    special: Names = None
 
 
 @dataclass(frozen=True, kw_only=True)

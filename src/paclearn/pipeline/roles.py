@@ -61,6 +61,6 @@ def used_columns(table: Table, request: SampleOptions) -> tuple[str, ...]:
 
 def encoding_for(table: Table, request: SampleOptions) -> Callable[[Table], Encoder]:
     """How to choose features from training rows, with ``--use`` and ``--special``."""
-    special = names(request.special)
+    special = names(getattr(request, "special", None))
     check_special(table, special)
     return partial(Encoder.fit, use=used_columns(table, request), special=special)

@@ -9,6 +9,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from paclearn.arrays import Bools, Floats, Ints
+from paclearn.privacy import fewest_rows
 from paclearn.tables.amounts import MARKS, TRUTHS, bare_amounts, read_amounts
 from paclearn.tables.dates import MICROSECONDS_A_DAY, looks_dated, read_dates
 from paclearn.tables.habits import Habits
@@ -252,6 +253,8 @@ class Column:
         values = values[~np.isnan(values)]
         if len(strays) > max(len(values) / 20, min(2, len(values) / 3)):
             return False
+        if len(values) < fewest_rows(len(self.cells)):
+            return False  # The word after the number may be somebody's street.
         varied = len(np.unique(values)) > min(_FEW_VALUES, len(values) / 2)
         return varied or (is_known(style.unit or "") and not len(strays))
 

@@ -20,6 +20,7 @@ from paclearn.tables.limits import check_width, excerpt
 from paclearn.tables.numerals import numerals
 from paclearn.tables.process import check_not_forked
 from paclearn.tables.series import is_categorical, series_of
+from paclearn.tables.spellings import tidied
 from paclearn.tables.style import Kind, Parsed, Style
 from paclearn.tables.units import CLOCK
 from paclearn.wording import counted, quoted
@@ -219,6 +220,8 @@ class Table:
 
     def texts(self, name: str) -> pl.Series:
         """The cells as written, without outer spaces, and null where empty."""
+        if self.rows is not None and 50 * len(self.rows) < self.height:
+            return tidied(self.cells(name))  # A sample does not need the whole column tidied.
         texts = self._column(name).texts
         return texts if self.rows is None else texts.gather(self.rows)
 

@@ -49,7 +49,8 @@ def regular_rows(
             return None
     if width > 1 and header:
         lookalikes = _starting_with(codes, starts, ends, f"{filler}\ufeff{''.join(header[:2])}")
-        if len(lookalikes) and _holds_row(data, header):
+        opening = _among(f"{filler}\ufeff{''.join(header[:2])[:1]}")
+        if opening[codes[starts[lookalikes]]].any() and _holds_row(data, header):
             return None
     return int(ends[-1]) + 1, lines
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from paclearn.errors import InputError
-from paclearn.options import Count, Names, Rate, SampleOptions, flag
+from paclearn.options import Count, FeatureOptions, Names, Rate, flag
 
 if TYPE_CHECKING:
     from paclearn.model.model import Model
@@ -18,7 +18,7 @@ else:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LabelOptions(SampleOptions):
+class LabelOptions(FeatureOptions):
     """Who answers, and what the labels are for.
 
     Parameters

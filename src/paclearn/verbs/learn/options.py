@@ -5,7 +5,15 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeAlias
 
 from paclearn.errors import InputError
-from paclearn.options import BatchOptions, Count, Level, Names, RequirementOptions, Target
+from paclearn.options import (
+    BatchOptions,
+    Count,
+    FeatureOptions,
+    Level,
+    Names,
+    RequirementOptions,
+    Target,
+)
 
 LearnerName: TypeAlias = Literal[
     "auto", "scorecard", "linear", "pla", "pocket", "threshold", "interval", "conjunction", "rules"
@@ -13,7 +21,7 @@ LearnerName: TypeAlias = Literal[
 
 
 @dataclass(frozen=True)
-class LearnOptions(RequirementOptions, BatchOptions):
+class LearnOptions(RequirementOptions, BatchOptions, FeatureOptions):
     """What to learn, and how.
 
     Parameters

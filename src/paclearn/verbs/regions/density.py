@@ -7,7 +7,7 @@ from paclearn.errors import InputError
 from paclearn.features.encoder import Encoder
 from paclearn.holdout.task import no_targets
 from paclearn.model.model import Model
-from paclearn.options import verb
+from paclearn.options import names, verb
 from paclearn.pipeline.batch import certified_model
 from paclearn.pipeline.calibration import CalibrateAndRemark, calibrated_task, chosen_columns
 from paclearn.pipeline.region_losses import Outside
@@ -52,5 +52,7 @@ def density(request: DensityOptions) -> Model:
         notes=(f"Left out {listed(others)}: not numbers.",) if others else (),
     )
     if chosen:
-        task = replace(task, encode=partial(Encoder.fit, use=chosen))
+        task = replace(
+            task, encode=partial(Encoder.fit, use=chosen, special=names(request.special))
+        )
     return certified_model("density", task, table, request)

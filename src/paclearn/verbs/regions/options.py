@@ -4,11 +4,20 @@ from dataclasses import dataclass
 from typing import Literal
 
 from paclearn.errors import InputError
-from paclearn.options import BatchOptions, Count, LabelName, Level, Names, Rate, Target
+from paclearn.options import (
+    BatchOptions,
+    Count,
+    FeatureOptions,
+    LabelName,
+    Level,
+    Names,
+    Rate,
+    Target,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnomaliesOptions(BatchOptions):
+class AnomaliesOptions(BatchOptions, FeatureOptions):
     """Which rows are known to be normal, and how many may be flagged.
 
     Parameters
@@ -39,7 +48,7 @@ class AnomaliesOptions(BatchOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClustersOptions(BatchOptions):
+class ClustersOptions(BatchOptions, FeatureOptions):
     """How to group the rows.
 
     Parameters
@@ -61,7 +70,7 @@ class ClustersOptions(BatchOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DensityOptions(BatchOptions):
+class DensityOptions(BatchOptions, FeatureOptions):
     """Which density to learn, and how much of it the region holds.
 
     Parameters
