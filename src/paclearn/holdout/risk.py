@@ -22,9 +22,9 @@ RARE = 0.175
 """Below this share for one of two classes, the plain error says little."""
 
 _ANSWERS_WHEN_RARE = 0.2
-_ANSWERS = (0.6, 0.7, 0.8, 0.9, 0.95)
-_AFFORDABLE_RISE = 1.015
-_BANDS = 0.7
+_ANSWERS = (0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
+_AFFORDABLE_RISE = 1.018
+_BANDS = 0.8
 
 
 def is_rare(labels: Labels) -> bool:

@@ -181,7 +181,7 @@ def _edges(points: Floats, chances: Floats, cut: float, *, whole: bool) -> tuple
     """Split bands at round points while the halves clearly differ and each has rows to certify."""
     n, order = len(points), np.argsort(points)
     points, running = points[order], np.append(0, np.cumsum(chances[order]))
-    least = max(min(0.11 * n, 0.8 * min(running[-1], n - running[-1]), 1000), 25)
+    least = max(min(0.15 * n, 0.8 * min(running[-1], n - running[-1]), 1000), 25)
     if not (spread := float(points[int(0.99 * n)] - points[int(0.01 * n)]) or np.ptp(points)):
         return ()
     unit = 10.0 ** math.floor(math.log10(spread / 16))
@@ -205,7 +205,7 @@ def _edges(points: Floats, chances: Floats, cut: float, *, whole: bool) -> tuple
             left * right / (high - low)
         )
         extra = len(chosen) + 1 >= _USUAL_BANDS
-        gaps[np.minimum(left, right) < (max(least, 300) if extra else least)] = 0
+        gaps[np.minimum(left, right) < (max(least, 600) if extra else least)] = 0
         if gaps.max() < _NEEDED_GAP[extra]:
             break
         chosen.append(0 if gaps[0] > gaps.max() / 2 else int(gaps.argmax()))
