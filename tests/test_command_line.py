@@ -117,7 +117,7 @@ def test_labels_come_back_as_written(run, pair):
     labels = [pair[x % 10 > 4] for x in range(60)]
     rows = (f"{x % 10 + x / 1000},{label}" for x, label in enumerate(labels))
     Path("pair.csv").write_text("\n".join(["x,y", *rows]), "utf-8")
-    run("learn pair.csv --out model.json")
+    run("learn pair.csv --repeats genuine --out model.json")
     lines = run("predict model.json pair.csv")[1].split()[1:]
     assert [line.split(",")[0] for line in lines] == labels
 
