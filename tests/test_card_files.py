@@ -180,6 +180,8 @@ def test_a_card_survives_a_spreadsheet(card, tmp_path):
         (",1.5", ",l.5", 'line 9: "l.5" is not a number'),
         (",1.5", ",", "line 9: .*Fill it in"),
         ("> 100,1.5", "up to 100,0\n,101 or more,1.5", "line 10: there is a gap"),
+        ("> 100,1.5", "per 5 up to 90,1\n,per 5 from 80,1", "line 10: it overlaps line 9"),
+        ("> 100,1.5", "per 5 up to 70,1\n,per 5 from 80,1", "line 10: there is a gap after line 9"),
         ("diabetes,", "diabetis,", 'line 8: .*Did you mean "diabetes"'),
         ("diabetes,", "weight,", "line 8: weight is not just 0 or 1"),
         ("diabetes,", "stroke,", "line 8: stroke is the target"),

@@ -57,6 +57,7 @@ def targets(signal):
         "two": np.where(signal > 3.8, "it's", "no"),
         "three": np.digitize(signal, [3.2, 4.4]),
         "number": signal,
+        "price": np.exp(signal).round(1),
     }
 
 
@@ -73,6 +74,7 @@ MODELS = {
     "classes": ("three", {}),
     "rules": ("three", {"learner": "rules"}),
     "amount": ("number", {}),
+    "price": ("price", {}),
 }
 NEW = rows(120, 1, unseen=True)[0]
 ERRORS = "plain number|like 2024-01-31|convert|invalid input"
@@ -87,8 +89,9 @@ def learnt(name):
 def expected(model, frame):
     """Each output that exports give. Libraries differ in the last bit of an exponential."""
     outputs = {name: values.tolist() for name, values in model.outputs(frame).items()}
-    if "probability" in outputs:
-        outputs["probability"] = pytest.approx(outputs["probability"], rel=1e-12)
+    for name in outputs.keys() - {"doubts"}:
+        if name == "probability" or model.hypothesis.kind == "multiplying":
+            outputs[name] = pytest.approx(outputs[name], rel=1e-12)
     return {
         name: outputs[name] for name in outputs if name not in {"doubts", "disputed", "referred"}
     }
@@ -120,16 +123,19 @@ def database(request):
 def test_python_agrees_with_predict(name):
     model, space = learnt(name), function(learnt(name))
     right = expected(model, NEW)
-    assert len(set(right["prediction"])) > 1
+    answers = model.predict(NEW).tolist()
+    assert len(set(answers)) > 1
     for source in (NEW, NEW.cast(pl.String).fill_null("")):
         found = [space["outputs"](row) for row in source.iter_rows(named=True)]
         assert {key: [row[key] for row in found] for key in right} == right
     row = NEW.row(0, named=True)
-    assert space["predict"](row) == right["prediction"][0]
-    assert (None in right["prediction"]) == name.startswith("referring")
-    if name == "amount":
-        assert space["predict"](row, interval=True) == (right["lower"][0], right["upper"][0])
-        assert function(model, output="upper")["predict"](row) == right["upper"][0]
+    first = space["outputs"](row)
+    assert space["predict"](row) == first["prediction"]
+    assert (None in answers) == name.startswith("referring")
+    if name == "price":
+        assert model.hypothesis.multiplies
+        assert space["predict"](row, interval=True) == (first["lower"], first["upper"])
+        assert function(model, output="upper")["predict"](row) == first["upper"]
 
 
 @pytest.mark.parametrize("name", MODELS)

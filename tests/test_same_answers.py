@@ -144,6 +144,8 @@ def test_every_way_gives_the_same_answers(seed, tmp_path):
     exec(export(model, "python").code, space)
     right = model.predict(path).tolist()
     assert len(set(right)) > 1
+    if model.task == "regression":  # Libraries differ in the last bit of an exponential.
+        right = [pytest.approx(answer, rel=1e-12) for answer in right]
 
     sure = {
         "a frame": lambda: model.predict(typed),

@@ -13,6 +13,7 @@ from paclearn.model.rates import Cost
 from paclearn.model.training import Outcomes
 from paclearn.points.blocks import Block, blocks_of
 from paclearn.points.conditions import Between
+from paclearn.points.intervals import Intervals
 from paclearn.points.points import Points
 from paclearn.points.scoring import Scoring
 from paclearn.points.terms import Amount, Conjunction
@@ -110,10 +111,10 @@ def shapes(model: Model[Any]) -> list[Picture]:
     if len(sums) != 1:
         return []
     blocks = blocks_of(card.shown(sums[0]) if isinstance(card, Points) else sums[0])
-    return list(filter(None, map(_shape, blocks)))[:_MOST_SHAPES]
+    return list(filter(None, (_shape(block, model) for block in blocks)))[:_MOST_SHAPES]
 
 
-def _shape(block: Block) -> Picture | None:
+def _shape(block: Block, model: Model[Any]) -> Picture | None:
     parts = [
         part
         for term in block.part.terms
@@ -121,12 +122,21 @@ def _shape(block: Block) -> Picture | None:
         if isinstance(part, Amount) or (isinstance(part, Between) and not part.includes_high)
     ]
     ends = sorted({end for part in parts for end in (part.low, part.high) if end is not None})
-    if block.is_combination or not ends or not isinstance(parts[0].feature, Number):
+    if block.is_combination or not parts or not isinstance(parts[0].feature, Number):
         return None
+    style = next(one for one in model.encoder.all_styles if one.column == block.columns[0])
     if any(isinstance(part, Between) and part.seen == "flag" for part in parts):
         return None
-    margin = (ends[-1] - ends[0]) / 4 or abs(ends[0]) / 2 or 1
-    low = max(ends[0] - margin, 0) if ends[0] >= 0 else ends[0] - margin
+    # A slope with an open end is drawn as far as the training rows went.
+    for side in ("low", "high"):
+        if any(isinstance(one, Amount) and getattr(one, side) is None for one in parts):
+            ends = sorted({*ends, getattr(style, side)} - {None})
+    if not ends:
+        return None
+    margin = max((ends[-1] - ends[0]) / 4 or abs(ends[0]) / 2 or 1, style.whole)
+    low = max(ends[0] - margin, -np.inf if style.low is None else min(style.low, ends[0]))
     x = np.unique([low, *ends, *np.nextafter(ends, -np.inf), ends[-1] + margin]).clip(low)
     y = block.points(Table.from_columns({block.columns[0]: x}))
+    if isinstance(model.hypothesis, Intervals) and model.hypothesis.multiplies:
+        return Picture(block.name, "", Lines("", "times", [("", x, np.exp(y))], small=True))
     return Picture(block.name, "", Lines("", "points", [("", x, y)], small=True))

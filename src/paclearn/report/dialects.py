@@ -76,12 +76,13 @@ def _script_string(text: str) -> str:
 _TEXT = "TRIM(CAST({name} AS TEXT))"
 _STRING = _quoting("'")
 _FILLED = f"LOWER({_TEXT}) NOT IN ({', '.join(map(_STRING, sorted(MISSING)))})"
-_DATED = f"{_TEXT} LIKE '____-__-__%'"
+_RAW = "CAST({name} AS TEXT)"
+_DATED = f"{_RAW} LIKE '____-__-__%'"
 _CLOCK = f"CASE WHEN {_TEXT} LIKE '_:%' THEN '0' ELSE '' END || {_TEXT}"
 _DOTTED = f"{_TEXT} LIKE '%_.___' AND LTRIM({_TEXT}, '-') NOT LIKE '0%'"
 
 
-def _whole(start: int, length: int, text: str = _TEXT) -> str:
+def _whole(start: int, length: int, text: str = _RAW) -> str:
     return f"CAST(SUBSTR({text}, {start}, {length}) AS INTEGER)"
 
 
@@ -91,27 +92,27 @@ def _calendar() -> list[str]:
     Years are counted from March, so that leap days come last.
     """
     year, month, day, hour, minute = map(_whole, (1, 6, 9, 12, 15), (4, 2, 2, 2, 2))
-    zone = f"REPLACE(LTRIM(SUBSTR({_TEXT}, 17), '0123456789:. '), ':', '')"
-    offset = f"{_whole(1, 5, zone + ' || ' + repr('00'))} - 40 * {_whole(1, 3, zone)}"
+    zone = f"LTRIM(SUBSTR({_RAW}, 17), '0123456789:. ')"
     zoned, local = f"SUBSTR({zone}, 1, 1) IN ('+', '-')", f"60 * {hour} + {minute}"
-    moved = f"({local} - ({offset}) + 1440)"
+    digits = _whole(1, 5, f"REPLACE({zone}, ':', '') || '00'")
+    moved = f"({digits} * -1 + {_whole(1, 3, zone)} * 40 + {local} + 1440)"
     shift = f"CASE WHEN {zoned} THEN FLOOR({moved} / 1440) - 1 ELSE 0 END"
-    timed = (
-        f"CASE WHEN {zoned} THEN {moved} % 1440 WHEN LENGTH({_TEXT}) > 10 THEN {local} ELSE 0 END"
-    )
-    clock = f"60 * {_whole(1, 2, _CLOCK)} + {_whole(4, 2, _CLOCK)}"
     years = f"({year} - 1 + FLOOR(({month} + 9) / 12))"
     leap_days = f"FLOOR({years} / 4) - FLOOR({years} / 100) + FLOOR({years} / 400)"
     in_months = f"FLOOR((153 * (({month} + 9) % 12) + 2) / 5)"
-    days = f"365 * {years} + {leap_days} + {in_months} + {day} + {shift} - 719469"
+    days = f"{shift} + 365 * {years} + {leap_days} + {in_months} + {day} - 719469"
     leap = f"{year} % 4 = 0 AND ({year} % 100 > 0 OR {year} % 400 = 0)"
     length = (
         f"CASE WHEN {month} IN (4, 6, 9, 11) THEN 30 WHEN {month} <> 2 THEN 31 "
         f"WHEN {leap} THEN 29 ELSE 28 END"
     )
-    months = f"({month} + CASE {day} + {shift} WHEN 0 THEN 10 WHEN {length} + 1 THEN 0 ELSE 11 END)"
-    parts = (days, f"{months} % 12 + 1", f"{timed} WHEN {_CLOCK} LIKE '__:__%' THEN {clock}")
-    return [f"CAST(CASE WHEN {_DATED} THEN {part} END AS DOUBLE PRECISION)" for part in parts]
+    months = f"(CASE {shift} + {day} WHEN 0 THEN 10 WHEN {length} + 1 THEN 0 ELSE 11 END + {month})"
+    timed = (
+        f"CASE WHEN {zoned} THEN {moved} % 1440 WHEN LENGTH({_RAW}) > 10 THEN {local} ELSE 0 END"
+    )
+    clock = f"{_CLOCK} LIKE '__:__%' THEN 60 * {_whole(1, 2, _CLOCK)} + {_whole(4, 2, _CLOCK)}"
+    parts = (days, f"{months} % 12 + 1", f"{timed} WHEN {clock}")
+    return [f"CASE WHEN {_DATED} THEN {part} END" for part in parts]
 
 
 _DAYS, _MONTH, _MINUTES = _calendar()
@@ -149,8 +150,8 @@ DUCKDB = SqlDialect(
     # SQLite casts 12 kg to 12, and any word to 0.
     not_a_number=f"CASE WHEN {_HAS_DIGIT} THEN CAST({_TEXT} AS DOUBLE) <> {_TEXT} "
     f"ELSE {_FILLED} END",
-    not_a_date=f"{_FILLED} AND NOT ({_TEXT} LIKE '____-__-__' OR {_TEXT} LIKE '____-__-_____:__%' "
-    f"AND LTRIM(SUBSTR({_TEXT}, 17), '0123456789:.+- ') IN ('', 'Z', 'UTC'))",
+    not_a_date=f"{_FILLED} AND NOT ({_RAW} LIKE '____-__-__' OR {_RAW} LIKE '____-__-_____:__%' "
+    f"AND LTRIM(SUBSTR({_RAW}, 17), '0123456789:.+- ') IN ('', 'Z', 'UTC'))",
     # The one function whose error, in both databases, repeats its argument.
     stop="JSON_EXTRACT('0', '$ ' || {})",
 )

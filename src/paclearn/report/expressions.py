@@ -1,4 +1,7 @@
-"""A model as expressions, with the very floating-point steps that `predict` takes."""
+"""A model as expressions, with the very floating-point steps that `predict` takes.
+
+The deeper operand goes first, since SQLite before 3.46 can hold only 100 unfinished ones.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -82,11 +85,11 @@ class Writer:
             gap = self.dialect.absolute.format(f"{total} - {double(card.cut)}")
             clear = f"{gap} > {double(card.margin + _HALF_A_DIGIT)}"
             answer = self._choice([(clear, answer)], self.dialect.null)
-        shown = total if card.sign > 0 else f"(0 - {total})"
+        shown = total if card.sign > 0 else f"({total} * -1 + 0)"
         outputs = {"prediction": answer, "points": self._rounded(card, shown)}
         if risk is not None:
-            against = f"0 - ({double(risk.intercept)} + {double(risk.slope)} * {total})"
-            outputs["probability"] = f"1 / (1 + {self.dialect.exp.format(against)})"
+            against = f"{total} * {double(-risk.slope)} + {double(-risk.intercept)}"
+            outputs["probability"] = f"1 / ({self.dialect.exp.format(against)} + 1)"
         if risk is not None and (risk.shares or risk.edges):
             outputs["band"] = self._ladder(total, risk.borders, list(map(self._label, risk.names)))
         return outputs
@@ -114,7 +117,7 @@ class Writer:
             outputs["prediction"] = self._choice(clear, dialect.null)
         if card.risk is not None:
             best = dialect.largest.format(", ".join(totals)) if dialect.largest else None
-            odds = dialect.exp.format(f"{double(card.risk.slope)} * ({{}} - {{}})")
+            odds = dialect.exp.format(f"({{}} - {{}}) * {double(card.risk.slope)}")
             chances = [
                 f"1 / ({' + '.join(odds.format(one, own) for one in totals)})"
                 for own in ([best] if best else totals)
@@ -140,10 +143,11 @@ class Writer:
             return self._choice(cases, value) if cases else value
 
         centre = limited(self.dialect.exp.format(centre) if amount.multiplies else centre)
-        doubt, least = f"({doubt} + {double(amount.growth)} * {centre})", double(amount.least_doubt)
-        margin = f"{double(amount.cut)} * {self._choice([(f'{doubt} < {least}', least)], doubt)}"
-        lower = double(amount.floor or 0) if amount.from_floor else limited(f"{centre} - {margin}")
-        return {"prediction": centre, "lower": lower, "upper": limited(f"{centre} + {margin}")}
+        doubt, least = f"{centre} * {double(amount.growth)} + {doubt}", double(amount.least_doubt)
+        margin = f"{self._choice([(f'{doubt} < {least}', least)], doubt)} * {double(amount.cut)}"
+        lower = limited(f"{margin} * -1 + {centre}")
+        lower = double(amount.floor or 0) if amount.from_floor else lower
+        return {"prediction": centre, "lower": lower, "upper": limited(f"{margin} + {centre}")}
 
     def total(self, lines: Sum) -> str:
         """Spell a sum in brackets, each term on a line under its own words."""
@@ -161,7 +165,7 @@ class Writer:
                 tests = self.dialect.both.join(map(self._test, conditions))
                 return self._choice([(tests, points)], "0") if tests else points
             case Amount():
-                return f"{points} * ({self._bracket(term)} / {self.dialect.double(term.per)})"
+                return f"{self._bracket(term)} / {self.dialect.double(term.per)} * {points}"
         raise _unknown(term)
 
     def _bracket(self, amount: Amount) -> str:
@@ -184,7 +188,7 @@ class Writer:
         match condition:
             case Between(feature, or_blank=True):
                 tests = (Blank(feature), replace(condition, or_blank=False))
-                return f"{self._choice([(self._test(one), '1') for one in tests], '0')} > 0"
+                return f"({dialect.either.join(map(self._test, tests))})"
             case Between(feature, None, None):
                 return self._test(Blank(feature, negated=True))
             case Between(feature, low, high, includes_high):
@@ -245,7 +249,7 @@ class Writer:
                 return self._unless(cell, self.styles[column].voids, cell)
             case TimeOfDay():
                 quarters = dialect.floor.format(f"{self.cell(dialect.minutes, column)} / 15")
-                return self._remainder(f"({quarters} / 4)", 24)
+                return self._remainder(f"({quarters} / {dialect.double(4)})", 24)
             case Product(left, right):
                 return f"({self.value(Number(left))} * {self.value(Number(right))})"
             case Bit(column, place):
@@ -274,7 +278,8 @@ class Writer:
 
     def _remainder(self, value: str, divisor: int) -> str:
         """The remainder from 0 up, also of a negative number, where SQL's own is negative."""
-        return f"({value} - {divisor} * {self.dialect.floor.format(f'{value} / {divisor}')})"
+        times = self.dialect.floor.format(f"{value} / {self.dialect.double(divisor)}")
+        return f"({times} * -{divisor} + {value})"
 
     def _ladder(self, total: str, borders: Sequence[float], answers: Sequence[str]) -> str:
         """The answer whose place is the number of rising borders that a total exceeds."""

@@ -45,7 +45,7 @@ def model_pictures(model: Model, rows: Table | None) -> Iterator[Picture]:
     """Draw what the model's file holds. With ``rows``, the maps show them too."""
     hypothesis = model.hypothesis
     # Rows give the better picture of what counts, and a card's table has bars of its own.
-    if rows is None and not (isinstance(hypothesis, Points) and hypothesis.is_card):
+    if rows is None and isinstance(hypothesis, Points) and not hypothesis.is_card:
         yield from _lines(hypothesis)
     match hypothesis:
         case TextFilter():
@@ -87,17 +87,15 @@ def sums_of(hypothesis: Hypothesis) -> tuple[Sum, ...]:
     return ()
 
 
-def _towards(hypothesis: Hypothesis) -> tuple[list[str], str]:
+def _towards(hypothesis: Classifier) -> tuple[list[str], str]:
     """What to put before the lines of each sum, and what the colours mean."""
-    if not isinstance(hypothesis, Classifier):
-        return [""], "Blue adds to the prediction, and red takes away."
     classes = [quoted(name) for name in hypothesis.classes]
     if len(classes) == 2:
         return [""], f"Blue counts towards {classes[1]}, and red towards {classes[0]}."
     return [f"{name}: " for name in classes], "Blue counts for the class named, and red against."
 
 
-def _lines(hypothesis: Hypothesis) -> Iterator[Picture]:
+def _lines(hypothesis: Points) -> Iterator[Picture]:
     sums, (leads, colours) = sums_of(hypothesis), _towards(hypothesis)
     bars = [
         Bar(f"{lead}{term}", points, f"{points:+.4g}")

@@ -92,7 +92,6 @@ class Lines:
             top = max(axes.get_xlim()[1], axes.get_ylim()[1])
             axes.set(xlim=(-0.02 * top, top), ylim=(0, top))
         if self.small:
-            axes.axhline(0, color=GREY, linewidth=0.5, zorder=0)
             axes.locator_params(nbins=3)
         else:
             axes.set_ylim(bottom=0)

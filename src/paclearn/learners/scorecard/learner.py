@@ -41,7 +41,7 @@ class ScorecardLearner(Form):
         # The dearer mistake is worth avoiding at lower odds.
         shift = 0.0 if y.costs is None else math.log(y.costs[1] / y.costs[0])
         sums, grid = card.sums(map(Grid, POINTS_PER_LOG_ODDS), shift)
-        tallies = _tallies(sums[0], table, wanted[0], weights) if classes == 2 else ()
+        tallies = line_rows(sums[0], table, wanted[0], weights) if classes == 2 else ()
         risk = Risk(1 / grid.unit, -shift + 0.0)
         points = Points("scorecard", y.names, sums, slack=1e-9, risk=risk, tallies=tallies)
         return Fit(points, round(len(y) * card.error), curve=card.curve())
@@ -62,7 +62,7 @@ def sampled(
     return order[kept], weights / counts.min()
 
 
-def _tallies(total: Sum, table: Table, positive: Floats, weights: Floats) -> tuple[LineRows, ...]:
+def line_rows(total: Sum, table: Table, positive: Floats, weights: Floats) -> tuple[LineRows, ...]:
     tallies = []
     for block in blocks_of(total):
         for line, rows in zip(block.lines, block.covers(table), strict=True):

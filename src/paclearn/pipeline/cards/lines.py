@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from itertools import pairwise
+from typing import Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -21,6 +22,8 @@ from paclearn.points.terms import Amount, Conjunction, Sum, Term
 from paclearn.tables import Table
 from paclearn.tables.spellings import category_key, matched
 from paclearn.wording import quoted
+
+T = TypeVar("T")
 
 _REST = re.compile(r"(?i)anything else|otherwise|else")
 _BLANK = re.compile(r"(?i)(?:^|,? or | \(or )blank\)?$")
@@ -43,7 +46,7 @@ class LineReader:
     def total(self, entries: Sequence[Entry]) -> Sum:
         """Add up some lines, in their order."""
         sheet, start = self.sheet, 0.0
-        earning: list[tuple[int, Term, float]] = []
+        earning: list[tuple[Entry, Term, float]] = []
         blocks: dict[Feature, dict[Entry, float]] = {}
         for entry in entries:
             with sheet.reading(entry):
@@ -51,11 +54,11 @@ class LineReader:
                     start += sheet.points(entry._replace(points=entry.points or entry.when))
                 elif entry.column == IF:
                     conditions = tuple(map(self._condition, split(entry.when, " and (?=.* is )")))
-                    earning.append((entry.line, Conjunction(conditions), sheet.points(entry)))
+                    earning.append((entry, Conjunction(conditions), sheet.points(entry)))
                 elif entry.column not in KEYS:
                     feature = self._feature(entry.column)
                     if slope := sheet.phrases.slope(feature, entry.when):
-                        earning.append((entry.line, slope, sheet.points(entry)))
+                        earning.append((entry, slope, sheet.points(entry)))
                     else:
                         blocks.setdefault(feature, {})[entry] = 0  # A slip in its points is no gap.
                         blocks[feature][entry] = sheet.points(entry)
@@ -63,9 +66,21 @@ class LineReader:
             first = next(iter(lines))
             with sheet.reading(first):
                 found = self._block(feature, lines)
-                earning += [(first.line, Conjunction((one,)), points) for one, points in found]
+                earning += [(first, Conjunction((one,)), points) for one, points in found]
+        self._check_slopes([(at, term) for at, term, _ in earning if isinstance(term, Amount)])
         earning.sort(key=lambda one: one[0])
         return Sum(start, tuple(one[1] for one in earning), tuple(one[2] for one in earning))
+
+    def _check_slopes(self, slopes: list[tuple[Entry, Amount]]) -> None:
+        """The pieces of a column's slope must meet, unless the original's did not either."""
+        old = [(None, one) for one in dict.fromkeys(self.old or ()) if isinstance(one, Amount)]
+        known = {(one.high, later.low) for (_, one), (_, later) in _neighbours(old)}
+        for (before, one), (entry, later) in _neighbours(slopes):
+            meets = one.high == later.low is not None
+            if not meets and (one.high, later.low) not in known:
+                apart = one.high is not None and later.low is not None and one.high < later.low
+                fault = "there is a gap after" if apart else "it overlaps"
+                self.sheet.refuse(entry, f"{fault} line {before.line}. Make their ends meet")
 
     def _feature(self, words: str) -> Feature:
         """Find what a name stands for, among the original's features or else in the rows."""
@@ -103,7 +118,7 @@ class LineReader:
         if typed.low == typed.high and typed.low in feature.codes:
             feature = feature.raw
         seen = None if typed.includes_high else self._seen(feature, ends)
-        return Between(feature, *ends, typed.includes_high, seen, *[True] * (bare != said[0]))
+        return Between(feature, ends[0], ends[1], typed.includes_high, seen, bare != said[0])
 
     def _block(self, feature: Feature, lines: dict[Entry, float]) -> list[tuple[Condition, float]]:
         """One column's lines, which must give each cell just one."""
@@ -205,6 +220,14 @@ class LineReader:
             return "flag"
         signed = (values < 0).any() or any(cut is not None and cut <= 0 for cut in cuts)
         return "whole" if signed else "count"
+
+
+def _neighbours(slopes: list[tuple[T, Amount]]) -> list[tuple[tuple[T, Amount], ...]]:
+    """Each piece of a slope, with the next one of the same column."""
+    rising = sorted(
+        slopes, key=lambda one: (one[1].feature.name, one[1].low is not None, one[1].low)
+    )
+    return [pair for pair in pairwise(rising) if pair[0][1].feature == pair[1][1].feature]
 
 
 def _is_counted(feature: Feature) -> bool:

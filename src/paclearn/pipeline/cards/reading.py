@@ -17,6 +17,7 @@ from paclearn.features.base import HAIR
 from paclearn.features.encoder import Encoder
 from paclearn.holdout.outcomes import cut_edge
 from paclearn.learners.grading import described, fitted_odds
+from paclearn.learners.scorecard.learner import line_rows
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.loss import Loss
@@ -35,6 +36,7 @@ from paclearn.points.points import Points
 from paclearn.points.risk import Risk
 from paclearn.points.scoring import AnsweredError
 from paclearn.points.terms import Amount
+from paclearn.privacy import fewest_rows
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, claim, issue
 from paclearn.proof.evidence import Mistakes
@@ -116,6 +118,7 @@ def _parts(model: Model) -> list[Amount | Between | Blank]:
 def _hypothesis(reader: LineReader, old: Hypothesis | None) -> Hypothesis:
     sheet = reader.sheet
     if isinstance(old, Intervals):
+        sheet.multiplies = old.multiplies
         centre = reader.total(sheet.entries)
         sheet.check()
         return replace(old, centre=centre)
@@ -177,7 +180,12 @@ def _of_two(reader: LineReader, card: Points) -> Points:
     if odds is None:
         odds = fitted_odds(card.scores(table), labels.codes)
     card = replace(card, risk=Risk(*odds, turned=turned, edges=edges))
-    return replace(card, risk=described(card, table, labels, np.ones(len(rows))))
+    weights = np.ones(len(rows))
+    tallies = line_rows(card.sums[0], table, labels.codes * 1.0, weights)
+    tallies = tuple(
+        one for one in tallies if round(one.share * len(rows)) >= fewest_rows(len(rows))
+    )
+    return replace(card, risk=described(card, table, labels, weights), tallies=tallies)
 
 
 def _odds(sheet: Sheet, sign: int) -> tuple[float, float] | None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import zlib
 from base64 import b64decode
@@ -44,6 +45,7 @@ class Sheet:
     name: str
     entries: list[Entry]
     phrases: Phrases
+    multiplies: bool = False
     problems: list[tuple[int, str]] = field(default_factory=list)
 
     @classmethod
@@ -98,7 +100,10 @@ class Sheet:
         other = "," if "." in entry.points else "."
         mixed = any(other in one.points for one in self.entries)
         doubtful = mixed or (other == "," and entry.points.endswith("0"))
-        return self.phrases.number(entry.points, may_group=doubtful)
+        points = self.phrases.number(entry.points, may_group=doubtful)
+        if self.multiplies and points <= 0:
+            raise InputError("this card multiplies, so a factor must be above 0. For none, give 1")
+        return math.log(points) if self.multiplies else points
 
     def original(self) -> Model | None:
         """The model that the card was made from, if any."""

@@ -134,9 +134,7 @@ def condition_words(condition: Condition, *, in_block: bool) -> str:
                 low = 0
             counts = condition.seen is not None or isinstance(feature, Month | Weekday)
             whole = in_block and counts and all(end is None or end % 1 == 0 for end in (low, high))
-            return range_words(feature, low, high, whole=whole) + " (or blank)" * getattr(
-                condition, "or_blank", False
-            )
+            return range_words(feature, low, high, whole=whole) + " (or blank)" * condition.or_blank
         case Among(_, values, negated):
             return "not " * negated + listed(list(map(text_words, values)), "or")
         case Blank():
@@ -147,7 +145,9 @@ def condition_words(condition: Condition, *, in_block: bool) -> str:
 def slope_words(slope: Amount) -> str:
     """What an amount counts."""
     ends = {"from {}": slope.low, "up to {}": slope.high, "(read a blank as {})": slope.blank}
-    said = [words.format(number_words(end)) for words, end in ends.items() if end is not None]
+    dated = isinstance(slope.feature, Date) and not any(end and end % 1 for end in ends.values())
+    write = slope.feature.code_words if dated else number_words
+    said = [words.format(write(end)) for words, end in ends.items() if end is not None]
     return " ".join([f"for each {number_words(slope.per)}", *said])
 
 
@@ -222,7 +222,9 @@ class Phrases:
         """Read "for each 5 from 20 up to 60"; None if the words are not of that kind."""
         if not (found := _SLOPE.fullmatch(" ".join(words.lower().split()))):
             return None
-        parts = {name: self.number(end) for name, end in found.groupdict().items() if end}
+        typed = {name: end.removesuffix(" days") for name, end in found.groupdict().items() if end}
+        values = {name: self._value(feature, end) for name, end in typed.items()}
+        parts = {name: self.number(typed[name]) if x is None else x for name, x in values.items()}
         if isinstance(feature, Category):
             raise InputError(f"{feature.name} holds categories, which have no slope. List them")
         if parts["per"] <= 0 or parts.get("low", -math.inf) >= parts.get("high", math.inf):

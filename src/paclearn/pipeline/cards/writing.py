@@ -68,9 +68,13 @@ def card_rows(model: Model) -> Iterator[CardRow]:
     """The rows that say what a model does."""
     hypothesis, target = model.hypothesis, text_words(model.target)
     if isinstance(hypothesis, Intervals):
-        note = "Edit the prediction here. The width of its interval is worked out as before"
+        how = (
+            "These points are factors, which multiply" if hypothesis.multiplies else "Points add up"
+        )
+        note = f"{how}. You can edit the prediction, but not the rule for its interval"
         yield CardRow(TARGET, target, notes=note)
-        yield from _sum_rows(model, hypothesis.centre)
+        for row in _sum_rows(model, hypothesis.centre):
+            yield row._replace(points=number(hypothesis.shown(float(row.points))))
     elif not isinstance(hypothesis, Points):
         raise InputError(f"A {hypothesis.kind} model has no card; only points tables do.")
     elif len(hypothesis.labels) != 2:
@@ -101,7 +105,7 @@ def _cut_words(card: Points) -> str:
 def _risk_rows(card: Points) -> Iterator[CardRow]:
     if (risk := card.risk) is None:
         return
-    even, doubling = -risk.sign * risk.intercept / risk.slope, math.log(2) / risk.slope
+    even, doubling = 0 - risk.sign * risk.intercept / risk.slope, math.log(2) / risk.slope
     again = "Delete this line and the one above to fit the probability afresh"
     yield CardRow(EVEN, points=f"{even:.9g}", notes="The total whose probability is a half")
     yield CardRow(DOUBLING, points=f"{doubling:.9g}", notes=f"Points that double the odds. {again}")
