@@ -57,7 +57,7 @@ def model():
 def played(losses, limit, delta=0.05):
     purses, rows = np.zeros((len(losses), *PURSE)), np.arange(losses.shape[1])
     steps = rows, rows * 1.0, np.ones_like(rows)
-    bet(purses, np.full(len(losses), limit), Share(delta), steps, losses)
+    bet(purses, np.full(len(losses), limit), [Share(delta)] * len(losses), steps, losses)
     return purses
 
 
@@ -67,7 +67,7 @@ def test_at_the_limit_the_gamblers_keep_just_the_money_that_they_were_given():
     purses = played(losses, 0.3, delta=1e-30)
     assert chances @ purses[:, 0].sum(axis=1) == pytest.approx(purses[0, 5, 0])
     last = np.zeros((1, *PURSE))
-    bet(last, np.ones(1), Share(0.05), (np.array([2**60]), np.zeros(1), np.ones(1, int)), [[1]])
+    bet(last, np.ones(1), [Share(0.05)], (np.array([2**60]), np.zeros(1), np.ones(1, int)), [[1]])
     assert 0.99 < last[0, 0].sum() <= 1
 
 
@@ -80,10 +80,10 @@ def test_false_alarms_at_the_limit_are_rarer_than_delta(monkeypatch):
 
 def test_claims_and_columns_share_one_budget(model):
     alarms = Alarms(Claims(MonitorOptions("", model=model), model), model.shares)
-    events = [len(one.events) * part.delta for one in alarms.columns for part in one.budget]
+    events = [part for one in alarms.columns for parts in one.budget for part in parts]
     assert len(alarms.shares) > 3
-    assert sum(events) + sum(one.delta for one in alarms.shares) == pytest.approx(0.05)
-    assert spent_once(one.share.payments for one in alarms.columns)
+    assert sum(one.delta for one in (*events, *alarms.shares)) == pytest.approx(0.05)
+    assert spent_once(one.payments for one in (*events, *alarms.shares))
 
 
 def test_many_limits_do_not_multiply_false_alarms(monkeypatch):

@@ -19,6 +19,7 @@ from paclearn.proof.budget import Share
 _ODDS = np.exp(2.0 ** np.arange(-5, 3))
 _WEIGHTS = np.array([0.03, 0.04, 0.08, 0.17, 0.3, 0.2, 0.1, 0.08])
 _EARLY_ROWS = 2000
+_Steps = tuple[Ints, Floats, Ints]
 
 PURSE = (6, len(_ODDS))
 """The shape of one alarm's state, which starts as zeros. For each stake it holds the wealth, and
@@ -36,10 +37,8 @@ class Raised(NamedTuple):
     mean: float
 
 
-def bet(
-    purses: Floats, limits: Floats, share: Share, steps: tuple[Ints, Floats, Ints], totals: Floats
-) -> None:
-    """Advance some alarms, each of which may be false with the probability ``share``.
+def bet(purses: Floats, limits: Floats, shares: list[Share], steps: _Steps, totals: Floats) -> None:
+    """Advance some alarms, each of which may be false with the probability of its share.
 
     ``steps`` gives each step's last row, time and count of losses, and ``totals`` each alarm's sum
     of them. A step holds one loss from 0 to 1, or any number that are 0 or 1.
@@ -47,7 +46,8 @@ def bet(
     rows, times, counts = steps
     given = 1 - 1 / np.sqrt(np.sqrt(1 + (rows + 1) / _EARLY_ROWS))  # It nears 1 slowly.
     totals = np.ascontiguousarray(totals, dtype=np.float64)
-    _bet(purses, limits, 1 / share.delta, given, rows - counts + 1, rows, times, counts, totals)
+    goals = np.array([1 / one.delta for one in shares])
+    _bet(purses, limits, goals, given, rows - counts + 1, rows, times, counts, totals)
 
 
 def raised(purse: Floats) -> Raised | None:
@@ -63,7 +63,7 @@ def raised(purse: Floats) -> Raised | None:
 def _bet(
     purses: Floats,
     limits: Floats,
-    goal: float,
+    goals: Floats,
     given: Floats,
     firsts: Ints,
     rows: Ints,
@@ -91,7 +91,7 @@ def _bet(
                     purse[mark, k] = gain * (purse[mark, k] + part * _WEIGHTS[k] * marks[mark])
                 wealth += purse[0, k]
             count, total = count + counts[step], total + lost
-            if wealth >= goal:
+            if wealth >= goals[alarm]:
                 purse[5, 3], purse[5, 4], purse[5, 5] = 1.0, rows[step], times[step]
                 break
         purse[5, 0], purse[5, 1], purse[5, 2] = spent, count, total

@@ -15,7 +15,6 @@ from paclearn.verbs.monitor.state import BLOCK, PERIODS, RECENT, MonitorState
 ROW, TIME, FRESH, KEY = "row", "time", "fresh", "key"
 
 _MOST_HELD = 1_000_000
-_FOR_CLAIMS = 0.8
 
 
 class Alarms:
@@ -30,7 +29,7 @@ class Alarms:
         count, share = len(claims.watched), claims.request.share
         for_claims = for_columns = share
         if count and shares:
-            parts = [("the claims", _FOR_CLAIMS), ("the columns", 1 - _FOR_CLAIMS)]
+            parts = [("the claims", 0.5), ("the columns", 0.5)]
             for_claims, for_columns = share.split(parts)
         # The first claim is the main one, and gets half.
         weights = [1 + (count - 2) * (not place and count > 2) for place in range(count)]
@@ -106,7 +105,7 @@ class Alarms:
                 some = np.flatnonzero(used & fresh if reading.start else used)
                 steps = rows[some], times[some], np.ones(len(some), np.int64)
                 share, totals = self.shares[place], losses[None, some].clip(0, 1)
-                bet(purse := own[reading.start].copy(), np.array([limit]), share, steps, totals)
+                bet(purse := own[reading.start].copy(), np.array([limit]), [share], steps, totals)
                 own[reading] = purse
 
     @staticmethod
@@ -143,7 +142,8 @@ class Alarms:
             for reading in _readings(purses, np.array_equal(*counts)):
                 whole, purse = counts[reading.start, :-1], purses[reading.start].copy()
                 steps = ends, times[ends - start], whole.sum(axis=1).astype(np.int64)
-                bet(purse, column.limits, column.budget[1], steps, column.members @ whole.T)
+                shares = [share for _, share in column.budget]
+                bet(purse, column.limits, shares, steps, column.members @ whole.T)
                 purses[reading] = purse
 
 

@@ -55,16 +55,18 @@ class ColumnAlarms:
         return np.array(list(self.events.values()))
 
     @cached_property
-    def budget(self) -> list[Share]:
-        """What each event may spend on the reference, and on its alarm."""
-        each = self.share.one_of(len(self.events), "events")
-        return each.split([("the reference", 0.5), ("the alarm", 0.5)])
+    def budget(self) -> list[list[Share]]:
+        """Each event's share for the reference, and for its alarm. Unseen values get a third."""
+        first, *others = self.events
+        parts = self.share.split([(first, 1 / 3), *((one, 2 / 3 / len(others)) for one in others)])
+        return [one.split([("the reference", 0.5), ("the alarm", 0.5)]) for one in parts]
 
     @cached_property
     def limits(self) -> Floats:
         """The share that each event may reach."""
-        counts, delta = self.shares.counts, self.budget[0].delta
-        highest = (binomial_bound(int(k), sum(counts), delta) for k in self.members @ counts)
+        counts = self.shares.counts
+        pairs = zip(self.members @ counts, self.budget, strict=True)
+        highest = (binomial_bound(int(k), sum(counts), own.delta) for k, (own, _) in pairs)
         return np.array([_beyond(share) for share in highest])
 
 
