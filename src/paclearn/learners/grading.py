@@ -206,7 +206,10 @@ def _edges(points: Floats, chances: Floats, cut: float, *, whole: bool) -> tuple
         )
         extra = len(chosen) + 1 >= _USUAL_BANDS
         gaps[np.minimum(left, right) < (max(least, 600) if extra else least)] = 0
-        if gaps.max() < _NEEDED_GAP[extra]:
+        merits = (gaps >= _NEEDED_GAP[extra]) * gaps
+        if least > 0.14 * n:  # Few rows and no rare class: only even bands have narrow ranges.
+            merits *= np.minimum(left, right) ** 2.0 * (high - low)
+        if not merits.any():
             break
-        chosen.append(0 if gaps[0] > gaps.max() / 2 else int(gaps.argmax()))
+        chosen.append(0 if merits[0] and gaps[0] > gaps.max() / 2 else int(merits.argmax()))
     return tuple(sorted(candidates[chosen].tolist()))
