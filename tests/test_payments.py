@@ -17,6 +17,7 @@ from paclearn.proof.budget import Share
 from paclearn.proof.evidence import ArmTotals, Described, Disagreements, MistakesAtCut, Shaped
 from paclearn.proof.sequential import sequential_bound
 from paclearn.proof.uniform import growth_bound, halfspace_bits
+from paclearn.verbs.monitor.alarms import Alarms
 
 SOURCE = Path(paclearn.__file__).parent
 DELTA = 0.05
@@ -173,6 +174,19 @@ def each_pair_of_candidates():
     y, wrong = np.arange(200) % 2, np.arange(200) < 8
     data = {"y": y, "a": y, **dict.fromkeys("bcde", y ^ wrong)}
     assert certify(data, prediction=[*"abcde"]).tied == (*"bcde",)
+
+
+@check
+def a_monitors_claims_columns_and_events():
+    data, built, build = rows(), [], Alarms.__init__
+    model = learn(data, learner="linear")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Alarms, "__init__", lambda *given: built.append(given[0]) or build(*given))
+        paclearn.monitor(rows(700)[600:], model=model, max_error=0.3, max_fpr=0.3)
+    claims, columns = built[0].shares, built[0].columns
+    assert min(len(claims), len(columns)) > 1
+    on_events = [len(one.events) * part.delta for one in columns for part in one.budget]
+    at_most(sum(share.delta for share in claims) + sum(on_events), DELTA)
 
 
 def payments_in_the_source():
