@@ -66,6 +66,8 @@ def test_the_harness_counts_each_question_once(tmp_path):
     path = harness(tmp_path / "samples_a.jsonl", [1, 1, 1, 0] * 50, ("strict", "loose"))
     result = paclearn.certify(path, require="mean(acc,strict)>=0.3", each="doc.level")
     assert seen(result) == [(200, 0.75), (100, 1), (100, 0.5)]
+    answers = paclearn.certify(path, require='share("filtered_resps,loose"==a)>=0.5')
+    assert seen(answers) == [(200, 1)]
 
 
 def test_a_folder_of_tasks_and_a_run_against_another(tmp_path):

@@ -17,7 +17,7 @@ from paclearn.tables.sources import library_errors
 from paclearn.tables.table import Table
 from paclearn.wording import counted, listed, quoted
 
-_HARNESS = re.compile(rb'\s*\{\s*"doc_id"\s*:[^,]+,\s*"doc"\s*:')
+_HARNESS = re.compile(rb'\s*\{\s*"doc_id"\s*:[^,]+,\s*"doc"\s*:\s*\{')
 _HARNESS_TOTALS = re.compile(rb'\s*\{\s*"results"\s*:\s*\{')
 _INSPECT = re.compile(rb'\s*\{\s*"version"\s*:\s*\d+\s*,\s*"status"\s*:')
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
@@ -75,6 +75,8 @@ def _harness(name: str, files: list[Path]) -> Table:
         with library_errors(path.name, "lm-evaluation-harness's samples"), path.open("rb") as file:
             for sample in map(json.loads, filter(bytes.strip, file)):
                 own = {"task": task, **_plain(sample)}
+                if len(answers := sample.get("filtered_resps") or ()) == 1:
+                    own |= _plain({"filtered_resps": answers[0]})
                 question = task, own["doc_id"], own.get("doc_hash")
                 if (key := (question, own.get("filter", "none"))) in metrics:
                     raise InputError(
