@@ -70,6 +70,12 @@ def test_the_harness_counts_each_question_once(tmp_path):
     assert seen(answers) == [(200, 1)]
 
 
+def test_questions_that_share_an_answer_are_not_taken_for_one_unit(tmp_path):
+    right = np.random.default_rng(0).random(900) < np.where(np.arange(900) % 31 % 2, 0.95, 0.4)
+    result = paclearn.certify(harness(tmp_path / "a.jsonl", right), require="mean(acc)>=0.5")
+    assert (result.verdict, result.certificate.units) == ("pass", 900)
+
+
 def test_a_folder_of_tasks_and_a_run_against_another(tmp_path):
     rng = np.random.default_rng(0)
     for run, marks in (("new", [1] * 100), ("old", [1, 0] * 50)):

@@ -60,6 +60,17 @@ def read_evaluation(data: object) -> Table | None:
             return _inspect(path.name, log, samples)
 
 
+def answer_columns(log: Table) -> list[str]:
+    """The columns of true or given answers. Questions that share an answer are still separate."""
+    truth = log.texts("target") if log.has("target") else None
+    return [
+        name
+        for name in log.names
+        if name.startswith("filtered_resps")
+        or (truth is not None and log.texts(name).equals(truth))
+    ]
+
+
 def _plain(fields: Any, prefix: str = "") -> dict[str, Any]:
     """The fields that hold one value each."""
     items = fields.items() if isinstance(fields, dict) else ()

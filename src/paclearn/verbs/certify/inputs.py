@@ -13,7 +13,7 @@ from paclearn.model.model import Model
 from paclearn.options import flag, names
 from paclearn.pipeline.roles import with_target
 from paclearn.tables import Label, Labels, Table, label_key, read
-from paclearn.tables.evaluations import read_evaluation
+from paclearn.tables.evaluations import answer_columns, read_evaluation
 from paclearn.tables.sources import is_pipe
 from paclearn.verbs.certify.options import CertifyOptions
 from paclearn.verbs.certify.truths import check_answered
@@ -33,7 +33,7 @@ _CHANCE = "probability of "
 def in_one_table(request: CertifyOptions) -> CertifyOptions:
     """The same request, with data in which every option names a column. A file stays unread."""
     if (log := read_evaluation(request.data)) is not None:
-        request = replace(request, data=log)
+        request = replace(request, data=log, use=(*names(request.use), *answer_columns(log)))
     if request.has("model") and not isinstance(request.model, str | os.PathLike | Model):
         request.refuse("is for paclearn's own models", "save")
         request = _with_answers(request)
