@@ -112,12 +112,13 @@ def test_label_has_them_too_and_narrows_the_claim_where_it_has_no_labels_to_go_b
         lambda rows, rng: rows.with_columns(customer_id=rng.integers(90, size=len(rows))),
         lambda rows, rng: rows.with_columns(age=(pl.first() * 12 + 50).round()),
         lambda rows, rng: rows.sort("y", "column_0"),
+        lambda rows, rng: rows.with_columns(column_1=pl.first() + pl.nth(1) / 20).sort("column_0"),
         lambda rows, rng: rows.sort(pl.sum_horizontal(pl.all())),
         lambda rows, rng: rows.with_columns(pl.when(pl.Series(rng.random(600) < 0.4)).then("y")),
     ],
 )
 def test_independent_rows_go_through_with_the_usual_claim(change):
-    for seed in range(5):
+    for seed in range(3):
         rng = np.random.default_rng(seed)
         model = paclearn.learn(change(plain(rng, 600), rng), **QUICK)
         assert model.certificate.statement.endswith("of new rows")

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from paclearn.arrays import Bools, Floats, Ints
-from paclearn.errors import InputError
 from paclearn.guards.copies import is_coarse
 from paclearn.model.sketch import content_hashes
 from paclearn.tables import Table
@@ -64,11 +63,8 @@ class Cells:
         return self.part(np.sort(np.unique(hashes, return_index=True)[1]))
 
     def numbers(self, name: str) -> Floats | None:
-        """A column's numbers or days, if it holds nothing else."""
-        try:
-            return None if self.table.kind(name) == "category" else self.table.values(name)
-        except InputError:
-            return None
+        """A column's numbers or days, unless it holds categories."""
+        return None if self.table.kind(name) == "category" else self.table.loosely(name)
 
     def features(self, name: str) -> Floats:
         """A column as rows of features with mean 0: its ranks, or its commonest values."""

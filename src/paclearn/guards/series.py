@@ -1,11 +1,12 @@
 """Noticing that each row follows on from the one before, as a sensor's readings do."""
 
 from math import sqrt
+from typing import TypeGuard
 
 import numpy as np
 
 from paclearn.arrays import Floats
-from paclearn.guards.cells import Cells
+from paclearn.guards.cells import Cells, ranks
 from paclearn.guards.doubts import GENUINE, Doubt, Scope
 from paclearn.wording import quoted
 
@@ -27,8 +28,16 @@ def find_series(cells: Cells) -> Doubt | Scope | None:
         return None
     lag = min(_LAGS, n // 8)
     names = [name for name in cells.inputs if cells.table.kind(name) == "number"][:_MOST_COLUMNS]
-    signs = [sign for name in names if (sign := _wanders(cells.numbers(name), lag)) is not None]
-    if sum(signs) < 2 or max(2 * np.count_nonzero(signs), 4 * signs.count(2)) < len(signs):
+    columns = [one for one in map(cells.numbers, names) if _is_fine(one)]
+    # What goes closely with a column that the rows are sorted by moves as smoothly as that does.
+    keys = [ranks(one) for one in columns if _is_sorted(one)]
+    free = (
+        one for one in columns if not any(abs(ranks(one) @ key) > 0.8 * key @ key for key in keys)
+    )
+    signs = [sign for one in free if (sign := _wanders(one, lag)) is not None]
+    # Two smooth columns among many are usually a map's, in a file that goes place by place.
+    several = signs.count(2) >= max(3, len(signs) / 4)
+    if not several and (sum(signs) < 2 or 2 * np.count_nonzero(signs) < len(signs)):
         return None
     if cells.outcome is None:
         note = "Each row is like the one before, so the claim is not about another stretch of them."
@@ -48,13 +57,20 @@ def find_series(cells: Cells) -> Doubt | Scope | None:
     )
 
 
-def _wanders(values: Floats | None, lag: int) -> int | None:
-    """How clearly, from 0 to 2, a column moves up and down in small steps; None if unclear."""
-    if values is None or len(np.unique(values[:: len(values) // 200 + 1])) < 10:
-        return None
+def _is_fine(values: Floats | None) -> TypeGuard[Floats]:
+    return values is not None and len(np.unique(values[:: len(values) // 200 + 1])) >= 10
+
+
+def _is_sorted(values: Floats) -> bool:
+    """Whether a column mostly moves one way, though it may start again now and then."""
+    ways = np.sign(np.nan_to_num(np.diff(values)))
+    return bool(abs(ways.sum()) > 0.4 * np.count_nonzero(ways))
+
+
+def _wanders(values: Floats, lag: int) -> int | None:
+    """How clearly, from 0 to 2, a column moves in small steps; None if it mostly stands still."""
     moves = [np.nan_to_num(values[gap:] - values[:-gap]) for gap in (1, 4, lag)]
-    # Sorted values only rise, and those of a town or a batch mostly stay the same.
-    if min(np.mean(way * one > 0) for one in moves[:2] for way in (1, -1)) < 0.27:
+    if np.mean(moves[0] == 0) > 0.45:  # As in the rows of one town or batch.
         return None
     step, stride, leap = (abs(one).mean() for one in moves)
     return 2 if step < 0.33 * leap else int(step < 0.5 * leap and step < 0.64 * stride)
