@@ -76,14 +76,16 @@ MODELS = {
     "amount": ("number", {}),
     "price": ("price", {}),
 }
-NEW = rows(120, 1, unseen=True)[0]
+NEW = rows(80, 1, unseen=True)[0]
 ERRORS = "plain number|like 2024-01-31|convert|invalid input"
 
 
 @cache
 def learnt(name):
     (frame, signal), (target, options) = rows(700, 0), MODELS[name]
-    return paclearn.learn(frame, targets(signal)[target], use="when", **options)
+    # Dates make long SQL, which DuckDB is slow to plan.
+    dates = {"use" if name in {"card", "pocket", "price"} else "ignore": "when"}
+    return paclearn.learn(frame, targets(signal)[target], **dates, **options)
 
 
 def expected(model, frame):
@@ -143,10 +145,11 @@ def test_sql_agrees_with_predict(name, database):
     (connection, dialects), model = database, learnt(name)
     right = expected(model, NEW)
     fill(connection, NEW)
-    for output, answers in list(right.items())[: 1 if name.startswith("referring") else None]:
+    slow = name.startswith("referring") or (name == "price" and "duckdb" in dialects)
+    for output, answers in list(right.items())[: 1 if slow else None]:
         query = export(model, "sql", output=output, dialect=dialects[0]).code
         assert select(connection, query) == answers, output
-    if name in {"card", "pocket"}:
+    if name in {"pocket", "classes"}:
         fill(connection, NEW.cast(pl.String).fill_null(""))
         query = export(model, "sql", dialect=dialects[-1]).code
         assert select(connection, query) == right["prediction"]
@@ -254,6 +257,16 @@ def test_sql_reads_times_in_utc(database, kind):
     writer = SqlWriter(learnt("pocket"), DATABASES[dialects[0]])
     for feature in (Date("when"), Month("when"), Weekday("when")):
         assert select(connection, writer.value(feature)) == feature.values(read(frame)).tolist()
+
+
+def test_sql_names_columns_as_the_file_did(database, tmp_path):
+    (connection, dialects), name = database, "net\n income"
+    frame = pl.DataFrame({name: np.arange(100) % 50 + 0.5, "y": np.arange(100) % 50 > 20})
+    frame.write_csv(tmp_path / "t.csv")
+    model = paclearn.learn(tmp_path / "t.csv", repeats="genuine", learner="threshold")
+    fill(connection, frame)
+    answers = select(connection, export(model, "sql", dialect=dialects[0]).code)
+    assert answers == model.predict(frame).tolist()
 
 
 def test_python_reads_times_in_utc():

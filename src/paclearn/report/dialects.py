@@ -118,7 +118,7 @@ def _calendar() -> list[str]:
 _DAYS, _MONTH, _MINUTES = _calendar()
 _HAS_DIGIT = f"{_TEXT} GLOB '*[0-9]*'"
 
-DUCKDB = SqlDialect(
+PORTABLE = SqlDialect(
     name=_quoting('"'),
     string=_STRING,
     comment="-- {}",
@@ -154,21 +154,20 @@ DUCKDB = SqlDialect(
     f"AND LTRIM(SUBSTR({_RAW}, 17), '0123456789:.+- ') IN ('', 'Z', 'UTC'))",
     # The one function whose error, in both databases, repeats its argument.
     stop="JSON_EXTRACT('0', '$ ' || {})",
+    # Comments nest in DuckDB, which does not take backquotes.
+    presence="/* For SQLite alone: /* */ WHEN 0 * (0 IN ({})) THEN NULL -- */",
 )
-SQLITE = replace(DUCKDB, name=_quoting("`"))
+"""SQLite and DuckDB at once."""
+
+SQLITE = replace(PORTABLE, name=_quoting("`"), presence="", largest="MAX({}, -9e999)")
 """SQLite reads a missing column's name in double quotes as a string, but never in backquotes."""
 
-PORTABLE = replace(
-    DUCKDB, presence="/* For SQLite alone: /* */ WHEN 0 * (0 IN ({})) THEN NULL -- */"
-)
-"""SQLite and DuckDB at once. Comments nest in DuckDB, which does not take backquotes."""
-
+DUCKDB = replace(PORTABLE, presence="", largest="GREATEST({})")
 POSTGRES = replace(
     DUCKDB,
     double=lambda value: f"{number(value)}::float8",
     # Beyond these ends it raises an error.
     exp="EXP(LEAST(GREATEST({}, -700), 700))",
-    largest="GREATEST({})",
     number=f"CASE WHEN {_TEXT} ~ '[0-9]' THEN {_TEXT}::float8 END",
     not_a_number=f"{_TEXT} !~ '[0-9]' AND {_FILLED}",
     maybe_thousands=f"pg_typeof({{name}})::text ~ 'text|char' AND {_DOTTED}",
