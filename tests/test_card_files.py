@@ -117,7 +117,9 @@ def test_a_published_score_gives_its_own_points(card):
     for place, band in enumerate(model.bands):
         assert band.at_least < chance_of(many[bands == place]).mean() < band.at_most
     assert len(model.bands) == 3
-    assert "more than 100" in model.text
+    for words in ("more than 100", "add up to 2 or more", "more than 0 but below 3"):
+        assert words in str(result)
+    assert "(cut),2 or more," in export(model, "card").code
     assert "Bands of risk" in page(result)
 
 

@@ -24,7 +24,7 @@ NASTY = ["'; DROP TABLE t; --", '</script>"x"', "$x$\\", "\x1b[2J", "line\nbreak
 COLUMN = 'a "b"\n\'; DROP TABLE t; -- {x} `</script>'
 
 
-def rows(n, seed, unseen=False):
+def rows(n, seed, unseen=False, dated=True):
     rng = np.random.default_rng(seed)
     amount, count, code = (
         rng.lognormal(0, 1, n).round(1),
@@ -33,8 +33,9 @@ def rows(n, seed, unseen=False):
     )
     day, flag = rng.integers(-900, 900, n), rng.random(n) < 0.5
     when = pl.Series([date(2000, 1, 1) + timedelta(int(offset)) for offset in day])
-    signal = np.minimum(amount, 2) + code % 2 + flag + (count & 4) / 3 + (day > 100) * 1.0
-    signal = signal + (when.dt.weekday() > 5).to_numpy() + (when.dt.month() > 8).to_numpy()
+    signal = np.minimum(amount, 2) + code % 2 + flag + (count & 4) / 3
+    late = [day > 100, (when.dt.weekday() > 5).to_numpy(), (when.dt.month() > 8).to_numpy()]
+    signal = signal + (sum(late) if dated else 1)
     frame = pl.DataFrame(
         {
             "amount": amount,
@@ -63,7 +64,7 @@ def targets(signal):
 
 MODELS = {
     "card": ("two", {}),
-    "scaled": ("two", {"scale": "600:50:20"}),
+    "scaled": ("two", {"scale": "600:50:20", "positive": "no"}),
     "referring": ("two", {"abstain": True, "max_error": 0.1}),
     "referring classes": ("three", {"abstain": True, "max_error": 0.35}),
     "pocket": ("two", {"learner": "pocket"}),
@@ -82,9 +83,10 @@ ERRORS = "plain number|like 2024-01-31|convert|invalid input"
 
 @cache
 def learnt(name):
-    (frame, signal), (target, options) = rows(700, 0), MODELS[name]
     # Dates make long SQL, which DuckDB is slow to plan.
-    dates = {"use" if name in {"card", "pocket", "price"} else "ignore": "when"}
+    dated = name in {"card", "pocket", "price"}
+    (frame, signal), (target, options) = rows(700, 0, dated=dated), MODELS[name]
+    dates = {"use" if dated else "ignore": "when"}
     return paclearn.learn(frame, targets(signal)[target], **dates, **options)
 
 

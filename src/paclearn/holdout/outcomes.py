@@ -5,6 +5,7 @@ import math
 import numpy as np
 from msgspec.structs import replace
 
+from paclearn.features.base import HAIR
 from paclearn.holdout.requirements import groups_in
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.training import GroupCounts, Outcomes
@@ -65,5 +66,7 @@ def outcomes_of(
 def cut_edge(model: Scoring) -> float:
     """The points, as people see them, at which the answer changes."""
     card = model.card
-    cut = math.floor(card.cut + card.slack) if model.whole else card.cut
-    return float(card.sign * cut + (model.whole and card.sign > 0))
+    first = card.first_positive if model is card else None
+    if first is None:
+        return float(card.sign * card.cut)
+    return first if card.sign > 0 else round((1 if card.whole else HAIR) - first, 12)

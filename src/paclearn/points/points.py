@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
+from paclearn.features.base import just_below
 from paclearn.points.blocks import plain_blocks
 from paclearn.points.printing import LineRows, card_lines
 from paclearn.points.reasons import column_reasons
@@ -133,15 +134,21 @@ class Points(Stored, Scoring, frozen=True, tag="points"):
             reasons[rows] = total.reasons(table.take(rows), np.ones(len(rows)))
         return list(reasons)
 
+    @property
+    def first_positive(self) -> float | None:
+        """The lowest total that predicts the second label, where there is such a one."""
+        if self.risk is not None and self.whole:
+            return float(np.floor(self.cut + self.slack) + 1)
+        return None if (short := just_below(-self.cut)) is None else 0 - short
+
     def rule(self, target: str) -> str:
         """How the total decides, as a sentence without its full stop."""
         if len(self.labels) > 2:
             return f"Predict the {quoted(target)} with the most points; a tie goes to the first"
         negative, positive = map(quoted, self.labels)
         cut = f"{'more' if self.sign > 0 else 'less'} than {number(self.sign * self.cut)}"
-        if self.risk is not None and self.whole:
-            first = self.sign * (np.floor(self.cut + self.slack) + 1)
-            cut = f"{number(first)} or {'more' if self.sign > 0 else 'less'}"
+        if self.first_positive is not None:
+            cut = f"{number(self.sign * self.first_positive)} or {'more' if self.sign > 0 else 'less'}"
         answer = f"{quoted(target)} = {positive}"
         return f"Predict {answer} when the points add up to {cut}, else {negative}"
 

@@ -1,11 +1,13 @@
 """Reading a total as points, a probability and a band of risk."""
 
+from itertools import pairwise
 from string import ascii_uppercase
 
 import numpy as np
 from scipy.special import expit, softmax
 
 from paclearn.arrays import Floats, Ints
+from paclearn.features.base import Feature, just_below
 from paclearn.stored import Stored
 from paclearn.wording import number
 
@@ -94,6 +96,9 @@ class Risk(Stored, frozen=True, tag="risk"):
         """
         if not self.edges:
             return ["any"]
+        if any(just_below(edge) is not None for edge in self.edges):
+            pairs = pairwise([None, *self.edges, None])
+            return [Feature().range_words(low, high, False) for low, high in pairs][:: self.sign]
         whole = whole and all(float(edge).is_integer() for edge in self.edges)
         starts = list(map(number, self.edges))
         ends = [number(edge - 1) if whole else f"below {number(edge)}" for edge in self.edges]

@@ -85,7 +85,7 @@ class Account:
     @property
     def headline(self) -> list[Claim]:
         """The claim that leads, then the others that the user required and got, and the AUC."""
-        first, *others = self.certificate.in_order
+        first, *others = sorted(self.certificate.in_order, key=lambda one: one.limit is None)
         asked = [one for one in others if one.limit is not None and one.met]
         ranking = [one for one in others if one.loss == "AUC" and one.limit is None]
         return [first, *asked[:_MOST_IN_HEADLINE], *ranking]
@@ -144,7 +144,7 @@ def _of_model(model: Model) -> Account:
         baselines=(_TRIVIAL[model.task],) if model.task in _TRIVIAL else baselines,
         remarks=tuple(remark for remark in model.remarks if remark not in baselines),
         notes=model.notes,
-        calibrated=isinstance(model.hypothesis, Region),
+        calibrated=isinstance(model.hypothesis, Region) and model.provenance.command != "certify",
     )
 
 

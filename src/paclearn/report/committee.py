@@ -59,7 +59,7 @@ def grids(model: Model[Any], outcomes: Outcomes, source: str) -> Iterator[Grid]:
         for edge, own in zip(edges, below, strict=False)
     ]
     marked = edges.index(cut_edge(card)) if cut_edge(card) in edges else None
-    if marked is not None and not card.whole and risk.sign > 0:  # The cut itself is below it.
+    if marked is not None and risk.sign > 0 and cut_edge(card) == card.border:  # A tie is below.
         lines[marked][0] = f"{('up to', 'more than')[risk.good]} {number(card.border)}"
     caption = f"{lead} The certificate says nothing of the error at any cut but the model's own"
     caption += "." if marked is None else ", which is marked."

@@ -210,7 +210,7 @@ def _edges(sheet: Sheet, card: Points, table: Table) -> tuple[float, ...]:
     for entry in entries[_MOST_BANDS:]:
         sheet.refuse(entry, f"a card has at most {_MOST_BANDS} bands. Join some")
     if not entries or len(typed) < len(entries):
-        return (cut_edge(card) + HAIR * (card.sign > 0 and not card.whole),)
+        return (round(cut_edge(card) + HAIR * (card.sign > 0 and card.first_positive is None), 12),)
     totals = card.shown_points(table).round(9)
     parts = partition(sheet, writing.TOTAL, typed, totals, whole=card.whole, has_rest=False)
     return tuple(low for _, low, _ in parts if low is not None)
@@ -219,10 +219,7 @@ def _edges(sheet: Sheet, card: Points, table: Table) -> tuple[float, ...]:
 def _changes(sheet: Sheet, model: Model, original: Model | None) -> list[str]:
     if original is None:
         return [f"{sheet.name} has no original, so rows that shaped it cannot be noticed."]
-    old, new = (
-        {" ".join(filter(None, row[:4])): None for row in writing.card_rows(one)}
-        for one in (original, model)
-    )
+    old, new = (list(map(_said, writing.card_rows(one))) for one in (original, model))
     notes = []
     for verb, own, other in (("no longer has", old, new), ("now has", new, old)):
         if changed := [f'"{line}"' for line in own if line not in other]:
@@ -231,3 +228,7 @@ def _changes(sheet: Sheet, model: Model, original: Model | None) -> list[str]:
     if isinstance(card := original.hypothesis, Points) and card.rules_beyond():
         notes.append("A card answers every row with one class: it has no referrals and no sets.")
     return notes or ["The card is the same as its original."]
+
+
+def _said(row: writing.CardRow) -> str:
+    return ", ".join(filter(None, row[:4]))

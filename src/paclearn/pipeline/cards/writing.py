@@ -12,6 +12,7 @@ import msgspec
 
 from paclearn.errors import InputError
 from paclearn.features.base import Feature, Number
+from paclearn.holdout.outcomes import cut_edge
 from paclearn.model.model import Model
 from paclearn.pipeline.cards.words import (
     condition_words,
@@ -95,11 +96,12 @@ def card_rows(model: Model) -> Iterator[CardRow]:
 
 
 def _cut_words(card: Points) -> str:
-    if not card.whole:
-        return f"{'more than' if card.sign > 0 else 'below'} {number_words(card.sign * card.cut)}"
-    first = math.floor(card.cut + card.slack) + 1
-    ends = (first, None) if card.sign > 0 else (None, 1 - first)
-    return range_words(TOTAL, *ends, whole=True)
+    if card.first_positive is None and card.sign > 0:
+        return f"more than {number_words(card.cut)}"
+    ends = (cut_edge(card), None)[:: card.sign]
+    return range_words(
+        TOTAL, ends[0], ends[1], whole=card.first_positive is not None and card.whole
+    )
 
 
 def _risk_rows(card: Points) -> Iterator[CardRow]:
