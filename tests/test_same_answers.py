@@ -16,8 +16,10 @@ import xlsxwriter
 from databases import duck, fill, select, sqlite
 
 import paclearn
+from paclearn.pipeline.cards.reading import read_card
 from paclearn.pipeline.predict import predicted_batches
 from paclearn.report.exports import export
+from paclearn.tables import read
 
 TABLES = int(os.environ.get("PACLEARN_TABLES", "6"))
 SPELLINGS = (str, str.upper, str.lower, " {} ".format)
@@ -115,6 +117,11 @@ def piped(model, path):
     return [answer for batch in batches for answer in batch.frame["prediction"]]
 
 
+def as_card(model, rows, path):
+    path.write_text(export(model, "card").code, "utf-8")
+    return read_card(path, read(rows))[0]
+
+
 def in_database(connect, model, frame):
     with connect() as database:
         fill(database, frame.cast({pl.Time: pl.String, pl.Datetime: pl.String}))
@@ -144,13 +151,14 @@ def test_every_way_gives_the_same_answers(seed, tmp_path):
     exec(export(model, "python").code, space)
     right = model.predict(path).tolist()
     assert len(set(right)) > 1
-    if model.task == "regression":  # Libraries differ in the last bit of an exponential.
-        right = [pytest.approx(answer, rel=1e-12) for answer in right]
+    if model.task == "regression":  # Exponentials and logs differ in their last digits.
+        right = [pytest.approx(answer, rel=1e-9) for answer in right]
 
     sure = {
         "a frame": lambda: model.predict(typed),
         "Parquet": lambda: model.predict(tmp_path / "new.parquet"),
         "typed cells": lambda: model.predict(workbook(tmp_path / "typed.xlsx", values)),
+        "its card": lambda: as_card(model, training, tmp_path / "card.csv").predict(path),
         "Python": lambda: map(space["predict"], typed.to_dicts()),
         "SQLite": lambda: in_database(sqlite, model, typed),
         "DuckDB": lambda: in_database(duck, model, typed),

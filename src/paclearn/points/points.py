@@ -148,7 +148,8 @@ class Points(Stored, Scoring, frozen=True, tag="points"):
         negative, positive = map(quoted, self.labels)
         cut = f"{'more' if self.sign > 0 else 'less'} than {number(self.sign * self.cut)}"
         if self.first_positive is not None:
-            cut = f"{number(self.sign * self.first_positive)} or {'more' if self.sign > 0 else 'less'}"
+            first = number(self.sign * self.first_positive)
+            cut = f"{first} or {'more' if self.sign > 0 else 'less'}"
         answer = f"{quoted(target)} = {positive}"
         return f"Predict {answer} when the points add up to {cut}, else {negative}"
 
