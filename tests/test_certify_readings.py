@@ -85,6 +85,8 @@ def test_comparing_columns_needs_a_direction():
     options = {"loss": "new", "against": "old", "range": (0, 1)}
     assert certify(rows, **options, higher_is_better=True).verdict == "fail"
     assert certify(rows, **options, min_mean=0.1).verdict == "fail"
+    with pytest.raises(InputError, match="which way is better"):
+        certify(rows, **options, higher_is_better=True, require="mean(new)<=0.9")
     lower = certify(rows, **options, lower_is_better=True)
     assert lower.verdict == "pass"
     assert "0.5 for new and 0.75 for old" in str(lower)

@@ -140,6 +140,11 @@ def _explained(cells: Cells, code: int) -> tuple[str, bool]:
     return own.texts(cells.target)[0], is_explained(own, cells.inputs)
 
 
+def _apart(view: Table, names: tuple[str, ...]) -> Table:
+    """Copy a few rows, since reading a view of them would parse its whole columns."""
+    return Table.from_columns({name: view.cells(name) for name in names})
+
+
 def _has_few_kinds(table: Table, names: tuple[str, ...]) -> bool:
     """Whether rows from all over a batch keep recurring, in most of the ways that cells combine."""
     spread = table.take(np.linspace(0, len(table) - 1, _FIRST_ROWS).astype(int))
@@ -157,7 +162,7 @@ def _comparable_rows(table: Table, target: str | None) -> Ints:
     if len(table) > MOST_HASHES:
         if _has_few_kinds(table, considered):
             return np.zeros(0, np.uint64)
-        first = Table.from_columns({name: first.cells(name) for name in considered})
+        first = _apart(first, considered)
     columns = [name for name in considered if is_compared(first, name)]
     opening = content_hashes(first, columns)
     if len(np.unique(opening)) < _FEWEST_DISTINCT or (
@@ -167,6 +172,7 @@ def _comparable_rows(table: Table, target: str | None) -> Ints:
     varied = (one for one in columns if 2 * len(np.unique(first.cell_codes(one))) > len(first))
     if large and (key := next(varied, None)) is not None:
         # Twins agree in every column, so a sample by one column keeps them together.
-        table = table.take(np.flatnonzero(table.cell_codes(key) < 2**61))
+        some = table.take(np.flatnonzero(table.cell_codes(key) < 2**61))
+        table = _apart(some, (*columns, *filter(None, [target])))
     hashes = content_hashes(table, columns) & ~_CLASS_BITS
     return hashes | (table.cell_codes(target) & _CLASS_BITS) if target else hashes

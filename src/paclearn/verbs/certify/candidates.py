@@ -136,6 +136,8 @@ def _of_columns(
             "--against names one column, and several would be compared with it. If they are "
             "candidates, give them as --loss and add --best."
         )
+    if leads and losses and any(direction(request) not in (None, one.side) for one in compared):
+        raise InputError("The limits on --loss disagree on which way is better. Drop one of them.")
     return [*leads, *(one for one in means if one.demands or not leads)]
 
 
