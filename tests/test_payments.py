@@ -185,7 +185,7 @@ def a_monitors_claims_columns_and_events():
         paclearn.monitor(rows(700)[600:], model=model, max_error=0.3, max_fpr=0.3)
     claims, columns = built[0].shares, built[0].columns
     assert min(len(claims), len(columns)) > 1
-    on_events = [len(one.events) * part.delta for one in columns for part in one.budget]
+    on_events = [part.delta for one in columns for parts in one.budget for part in parts]
     at_most(sum(share.delta for share in claims) + sum(on_events), DELTA)
 
 
