@@ -1,5 +1,7 @@
 """The data sets that ``example:NAME`` stands for."""
 
+from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,8 +16,9 @@ def example(name: str) -> Table:
     """Return a built-in table, whose last column is the one to predict."""
     if name not in _EXAMPLES:
         raise InputError(f'There is no example "{name}". {suggestion(name, _EXAMPLES)}')
-    make, notes = _EXAMPLES[name]
-    return Table.from_columns(make().to_dict(), f"example:{name}", notes)
+    generated = f"example:{name} is generated: its rows describe no real people."
+    notes = () if name in _BUNDLED else (generated,)
+    return Table.from_columns(_EXAMPLES[name]().to_dict(), f"example:{name}", notes)
 
 
 def _bundled(file: str, *, separator: str = ",", skip_lines: int = 0) -> pl.DataFrame:
@@ -52,19 +55,20 @@ def _diabetes() -> pl.DataFrame:
     return frame.with_columns(progression=_bundled("diabetes_target.csv.gz").to_series())
 
 
-def _loans(rows: int = 4000) -> pl.DataFrame:
+def _loans(rows: int = 4000, *, batch: int = 0, hardship: float = 0.0) -> pl.DataFrame:
     # NumPy keeps RandomState's stream fixed, so the rows are the same in every version.
-    random = np.random.RandomState(0)
+    random = np.random.RandomState(batch)
     age = random.randint(21, 70, rows)
     years_employed = np.minimum(random.geometric(0.16, rows) - 1, age - 18)
     income = np.round(random.lognormal(10.6, 0.45, rows) * (1 + years_employed / 60), -2)
     income_unstated = random.rand(rows) < 0.06
-    debt_percent = np.round(70 * random.beta(2.5, 4.5, rows), 1)
+    debt_percent = np.round(70 * random.beta(2.5 + hardship, 4.5, rows), 1)
     late_payments = random.poisson(random.gamma(0.9, 0.9, rows))
     home = random.choice(["rented", "mortgaged", "owned"], rows, p=[0.42, 0.33, 0.25])
     purpose = random.choice(["car", "business", "education", "renovation", "other"], rows)
     log_odds = (
         7.2
+        - hardship
         - 4.6 * (late_payments >= 2)
         - 0.14 * debt_percent
         + 2.2 * ((home == "owned") & (years_employed >= 3))
@@ -74,7 +78,7 @@ def _loans(rows: int = 4000) -> pl.DataFrame:
     )
     return pl.DataFrame(
         {
-            "application_no": np.arange(100_001, 100_001 + rows),
+            "application_no": 100_001 + batch * rows + np.arange(rows),
             "age": age,
             "income": pl.Series(income.astype(int)).scatter(np.flatnonzero(income_unstated), None),
             "years_employed": years_employed,
@@ -90,9 +94,42 @@ def _loans(rows: int = 4000) -> pl.DataFrame:
     )
 
 
-_EXAMPLES = {
-    "breast-cancer": (_breast_cancer, ()),
-    "diabetes": (_diabetes, ()),
-    "digits": (_digits, ()),
-    "loans": (_loans, ("example:loans is generated: its rows describe no real people.",)),
+def _patients(rows: int = 6000) -> pl.DataFrame:
+    random = np.random.RandomState(0)
+    age, pressure = random.randint(35, 91, rows), random.normal(135, 20, rows).round()
+    diabetes, fibrillation = random.rand(rows) < 0.2, random.rand(rows) < age / 500
+    log_odds = -13.5 + 0.08 * age + 0.035 * pressure + diabetes + 1.8 * fibrillation
+    columns = {
+        "age": age,
+        "sex": random.choice(["female", "male"], rows),
+        "systolic": pressure.astype(int),
+        "bmi": random.normal(27, 4, rows).round(1),
+        "diabetes": diabetes.astype(int),
+        "fibrillation": fibrillation.astype(int),
+        "stroke": (random.logistic(size=rows) < log_odds).astype(int),
+    }
+    return pl.DataFrame(columns)
+
+
+def _answers(rows: int = 9000) -> pl.DataFrame:
+    """An assistant's answers: a judge has marked them all, and a random tenth have a true mark."""
+    random = np.random.RandomState(0)
+    correct = random.rand(rows) < 0.88
+    columns = {
+        "question": np.arange(1, rows + 1),
+        "language": random.choice(["English", "Chinese"], rows),
+        "seconds": random.lognormal(-0.3, 0.5, rows).round(1),
+        "judge": (random.rand(rows) < np.where(correct, 0.99, 0.15)).astype(int),
+        "correct": np.where(random.rand(rows) < 0.1, correct, np.nan),
+    }
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+_BUNDLED = {"breast-cancer": _breast_cancer, "diabetes": _diabetes, "digits": _digits}
+_EXAMPLES: dict[str, Callable[[], pl.DataFrame]] = _BUNDLED | {
+    "answers": _answers,
+    "loans": _loans,
+    "new-loans": partial(_loans, batch=1),
+    "recession-loans": partial(_loans, batch=2, hardship=1.5),
+    "patients": _patients,
 }
