@@ -84,10 +84,12 @@ def false():
 
 
 def census():
-    path = DATA / "scores/census-employment-stream.csv.gz"
-    result = paclearn.monitor(path, max_error=0.18, **ANSWERS)
-    peer = mapie_row(wrong(pl.read_csv(path)), 0.18) if find_spec("mapie") else np.nan
-    return [(result.rows, result.alarm, peer if np.isnan(peer) else peer < np.inf)]
+    """In the file's own order, some 10,000 rows in a run really are wrong 23% of the time."""
+    given = pl.read_csv(DATA / "scores/census-employment-stream.csv.gz")
+    mixed = given.sample(fraction=1, shuffle=True, seed=0).sort("year", maintain_order=True)
+    for name, rows in (("as in the file", given), ("shuffled within each year", mixed)):
+        peer = mapie_row(wrong(rows), 0.18) if find_spec("mapie") else np.nan
+        yield name, paclearn.monitor(rows, max_error=0.18, **ANSWERS).row, peer
 
 
 def optbinning_index(reference, rows, column):
@@ -163,7 +165,7 @@ def speed():
 PARTS = {
     delay: ("Calm rows", "Delay", "Error of since", "Whole history", "MAPIE"),
     false: ("Labels", "False alarms"),
-    census: ("Rows", "Alarm", "MAPIE"),
+    census: ("Order", "Alarm at row", "MAPIE"),
     inputs: ("Column", "Change", "Median delay", "Worst", "Runs naming another", "optbinning PSI"),
     speed: ("Watching", "Million rows a second", "A CPU second"),
 }
