@@ -60,7 +60,9 @@ def field_size(n: int, cv_mistakes: int | None) -> int:
     most = 8 if n <= 2000 else 4 if n <= 10_000 else 2 if n <= 200_000 else 1
     if cv_mistakes is None:
         return most
-    return min(most, 2 if cv_mistakes <= 2 else 4 if cv_mistakes <= 8 else 8)
+    return min(
+        most, 1 if not cv_mistakes else 2 if cv_mistakes <= 2 else 4 if cv_mistakes <= 8 else 8
+    )
 
 
 def _split_units(table: Table, units: Ints, order: Ints, fraction: float) -> tuple[Table, Table]:

@@ -116,7 +116,7 @@ def _is_truth_table(inputs: Inputs) -> bool:
 
 
 def _seen_through(inputs: Inputs, *features: Feature) -> Inputs:
-    return Inputs(inputs.table, msgspec.structs.replace(inputs.encoder, features=features))
+    return replace(inputs, encoder=msgspec.structs.replace(inputs.encoder, features=features))
 
 
 def _clearly_better(fit: Fit, plain: Fit) -> bool:

@@ -125,9 +125,10 @@ def solve(
 
 def pin(beta: Floats, inverse: Floats, terms: Ints, values: Floats | float = 0.0) -> None:
     """Fix some coefficients in place, and move the others to make up for it."""
-    pulls = np.linalg.inv(inverse[:, terms[:, None], terms]) @ inverse[:, terms]
+    own, across = inverse[:, terms[:, None], terms], inverse[:, terms]
+    pulls = across / own if len(terms) == 1 else np.linalg.inv(own) @ across
     beta -= ((beta[:, terms] - values)[:, None] @ pulls)[:, 0]
-    inverse -= inverse[:, :, terms] @ pulls
+    inverse -= across.mT * pulls if len(terms) == 1 else across.mT @ pulls
     beta[:, terms] = values
 
 

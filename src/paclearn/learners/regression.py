@@ -32,6 +32,7 @@ _LEAST_DOUBT = 0.25
 """As a share of the mean miss: a sum can reach zero, and a margin must not."""
 _LEAST_GAIN = 0.02
 """The share of the mean width that a longer rule must save."""
+_FEW_WHOLE_NUMBERS = 50
 _PILE = 0.05
 """With this share of the rows on it, the lowest or highest value is taken for a limit."""
 
@@ -129,6 +130,8 @@ class RegressionLearner(Form):
         """Learn from these rows. The cut is left for held-out rows to set."""
         floor, ceiling = _limits(y)
         limits = Intervals(Sum(0.0), floor=floor, ceiling=ceiling)
+        if not (y % 1).any() and 0 < np.ptp(y) <= _FEW_WHOLE_NUMBERS:
+            limits = replace(limits, whole=True)
         rows, weights = sampled(inputs, np.ones(len(y)), MOST_ROWS, rng)
         features, table, y = self.features(inputs, 1), inputs.table.take(rows), y[rows]
         scale = self._scale(features, table, y, weights, limits)

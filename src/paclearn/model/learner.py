@@ -1,11 +1,10 @@
 """What every learner takes and gives."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 import numpy as np
 
-from paclearn.arrays import Floats
 from paclearn.features.encoder import Inputs
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.training import CurvePoint
@@ -18,8 +17,7 @@ class Fit:
     """A final, printable hypothesis, and what was learnt about it from the training rows.
 
     ``cv_mistakes`` counts cross-validation mistakes; the tournament sizes its field by it.
-    ``notes`` are sentences for the user. ``unseen_totals`` are the training rows' totals, each as
-    if its own label had not been seen.
+    ``notes`` are sentences for the user. ``chosen`` is as in `Training`.
     """
 
     hypothesis: Hypothesis
@@ -28,7 +26,7 @@ class Fit:
     curve: tuple[CurvePoint, ...] = ()
     notes: tuple[str, ...] = ()
     used_unlabelled: bool = False
-    unseen_totals: Floats | None = field(default=None, compare=False)
+    chosen: tuple[tuple[str, float], ...] = ()
 
 
 class Learner(Protocol[Y_contra]):

@@ -34,10 +34,15 @@ class Outcomes(msgspec.Struct, frozen=True):
 
 
 class Training(msgspec.Struct, frozen=True):
-    """The size of the training set, and how the fit went on it."""
+    """The size of the training set, and how the fit went on it.
+
+    ``chosen`` estimates, for each column of a card, how often it would be on the card if the
+    training rows were drawn again.
+    """
 
     rows: int
     mistakes: int | None = None
     updates: int | None = None
     curve: tuple[CurvePoint, ...] = ()
     tested: Outcomes | None = None
+    chosen: tuple[tuple[str, float], ...] = ()

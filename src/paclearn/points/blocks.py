@@ -60,12 +60,21 @@ class Block:
         return self.part.totals(table)
 
     def covers(self, table: Table) -> Bools:
-        """Whether each line (first axis) covers each row. A slope covers the rows with a value."""
+        """Whether each line (first axis) covers each row.
+
+        The pieces of a slope share out the rows that have a value, as bands would.
+        """
+        slopes = [term for term in self.part.terms if isinstance(term, Amount)]
         covered = np.zeros((len(self.lines), len(table)), dtype=bool)
         for rows, line in zip(covered, self.lines, strict=True):
             for term in line.terms:
                 if isinstance(term, Amount):
-                    rows |= (term.blank is not None) | ~np.isnan(term.feature.values(table))
+                    values = term.filled(term.feature.values(table))
+                    start = term.low if any(_starts_below(one, term) for one in slopes) else None
+                    later = (one.low for one in slopes if _starts_below(term, one))
+                    rows |= (values >= (-math.inf if start is None else start)) & (
+                        values < min((low for low in later if low is not None), default=math.inf)
+                    )
                 else:
                     rows |= term.values(table) > 0
         covered[[not line.terms for line in self.lines]] = ~covered.any(axis=0)
@@ -141,6 +150,10 @@ def _lines(part: Sum) -> list[Line]:
     if sets:
         return [*_groups(sets), *codes, Line(REST, rest)]
     return [*_bands(ranges, with_blank=not blanks), *codes]
+
+
+def _starts_below(one: Amount, other: Amount) -> bool:
+    return other.low is not None and (one.low is None or one.low < other.low)
 
 
 def _is_band(condition: Condition) -> bool:

@@ -25,7 +25,8 @@ class Intervals(Stored, Region, frozen=True, tag="intervals"):
 
     The prediction is the total of ``centre``. If it ``multiplies``, it is e to that total, so the
     points are the logs of factors. It and its interval stay from ``floor`` to ``ceiling``, and
-    with ``from_floor`` every interval reaches down to the floor.
+    with ``from_floor`` every interval reaches down to the floor. If the amounts are ``whole``,
+    an end moves in to a whole number, or as far as the prediction.
 
     Those limits come from training rows, and new rows may break them. So they hold only for cuts
     below ``limits_until``: intervals then still grow with the cut, until they cover any row.
@@ -41,6 +42,7 @@ class Intervals(Stored, Region, frozen=True, tag="intervals"):
     ceiling: float | None = None
     from_floor: bool = False
     limits_until: float = 0.0
+    whole: bool = False
 
     @property
     def kind(self) -> str:
@@ -80,12 +82,13 @@ class Intervals(Stored, Region, frozen=True, tag="intervals"):
         """For each row, the lowest cut whose interval, and every later one, holds the truth."""
         centres = self.scores(table)
         cuts = self.distances(table, centres, truth)
-        if self.floor is None and self.ceiling is None:
+        if self.floor is None and self.ceiling is None and not self.whole:
             return cuts
         free = self.with_cut(self.limits_until).cuts_needed(table, truth)
         beyond = (self.within_limits(truth) != truth) | (
             np.maximum(cuts, free) >= self.limits_until
         )
+        beyond |= self.whole & (truth % 1 != 0)
         return np.where(beyond, np.maximum(free, self.limits_until), cuts)
 
     def distances(self, table: Table, centres: Floats, truth: Floats) -> Floats:
@@ -100,13 +103,18 @@ class Intervals(Stored, Region, frozen=True, tag="intervals"):
     def with_cut(self, cut: float) -> Self:
         if cut < self.limits_until:
             return replace(self, cut=float(cut))
-        return replace(self, cut=float(cut), floor=None, ceiling=None, from_floor=False)
+        return replace(
+            self, cut=float(cut), floor=None, ceiling=None, from_floor=False, whole=False
+        )
 
     def ends(self, table: Table, centres: Floats) -> tuple[Floats, Floats]:
         """The lower and upper ends of the intervals round these predictions."""
         margins = self.cut * self.doubts(table, centres)
         lower = np.full(len(table), -np.inf) if self.from_floor else centres - margins
-        return self.within_limits(lower), self.within_limits(centres + margins)
+        lower, upper = self.within_limits(lower), self.within_limits(centres + margins)
+        if self.whole:
+            return np.minimum(np.ceil(lower), centres), np.maximum(np.floor(upper), centres)
+        return lower, upper
 
     def predict(self, table: Table) -> dict[str, Array]:
         lower, upper = self.ends(table, centres := self.scores(table))
@@ -131,6 +139,7 @@ class Intervals(Stored, Region, frozen=True, tag="intervals"):
             if limit is not None
         ]
         never = [f"but never {listed(limits, 'or')}"] if limits else []
+        never += ["with each end moved in to a whole number"] * self.whole
         return "\n".join([heading, "", *card, "", *self._margin(), *never])
 
     def _margin(self) -> list[str]:

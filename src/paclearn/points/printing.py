@@ -6,9 +6,12 @@ from textwrap import wrap
 from typing import TypeAlias
 
 import msgspec
+import numpy as np
 
+from paclearn.arrays import Floats
 from paclearn.points.blocks import Block, blocks_of
 from paclearn.points.terms import Sum, signed
+from paclearn.tables import Table
 
 PAGE = 98
 """The longest line, which leaves room for the indent of a printed model."""
@@ -24,6 +27,17 @@ class LineRows(msgspec.Struct, frozen=True, array_like=True):
     line: str
     share: float
     rate: float
+
+
+def line_rows(total: Sum, table: Table, positive: Floats, weights: Floats) -> tuple[LineRows, ...]:
+    """Tally these rows, of which some are positive, by the lines that they fall on."""
+    tallies = []
+    for block in blocks_of(total):
+        for line, rows in zip(block.lines, block.covers(table), strict=True):
+            if held := float(rows @ weights):
+                shares = np.round([held / weights.sum(), rows @ (positive * weights) / held], 4)
+                tallies.append(LineRows(block.sentence(line), *shares.tolist()))
+    return tuple(tallies)
 
 
 def card_lines(

@@ -47,10 +47,13 @@ class Amount(Stored, Term, frozen=True, tag="amount"):
     def values(self, table: Table) -> Floats:
         return self.steps(self.feature.values(table))
 
+    def filled(self, values: Floats) -> Floats:
+        """Values of its feature, with blanks as it reads them."""
+        return values if self.blank is None else np.where(np.isnan(values), self.blank, values)
+
     def steps(self, values: Floats) -> Floats:
         """How many times these values of its feature earn the line's points."""
-        if self.blank is not None:
-            values = np.where(np.isnan(values), self.blank, values)
+        values = self.filled(values)
         if self.high is not None:
             values = np.minimum(values, self.high)
         if self.low is not None:

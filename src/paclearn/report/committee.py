@@ -94,14 +94,10 @@ def risk_pictures(model: Model[Any], outcomes: Outcomes, source: str) -> Iterato
 
 def stability(model: Model[Any]) -> Iterator[Picture]:
     """How often each column earns its place on other rows."""
-    chosen = sorted(dict(getattr(model.training, "chosen", ())).items(), key=lambda pair: -pair[1])
-    bars = [
-        Bar(name + " (not on the card)" * (name not in model.hypothesis.columns), one, percent(one))
-        for name, one in chosen
-        if one >= 0.2 or name in model.hypothesis.columns
-    ]
+    chosen = sorted(model.training.chosen, key=lambda pair: -pair[1])
+    bars = [Bar(name, one, percent(one)) for name, one in chosen]
     if bars:
-        caption = "The share of other splits of the training rows in which it earned a place."
+        caption = "The share of 20 redraws of the training rows in which it keeps its place, to first order."
         yield Picture("How often each column is chosen", caption, Bars(bars, most=30))
 
 

@@ -145,9 +145,14 @@ class Writer:
         centre = limited(self.dialect.exp.format(centre) if amount.multiplies else centre)
         doubt, least = f"{centre} * {double(amount.growth)} + {doubt}", double(amount.least_doubt)
         margin = f"{self._choice([(f'{doubt} < {least}', least)], doubt)} * {double(amount.cut)}"
-        lower = limited(f"{margin} * -1 + {centre}")
+        lower, upper = limited(f"{margin} * -1 + {centre}"), limited(f"{margin} + {centre}")
         lower = double(amount.floor or 0) if amount.from_floor else lower
-        return {"prediction": centre, "lower": lower, "upper": limited(f"{margin} + {centre}")}
+        if amount.whole:
+            whole = self.dialect.floor.format
+            lower, upper = f"{whole(f'({lower}) * -1')} * -1", whole(upper)
+            lower = self._choice([(f"{lower} > {centre}", centre)], lower)
+            upper = self._choice([(f"{upper} < {centre}", centre)], upper)
+        return {"prediction": centre, "lower": lower, "upper": upper}
 
     def total(self, lines: Sum) -> str:
         """Spell a sum in brackets, each term on a line under its own words."""

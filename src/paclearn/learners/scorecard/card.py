@@ -13,10 +13,10 @@ from paclearn.features.encoder import natural_order
 from paclearn.learners.logistic import Outcome
 from paclearn.learners.scorecard.columns import Variable, fewest_rows
 from paclearn.learners.scorecard.draft import Draft, Grid, Piece
-from paclearn.learners.scorecard.form import PAGE_LINES, Form
-from paclearn.learners.scorecard.rules import conditions_of, sign_of
+from paclearn.learners.scorecard.form import MOST_COMBINATIONS, PAGE_LINES, Form
+from paclearn.learners.scorecard.rules import columns_of, conditions_of, sign_of
 from paclearn.learners.scorecard.screening import screened
-from paclearn.learners.scorecard.search import best_teacher, survivors
+from paclearn.learners.scorecard.search import Survivors, best_teacher
 from paclearn.learners.scorecard.shapes import Effect, Shape
 from paclearn.learners.scorecard.teacher import Teacher
 from paclearn.model.training import CurvePoint
@@ -28,6 +28,10 @@ _LABELS_SHARE = 0.25
 """The labels' part in what the points are fitted to; the rest is the teacher's."""
 _SETTLED = 0.02
 """With less than this share of the deviance left, the labels have no luck to smooth away."""
+_COLUMN_PRICE = 3
+"""What a column costs, in lines."""
+_LEAST_SHARE = 3e-4
+"""The share of the deviance that a line must save, however many rows there are."""
 _HARMLESS = 0.001
 """The share of the deviance that rounding may add."""
 
@@ -38,6 +42,7 @@ class Card:
 
     draft: Draft
     teacher: Teacher
+    survivors: Survivors
     error: float
 
     @classmethod
@@ -47,24 +52,18 @@ class Card:
         teacher, error = best_teacher(columns, outcome, form)
         settled = teacher.unexplained < _SETTLED
         share = 1.0 if settled else _LABELS_SHARE
-        goal = Outcome(
-            share * outcome.y + (1 - share) * teacher.means,
-            outcome.weights / teacher.noise,
-            outcome.link,
-        )
-        price = max(
-            0.4 * min(1.25 * teacher.unexplained, 1) ** (1 * (outcome.link == "logit")),
-            3e-4 * teacher.deviance,
-            0.02,
-        )
-        if len(outcome.y) > 1:
-            price *= 2
-        pieces = _pieces(teacher, form, price, PAGE_LINES, exact=settled)
+        wanted = share * outcome.y + (1 - share) * teacher.means
+        goal = Outcome(wanted, outcome.weights / teacher.noise, outcome.link)
+        price, terms = _price(teacher), form.max_terms or math.inf
+        paged = not form.max_terms and len(outcome.y) == 1 and form.max_conditions != 3
+        lines = PAGE_LINES if paged and teacher.combinations <= MOST_COMBINATIONS else math.inf
+        survivors = Survivors(teacher, form, _COLUMN_PRICE * price, min(terms, 0.8 * lines))
+        pieces = _pieces(survivors, form, price, lines, exact=settled)
         draft = Draft(list(pieces), table, goal, teacher.scores)
-        draft.prune(price / 2, form.max_terms or math.inf)
+        draft.prune(price / 2, terms)
         if len(outcome.y) > 1:
-            draft.thin(price * 2)
-        return cls(draft, teacher, error)
+            draft.thin(2 * price)
+        return cls(draft, teacher, survivors, error)
 
     def sums(self, grids: Iterable[Grid], shift: float = 0.0) -> tuple[tuple[Sum, ...], Grid]:
         """Round on the first grid that does no harm, or else on the last."""
@@ -81,65 +80,56 @@ class Card:
         outcome = self.teacher.given.take(rows)
         constant = np.broadcast_to(self.teacher.given.constant()[:, None], optimism.shape)
         shares = outcome.weights / (outcome.weights.sum() + 1e-30)
+
+        def error(scores: Floats) -> float:
+            return float((mistakes or outcome.mistakes)(scores) @ shares)
+
         return tuple(
-            CurvePoint(
-                terms,
-                *(
-                    float((mistakes or outcome.mistakes)(scores - pull * optimism) @ shares)
-                    for pull in (0, terms / (size or 1))
-                ),
-            )
+            CurvePoint(terms, error(scores), error(scores - terms / (size or 1) * optimism))
             for terms, scores in enumerate([constant, *list(self.draft.path(rows))[::-1]])
         )
 
 
+def _price(teacher: Teacher) -> float:
+    """How much nearer to the teacher, in deviance, a line must bring the card.
+
+    It is low, since the teacher has shrunk the luck away already. It is lower where classes are
+    nearly separable, since what a line is worth is then underestimated.
+    """
+    price = 0.4 * (min(1.25 * teacher.unexplained, 1) if teacher.given.link == "logit" else 1)
+    return max(price, _LEAST_SHARE * teacher.deviance, 0.05) * min(len(teacher.beta), 2)
+
+
 def _pieces(
-    teacher: Teacher, form: Form, price: float, lines: float, *, exact: bool
+    survivors: Survivors, form: Form, price: float, lines: float, *, exact: bool
 ) -> Iterator[Piece]:
     """Pick a shape for each column, raising the price of a line until all fit the page."""
-    terms = form.max_terms or math.inf
-    combinations = sum(not isinstance(owner, Variable) for owner in teacher.terms())
-    if form.max_terms or combinations > 3 or len(teacher.beta) > 1:
-        lines = math.inf
-    worths, beta = survivors(teacher, form, 3 * price, min(terms, 0.8 * lines))
-    places = teacher.terms()
+    teacher = survivors.teacher
     # Rows that the teacher is sure of still count a little, or a shape could do anything there.
     weights = teacher.curvatures.mean(axis=0)
     weights = weights + 0.05 * weights.mean() * teacher.given.weights
-    effects, options = {}, {}
-    for column in (owner for owner in worths if isinstance(owner, Variable)):
-        steps = [
-            atom.value
-            for rule in teacher.rules
-            if all(atom.column is column for atom in rule)
-            for atom in rule
-            if atom.test == "from"
-        ]
-        scores = beta[:, places[column]].astype(np.float32) @ teacher.design[places[column]]
-        effects[column] = Effect(column, scores, weights, steps)
-        options[column] = effects[column].shapes(form.direction(column.feature), price)
-    rules = [owner for owner in worths if not isinstance(owner, Variable)]
+    effects, options, influence = {}, {}, {}
+    for column in survivors.columns:
+        alone = (rule for rule in teacher.rules if columns_of(rule) == [column])
+        steps = [atom.value for rule in alone for atom in rule if atom.test == "from"]
+        scores = survivors.scores(column)
+        effects[column], influence[column] = Effect(column, scores, weights, steps), scores.std()
+        options[column] = effects[column].shapes(form, price)
+    lines -= 2 * len(survivors.combinations)
+    terms = 1.5 * (form.max_terms or math.inf) + 2  # The last fit prunes the rest more exactly.
     while True:
-        shapes = {
-            column: min(own, key=lambda one: one.loss + price * one.effort)
-            for column, own in options.items()
-        }
-        chosen = shapes.values()
-        if (
-            sum(one.lines for one in chosen) + 2 * len(rules) <= lines
-            and sum(one.terms for one in chosen) <= 1.5 * terms + 2
-        ):
+        shapes = [
+            min(own, key=lambda one: one.loss + price * one.effort) for own in options.values()
+        ]
+        if sum(one.lines for one in shapes) <= lines and sum(one.terms for one in shapes) <= terms:
             break
         price *= 1.15
-    influence = {
-        owner: float(((beta[:, at] @ teacher.design[at, :2000]).std(axis=1) ** 2).sum())
-        for owner, at in places.items()
-        if owner in worths
-    }
-    for column in sorted(shapes, key=lambda one: -influence[one]):
-        if shapes[column].lines:
-            yield from _column_pieces(effects[column], shapes[column], exact=exact)
-    for rule in sorted(rules, key=lambda one: -influence[one]):
+    for column, shape in sorted(
+        zip(options, shapes, strict=True), key=lambda one: -influence[one[0]]
+    ):
+        if shape.lines:
+            yield from _column_pieces(effects[column], shape, exact=exact)
+    for rule in sorted(survivors.combinations, key=lambda one: -survivors.scores(one).std()):
         yield Piece(rule, Conjunction(tuple(conditions_of(rule))), sign_of(rule, form) or 0)
 
 

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from paclearn.arrays import Bools, Floats
+from paclearn.arrays import Bools, Floats, Ints
 from paclearn.learners import logistic
 from paclearn.learners.logistic import Outcome
 from paclearn.learners.scorecard.columns import Variable, fewest_rows
@@ -59,14 +59,14 @@ class Draft:
         self, pieces: Sequence[Piece], table: Table, outcome: Outcome, guess: Floats
     ) -> None:
         """Fit the pieces, starting from the sum that is nearest to the scores ``guess``."""
-        self.pieces, self.outcome = list(pieces), outcome
-        self.design = np.array([np.ones(len(table)), *(one.term.values(table) for one in pieces)])
-        self.variance = _VARIANCE if outcome.link == "logit" else 1e6
-        rows = slice(2000)
-        some = self.design[:, rows]
-        self.beta = np.linalg.solve(
-            some @ some.T + 1e-3 * np.eye(len(some)), some @ guess[:, rows].T
-        ).T
+        design = np.array([np.ones(len(table)), *(one.term.values(table) for one in pieces)])
+        # A piece that says again what earlier ones say, as a flag for a blank does, is left out.
+        gram = design @ design.T
+        fresh = np.linalg.cholesky(gram + np.diag(1e-9 * gram.diagonal() + 1e-9)).diagonal()
+        kept = fresh**2 > 1e-6 * gram.diagonal() + 1e-8
+        self.pieces, self.design = list(compress(pieces, kept[1:])), design[kept]
+        self.outcome, self.variance = outcome, _VARIANCE if outcome.link == "logit" else 1e6
+        self.beta = np.linalg.solve(gram[kept][:, kept], self.design @ guess.T).T
         self._fit(2)
 
     def _fit(self, rounds: int, unused: Bools | bool = False) -> None:
@@ -83,46 +83,45 @@ class Draft:
     def prune(self, price: float, most: float) -> None:
         """Drop the pieces that go the wrong way, are not worth their price, or are too many."""
         while True:
-            beta, inverse, kept = (
-                self.beta.copy(),
-                self.inverse.copy(),
-                list(range(len(self.pieces))),
-            )
-            while kept:
-                at = np.array(kept) + 1
-                worths = (beta[:, at] ** 2 / inverse[:, at, at]).sum(axis=0)
-                worths[beta[0, at] * [self.pieces[one].sign for one in kept] < 0] = -1
-                # A blank keeps its own line for as long as its column has others.
-                owners = {self.pieces[one].owner for one in kept if not self.pieces[one].is_gap}
-                stays = [
-                    self.pieces[one].is_gap and self.pieces[one].owner in owners for one in kept
-                ]
-                # A large coefficient has made its rows certain, which hides what it is worth.
-                sure = (
-                    (np.abs(beta[:, at]).max(axis=0) > 4)
-                    & (worths >= 0)
-                    & (self.outcome.link == "logit")
-                )
-                worths = np.where((stays | sure) & (worths >= 0), worths + 1.01 * price, worths)
-                if worths.min() > price and len(kept) <= most:
+            beta, inverse, kept = self.beta.copy(), self.inverse.copy(), np.arange(len(self.design))
+            # Worths are estimates, so the fit is renewed before many pieces have gone.
+            for _ in range(len(self.pieces) // 5 + bool(self.pieces)):
+                worths = self._worths(beta, inverse, kept[1:], price)
+                if worths.min() > price and len(worths) <= most:
                     break
-                logistic.pin(beta, inverse, at[[worths.argmin()]])
-                del kept[worths.argmin()]
-                if len(self.pieces) - len(kept) > len(kept) // 4:
-                    break
-            if len(kept) == len(self.pieces):
+                logistic.pin(beta, inverse, kept[[worths.argmin() + 1]])
+                kept = np.delete(kept, worths.argmin() + 1)
+            if len(kept) == len(self.design):
                 return
-            self.pieces, at = [self.pieces[one] for one in kept], np.array([-1, *kept]) + 1
-            self.design, self.beta = self.design[at], beta[:, at]
-            self._fit(1 if self.outcome.link == "identity" else 2)
+            self.pieces = [self.pieces[at - 1] for at in kept[1:]]
+            self.design, self.beta = self.design[kept], beta[:, kept]
+            self._fit(1 + (len(kept) < 10))
+
+    def _worths(self, beta: Floats, inverse: Floats, terms: Ints, price: float) -> Floats:
+        pieces = [self.pieces[at - 1] for at in terms]
+        worths = (beta[:, terms] ** 2 / inverse[:, terms, terms]).sum(axis=0)
+        # A blank keeps its own line for as long as its column has others.
+        owners = {one.owner for one in pieces if not one.is_gap}
+        stays = np.array([one.is_gap and one.owner in owners for one in pieces])
+        # A large coefficient has made its rows certain, which hides what it is worth.
+        sure = (np.abs(beta[:, terms]).max(axis=0) > 4) & (self.outcome.link == "logit")
+        wrong_way = beta[0, terms] * [one.sign for one in pieces] < 0
+        return np.where(wrong_way, -1, worths + 1.01 * price * (stays | sure))
 
     def thin(self, price: float) -> None:
         """Among many classes, keep each combination's points only for those that need them."""
         self.beta -= np.sort(self.beta, axis=0)[len(self.beta) // 2]
-        combined = np.array([False, *(not isinstance(one.owner, Variable) for one in self.pieces)])
-        unused = combined & (self.beta**2 < price * self.inverse.diagonal(0, 1, 2))
-        self.beta[unused] = 0
-        self._fit(2, unused)
+        combined = np.flatnonzero([False, *(isinstance(one.owner, tuple) for one in self.pieces)])
+        unused = np.zeros(self.beta.shape, dtype=bool)
+        for beta, inverse, idle in zip(self.beta, self.inverse.copy(), unused, strict=True):
+            while len(terms := combined[~idle[combined]]):
+                # The second part is for classes that the fit has made certain, as in `_worths`.
+                worths = beta[terms] ** 2 * (1 / inverse[terms, terms] + price / 16)
+                if worths.min() > price:
+                    break
+                idle[terms[worths.argmin()]] = True
+                logistic.pin(beta[None], inverse[None], terms[[worths.argmin()]])
+        self._fit(3, unused)
 
     def path(self, rows: slice) -> Iterator[Floats]:
         """Some rows' scores as the pieces are dropped, the least missed first."""

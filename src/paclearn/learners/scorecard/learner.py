@@ -13,12 +13,10 @@ from paclearn.learners.scorecard.draft import Grid
 from paclearn.learners.scorecard.form import Form
 from paclearn.learners.threads import one_blas_thread
 from paclearn.model.learner import Fit
-from paclearn.points.blocks import blocks_of
 from paclearn.points.points import Points
-from paclearn.points.printing import LineRows
+from paclearn.points.printing import line_rows
 from paclearn.points.risk import Risk
-from paclearn.points.terms import Sum
-from paclearn.tables import Labels, Table
+from paclearn.tables import Labels
 
 MOST_ROWS = 40_000
 """The size of the sample that is learnt from: a card gains little from more."""
@@ -44,7 +42,9 @@ class ScorecardLearner(Form):
         tallies = line_rows(sums[0], table, wanted[0], weights) if classes == 2 else ()
         risk = Risk(1 / grid.unit, -shift + 0.0)
         points = Points("scorecard", y.names, sums, slack=1e-9, risk=risk, tallies=tallies)
-        return Fit(points, round(len(y) * card.error), curve=card.curve())
+        chosen = card.survivors.chosen(rng) if classes == 2 else ()
+        chosen = tuple((name, share) for name, share in chosen if name in points.columns)
+        return Fit(points, round(len(y) * card.error), curve=card.curve(), chosen=chosen)
 
 
 def sampled(
@@ -60,15 +60,3 @@ def sampled(
     kept, counts = thinned(need[order] * weights, most)
     weights = weights[kept] * (weights.sum() / (weights @ weights)) * counts
     return order[kept], weights / counts.min()
-
-
-def line_rows(total: Sum, table: Table, positive: Floats, weights: Floats) -> tuple[LineRows, ...]:
-    tallies = []
-    for block in blocks_of(total):
-        for line, rows in zip(block.lines, block.covers(table), strict=True):
-            if not line.is_slope and (held := float(rows @ weights)):
-                shares = held / weights.sum(), rows @ (positive * weights) / held
-                tallies.append(
-                    LineRows(block.sentence(line), *(round(float(one), 4) for one in shares))
-                )
-    return tuple(tallies)

@@ -52,6 +52,11 @@ def rows_of(rule: Rule) -> Bools:
     return np.asarray(np.logical_and.reduce([atom.rows for atom in rule]))
 
 
+def any_holds(rules: Sequence[Rule]) -> Bools:
+    """The training rows where any of some rules holds."""
+    return np.asarray(np.logical_or.reduce([rows_of(rule) for rule in rules]), dtype=bool)
+
+
 def columns_of(rule: Rule) -> list[Variable]:
     """The columns that a rule reads, each once."""
     return list(dict.fromkeys(atom.column for atom in rule))
@@ -67,7 +72,10 @@ def conditions_of(rule: Rule) -> Iterator[Condition]:
         elif isinstance(feature, Category):
             named = [atom for atom in told if not atom.denied] or told
             levels = tuple(sorted(feature.levels[int(atom.value)] for atom in named))
-            yield Among(feature.column, levels, named[0].denied)
+            if named[0].denied and len(feature.levels) == 2 and not np.isnan(column.values).any():
+                yield Among(feature.column, tuple(set(feature.levels) - set(levels)))
+            else:
+                yield Among(feature.column, levels, named[0].denied)
         else:
             low = max((atom.value for atom in told if not atom.denied), default=None)
             high = min((atom.value for atom in told if atom.denied), default=None)
@@ -250,18 +258,19 @@ def cover(
     while len(rules) < most and left.any():
         against = price * (left.sum() / (price.sum() + 1e-9))
         offers = questions.proposals(left - against, against, conditions, additive=False)
-        offers = [placed(rule, price - left, 0.5) for rule in offers]
+        offers.sort(key=lambda rule: (against - left) @ rows_of(rule) + 0.1 * len(rule))
+        offers = [placed(rule, price - left, 0.5) for rule in offers[:4]]
         gains = [(left - price) @ rows_of(rule) - 0.1 * len(rule) for rule in offers]
         if max(gains, default=0) < max(1.5, left.sum() / 2 / most):
             break
         rules.append(offers[int(np.argmax(gains))])
         left = left * ~rows_of(rules[-1])
-        allowed -= (price @ rows_of(rules[-1])) / _PRICE_OF_A_MISTAKE / 2
+        allowed -= (price @ rows_of(rules[-1])) / _PRICE_OF_A_MISTAKE
         if left.sum() - max(gains) * min(most - len(rules), 12) > allowed or allowed < 0:
             return []
     for rule in list(rules):  # Later rules may leave an earlier one little to do.
         rules.remove(rule)
-        alone = wanted * weights * ~np.logical_or.reduce([rows_of(other) for other in rules])
+        alone = wanted * weights * ~any_holds(rules)
         if (alone - price) @ rows_of(rule) > 1.5:
             rules.append(rule)
     return rules

@@ -15,6 +15,7 @@ from paclearn.learners.scorecard.form import MOST_COMBINATIONS, Form
 from paclearn.learners.scorecard.rules import (
     Atoms,
     Rule,
+    any_holds,
     columns_of,
     cover,
     placed,
@@ -26,6 +27,8 @@ from paclearn.learners.scorecard.teacher import Teacher
 
 FREE_COMBINATIONS = 30
 _FOLDS = 3
+_REDRAWS = 20
+_ROWS_PER_EXACT_RULE = 50
 _LEAST_GAIN = 0.002
 """The share of the deviance that a rule must save, however sure it is."""
 
@@ -52,9 +55,7 @@ def best_teacher(
     """The teacher for a card of this form, and its error on new rows."""
     teacher = smooth_teacher(columns, outcome)
     if not form.admits(column.feature for column in columns):
-        columns = [
-            one for one in survivors(teacher, form, 0, math.inf)[0] if isinstance(one, Variable)
-        ]
+        columns = Survivors(teacher, form, 0, math.inf).columns
         teacher = smooth_teacher(columns, outcome)
     worths = {
         one: logistic.worth(teacher.beta, teacher.inverse, at)
@@ -69,11 +70,11 @@ def best_teacher(
     else:
         _grow(teacher, columns, questions, form, form.max_conditions or 2, MOST_COMBINATIONS)
     error = teacher.error()
-    if outcome.link != "logit" or classes > 1 or form.rising or form.falling:
+    if outcome.link != "logit" or classes > 1 or form.rising or form.falling or not columns:
         return teacher, error
     rivals = []
-    crowded = _combinations(teacher) >= MOST_COMBINATIONS and teacher.unexplained < 0.75 * before
-    if error < 0.05 or _combinations(teacher):
+    crowded = teacher.combinations >= MOST_COMBINATIONS and teacher.unexplained < 0.75 * before
+    if crowded or teacher.unexplained < (0.45 if teacher.combinations else 0.25):
         rivals += _covers(questions, teacher, form, error)
     if crowded and form.max_conditions is None and not any(one[1] <= error / 4 for one in rivals):
         freer = copy(teacher)
@@ -82,10 +83,6 @@ def best_teacher(
         if (unseen := freer.error() + len(freer.rules) / len(outcome.weights)) < error / 2:
             rivals.append((freer, unseen))
     return min(rivals, key=lambda rival: rival[1], default=(teacher, error))
-
-
-def _combinations(teacher: Teacher) -> int:
-    return sum(len(columns_of(rule)) > 1 for rule in teacher.rules)
 
 
 def _grow(
@@ -99,7 +96,7 @@ def _grow(
     """Add rules in rounds. Each round offers some to every class, and takes those that pay."""
     classes = len(teacher.beta)
     for turn in range((8 if classes == 1 else 5) if most > MOST_COMBINATIONS else 3):
-        room = most - _combinations(teacher)
+        room = most - teacher.combinations
         found: list[tuple[float, Rule]] = []
         needy = np.argsort(-np.abs(teacher.residuals).sum(axis=1), kind="stable")[:26]
         for code in needy:
@@ -112,7 +109,7 @@ def _grow(
             offers = [step for gain, step in steps if gain > 5]
             if room > 0 and conditions > 1:
                 offers += questions.proposals(*sums, conditions, additive=True)
-            found += _paying(teacher, code, offers, questions, form, room)
+            found += _paying(teacher, code, offers, questions, form)
         found.sort(key=lambda one: -one[0])
         rules, quota = [], min(room, max(most // 4, 2))
         for rule in dict.fromkeys(rule for _, rule in found):
@@ -126,7 +123,7 @@ def _grow(
 
 
 def _paying(
-    teacher: Teacher, code: int, offers: list[Rule], questions: Atoms, form: Form, room: int
+    teacher: Teacher, code: int, offers: list[Rule], questions: Atoms, form: Form
 ) -> Iterator[tuple[float, Rule]]:
     """The offers that gain more than their price, each allowing for those before it."""
     offers = [rule for rule in offers if sign_of(rule, form) is not None]
@@ -135,7 +132,7 @@ def _paying(
     holds = np.array([rows_of(rule) for rule in offers])
     slopes, fresh = teacher.gains(holds, code)
     signs = np.array([sign_of(rule, form) for rule in offers])
-    prices = np.array([questions.price(rule) for rule in offers]) * 1
+    prices = np.array([questions.price(rule) for rule in offers])
     prices = np.maximum(prices, _LEAST_GAIN * teacher.deviance / len(teacher.beta) ** 2)
     sizes, fewest = holds.sum(axis=1), fewest_rows(holds.shape[1])
     prices[sizes < fewest] = np.inf
@@ -193,55 +190,73 @@ def _covers(
     if form.max_conditions == 2:
         most = min(most, MOST_COMBINATIONS)
     for wanted in (outcome.y[0] > 0.5, outcome.y[0] < 0.5):
-
-        def wrong(rules: list[Rule], wanted: Floats = wanted) -> Floats:
-            return np.asarray(
-                (np.logical_or.reduce(list(map(rows_of, rules))) != wanted)
-                * weights
-                / weights.sum()
-            )
-
         rules = cover(questions, wanted, weights, most, conditions, error / 2 * weights.sum())
         short = len(rules) <= MOST_COMBINATIONS and all(len(columns_of(one)) < 3 for one in rules)
         bar = error if short or form.max_conditions == 3 else error / 2
-        if not rules or wrong(rules).sum() > bar / 2:
+        seen = np.average(any_holds(rules) != wanted, weights=weights)
+        if not rules or seen > bar / 2:
             continue
-        folds = [np.arange(n) % _FOLDS == fold for fold in range(_FOLDS)]
-        unseen = sum(
-            wrong(cover(questions, wanted, weights * ~fold, most, conditions)) @ fold
-            for fold in folds
-        )
-        if unseen <= bar + (short and not wrong(rules).any()) / n or (
-            not wrong(rules).any() and n >= 50 * len(rules) and error > 0
-        ):
+        unseen = 0.0
+        # With this many rows for each rule, a flawless cover is no luck, and needs no folds.
+        if seen or n < _ROWS_PER_EXACT_RULE * len(rules) or not (short or error):
+            for fold in np.arange(n) % _FOLDS == np.arange(_FOLDS)[:, None]:
+                others = cover(questions, wanted, weights * ~fold, most, conditions)
+                unseen += np.average((any_holds(others) != wanted) & fold, weights=weights)
+        if unseen <= bar + short / n:
             rival = Teacher([], outcome, 0)
             rival.add(rules)
             rival.fit(6)
             yield rival, min(float(unseen), bar) + 1e-9 * len(rules)
 
 
-def survivors(
-    teacher: Teacher, form: Form, price: float, most: float
-) -> tuple[dict[Variable | Rule, float], Floats]:
-    """Drop the column or combination that is missed least, until each is worth its price.
+class Survivors:
+    """What is left once each column and combination is worth its price, and few enough remain.
 
-    Returns what each survivor is worth, and the coefficients that make up for the others.
+    The one that is missed least goes first, and ``beta`` makes up for those that have gone.
     """
-    beta, inverse, terms = teacher.beta.copy(), teacher.inverse.copy(), teacher.terms()
-    worths = {owner: logistic.worth(beta, inverse, at) for owner, at in terms.items()}
-    while worths:
-        weakest = min(worths, key=worths.__getitem__)
-        # A worth mostly rises as others go, so only the least needs to be measured again.
-        stale, worths[weakest] = worths[weakest], logistic.worth(beta, inverse, terms[weakest])
-        if worths[weakest] > stale * 1.001 + 1e-9:
-            continue
-        read = (
-            column.feature
-            for one in worths
-            for column in ([one] if isinstance(one, Variable) else columns_of(one))
-        )
-        if stale > price and len(worths) <= most and form.admits(read):
-            break
-        logistic.pin(beta, inverse, terms[weakest])
-        del worths[weakest]
-    return worths, beta
+
+    def __init__(self, teacher: Teacher, form: Form, price: float, most: float) -> None:
+        self.teacher, self.price, self.terms = teacher, price, teacher.terms()
+        self.beta, self.inverse = beta, inverse = teacher.beta.copy(), teacher.inverse.copy()
+        worths = {owner: logistic.worth(beta, inverse, at) for owner, at in self.terms.items()}
+        while worths:
+            weakest = min(worths, key=worths.__getitem__)
+            # A worth mostly rises as others go, so only the least needs to be measured again.
+            stale = worths[weakest]
+            worths[weakest] = logistic.worth(beta, inverse, self.terms[weakest])
+            if worths[weakest] > stale * 1.001 + 1e-9:
+                continue
+            read = [*self.columns, *(atom.column for rule in self.combinations for atom in rule)]
+            if stale > price and len(worths) <= most and form.admits(one.feature for one in read):
+                break
+            logistic.pin(beta, inverse, self.terms.pop(weakest))
+            del worths[weakest]
+
+    @property
+    def columns(self) -> list[Variable]:
+        """The columns that keep an effect of their own."""
+        return [owner for owner in self.terms if isinstance(owner, Variable)]
+
+    @property
+    def combinations(self) -> list[Rule]:
+        """The rules on several columns."""
+        return [owner for owner in self.terms if not isinstance(owner, Variable)]
+
+    def scores(self, owner: Variable | Rule) -> Floats:
+        """One survivor's part of each class's scores."""
+        terms = self.terms[owner]
+        return np.asarray(self.beta[:, terms].astype(np.float32) @ self.teacher.design[terms])
+
+    def chosen(self, rng: np.random.Generator) -> tuple[tuple[str, float], ...]:
+        """How often each column stays worth its price when the rows are redrawn, to first order."""
+        teacher, shares = self.teacher, {}
+        flips = rng.integers(2, size=(len(teacher.scores[0]), _REDRAWS), dtype=np.int8) * 2 - 1
+        nudges = teacher.design @ (teacher.residuals[0][:, None] * flips)
+        betas = self.beta[0][:, None] + self.inverse[0] @ nudges
+        for column in self.columns:
+            at = self.terms[column]
+            worths = (betas[at] * np.linalg.solve(self.inverse[0][np.ix_(at, at)], betas[at])).sum(
+                0
+            )
+            shares[column.feature.columns[0]] = float(np.mean(worths > self.price))
+        return tuple(shares.items())

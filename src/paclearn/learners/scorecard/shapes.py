@@ -11,12 +11,13 @@ import numpy as np
 from paclearn.arrays import Floats, Ints
 from paclearn.features.base import Category
 from paclearn.learners.scorecard.columns import Variable, fewest_rows
+from paclearn.learners.scorecard.form import Form
 from paclearn.wording import roundest
 
 MOST_BANDS = 6
 MOST_PIECES = 3
 _FINE = np.array([0, 0.01, 0.025, *np.linspace(0.05, 0.95, 19), 0.975, 0.99])
-_TURNS = np.array([0.0, 2.0, 10.0, 20.0, 30.0])
+_TURNS = np.array([0, 2, *range(10, 110, 10)])
 """What it costs a shape to turn so many times: in deviance, or in lines if those are dearer."""
 _SLOPE = 1.5
 """What a slope's line costs, in lines of bands: it takes a multiplication."""
@@ -84,14 +85,17 @@ class Effect:
         ends = self.column.distinct
         return np.asarray((values - ends[0]) / ((ends[-1] - ends[0]) or 1) if len(ends) else values)
 
-    def shapes(self, direction: int, price: float) -> list[Shape]:
+    def shapes(self, form: Form, price: float) -> list[Shape]:
         """The best shape of each kind and length; the first leaves the column out."""
         spread = float((self.means**2 @ self.weights).sum())
+        direction = form.direction(self.column.feature)
         shapes = [Shape(spread, 1, 1)] * bool(self.gaps)
         if not self.column.is_ordered:
             shapes += self._groups(price)
         elif len(self.edges) > 1:
-            shapes += self._bands(direction, _TURNS / min(price, 1))
+            shapes += self._bands(
+                direction, _TURNS / min(price, 1), MOST_BANDS * (1 + (form.max_conditions == 3))
+            )
             shapes += self._slopes(direction, spread, price) if self.column.may_slope else ()
         gaps = len(self.gaps)
         return [
@@ -99,7 +103,7 @@ class Effect:
             *(one._replace(effort=one.effort + gaps / 2, lines=one.lines + gaps) for one in shapes),
         ]
 
-    def _bands(self, direction: int, turns: Floats) -> Iterator[Shape]:
+    def _bands(self, direction: int, turns: Floats, most: int) -> Iterator[Shape]:
         """The best bands of each number, by dynamic programming."""
         means = self.means
         if direction:  # The nearest effect that never goes the other way.
@@ -117,7 +121,7 @@ class Effect:
         enough = _runs(self.counts) >= max(min(n // 20, 20), n // 200, 1)
         fits = np.where(enough, (sums**2).sum(axis=0) / np.where(enough, weights, 1), -np.inf)
         best, choices, spread = fits[0], [], (self.means**2 @ self.weights).sum()
-        for _ in range(min(MOST_BANDS, len(self.edges)) - 1):
+        for _ in range(min(most, len(self.edges)) - 1):
             totals = best[:, None] + fits
             choices.append(totals.argmax(axis=0))
             best, ends = totals.max(axis=0), [len(self.edges)]

@@ -55,6 +55,11 @@ class Teacher:
         """Its deviance, as a share of a constant's."""
         return self.deviance * self.noise / (self._null + 1e-9)
 
+    @property
+    def combinations(self) -> int:
+        """The number of its rules that read several columns."""
+        return sum(len(columns_of(rule)) > 1 for rule in self.rules)
+
     def fit(self, rounds: int) -> None:
         """Refit the coefficients and their priors in turn."""
         steps = 3 if len(self.beta) == 1 else 10

@@ -17,7 +17,6 @@ from paclearn.features.base import HAIR
 from paclearn.features.encoder import Encoder
 from paclearn.holdout.outcomes import cut_edge
 from paclearn.learners.grading import described, fitted_odds
-from paclearn.learners.scorecard.learner import line_rows
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.loss import Loss
@@ -33,6 +32,7 @@ from paclearn.pipeline.cards.words import unquoted
 from paclearn.points.conditions import Between, Blank
 from paclearn.points.intervals import Intervals
 from paclearn.points.points import Points
+from paclearn.points.printing import line_rows
 from paclearn.points.risk import Risk
 from paclearn.points.scoring import AnsweredError
 from paclearn.points.terms import Amount

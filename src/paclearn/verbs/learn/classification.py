@@ -37,7 +37,7 @@ _GRADED = ("auto", "scorecard", "linear")
 _POOL_IS_CLEAN = 0.9
 _NEED_HELD_OUT_ROWS = ("max_error", "max_fdr", "by", "abstain", "coverage")
 _FEWEST_TO_SPARE = 200
-_UNEVEN = 0.4
+_UNEVEN = 1 / 3
 _NOT_WITH_ALL_ROWS = {
     "certifies from the training rows, and needs no others": ("test", "time"),
     "counts independent rows, not groups": ("group",),
@@ -166,6 +166,8 @@ def _splitting(
 ) -> tuple[float, int]:
     """The share of the rows to train on, and the most splits, judging by one half of them."""
     seen = _labels_like(labels, target, half)
+    if request.max_conditions == 3 and not request.limits_a_rate:  # All is for the lowest bound.
+        return 0.5, 8
     # Where the bands lead, rivals would widen them to lower an error that says little.
     splits = 1 if is_rare(seen) and not asks_for_a_claim(request) else 2
     if len(seen.names) != 2 or any(getattr(request, name) for name in _NEED_HELD_OUT_ROWS):
