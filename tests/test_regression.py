@@ -25,7 +25,7 @@ def test_intervals_are_narrow_and_widen_with_the_noise():
     assert 0.89 < model.loss.values(model.hypothesis, read(new)).mean() < 0.95
     assert (model.certificate.side, model.certificate.loss) == ("lower", "coverage")
     assert "with no model" in model.remarks[0]
-    assert "prediction  for each 1" in model.text
+    assert "% of the prediction" in model.text
 
 
 def test_even_noise_gets_one_margin_and_max_terms_counts_every_line():

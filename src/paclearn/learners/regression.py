@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from msgspec.structs import replace
@@ -47,15 +48,15 @@ class _Scale:
     multiplies: bool
 
     @classmethod
-    def of(cls, y: Floats, weights: Floats, *, multiplies: bool) -> "_Scale":
-        if multiplies and y.min() == 0:
+    def of(cls, y: Floats, weights: Floats, way: Literal["sum", "log", "mean"] = "sum") -> "_Scale":
+        if way == "mean":
             mean = float(np.average(y / y.max(), weights=weights) * y.max())
             return cls(Outcome(y[None] / mean, weights, "log"), math.log(mean), 1.0, True)
-        y = np.log(y) if multiplies else y
+        y = np.log(y) if way == "log" else y
         top = float(np.abs(y).max()) or 1.0
         mean, spread = float((y / top).mean()), float((y / top).std()) or 1.0
         outcome = Outcome((y / top - mean)[None] / spread, weights, "identity")
-        return cls(outcome, mean * top, spread * top, multiplies)
+        return cls(outcome, mean * top, spread * top, way == "log")
 
     def amounts(self, scores: Floats) -> Floats:
         totals = self.origin + self.unit * scores[0].astype(np.float64)
@@ -77,19 +78,24 @@ class _Trial:
     centres: Floats
     coverage: float
 
-    def width(self, intervals: Intervals) -> float:
-        """The mean width at the cut that covers enough of these rows."""
+    def width(self, intervals: Intervals, charge: float = 0.0) -> float:
+        """The mean width at the cut that covers enough of these rows, plus a charge for misses."""
         centres = intervals.within_limits(self.centres)
         needed = intervals.distances(self.table, centres, self.y)
         cut = np.quantile(needed, self.coverage, method="inverted_cdf", weights=self.weights)
         lower, upper = replace(intervals, cut=cut).ends(self.table, centres)
-        return float(np.average(upper - lower, weights=self.weights))
+        misses = np.abs(self.y - self.y.clip(lower, upper))
+        return float(np.average(upper - lower + charge * misses, weights=self.weights))
+
+    def score(self, intervals: Intervals) -> float:
+        """A mild Winkler score: width alone would reward giving up on the most doubtful rows."""
+        return self.width(intervals, 0.5 / (1 - self.coverage))
 
     def narrowest(self, plain: Intervals) -> Intervals:
         """The best of the margins that read no column; a later one must clearly beat the rest."""
         best = plain
         for rival in self._margins(plain):
-            if self.width(rival) < (1 - _LEAST_GAIN) * self.width(best):
+            if self.score(rival) < (1 - _LEAST_GAIN / 2) * self.score(best):
                 best = rival
         return best
 
@@ -134,7 +140,7 @@ class RegressionLearner(Form):
             limits = replace(limits, whole=True)
         rows, weights = sampled(inputs, np.ones(len(y)), MOST_ROWS, rng)
         features, table, y = self.features(inputs, 1), inputs.table.take(rows), y[rows]
-        scale = self._scale(features, table, y, weights, limits)
+        scale = _better_scale(features, table, y, weights, limits)
         card = Card.search(features, table, scale.outcome, self)
         plain = replace(limits, centre=scale.rounded(card), multiplies=scale.multiplies)
         some = slice(_MARGIN_ROWS)
@@ -163,32 +169,6 @@ class RegressionLearner(Form):
         )
         return Fit(best, curve=tuple(errors))
 
-    def _scale(
-        self, features: list[Feature], table: Table, y: Floats, weights: Floats, limits: Intervals
-    ) -> _Scale:
-        """Multiply if a smooth model of some of the rows is clearly better that way."""
-        adding = _Scale.of(y, weights, multiplies=False)
-        if y.min() < 0 or not np.ptp(y):
-            return adding
-        scales, rows = (adding, _Scale.of(y, weights, multiplies=True)), slice(_TRIAL_ROWS)
-        table, y, weights = table.take(np.arange(len(y))[rows]), y[rows], weights[rows]
-        columns = [
-            Variable.of(one, table)
-            for one in screened(features, table, adding.outcome.take(rows), 20)
-        ]
-        losses = []
-        for scale in scales:
-            teacher = smooth_teacher(columns, scale.outcome.take(rows), 4)
-            trial = _Trial(
-                table, y, weights, scale.amounts(teacher.scores - teacher.optimism()), self.coverage
-            )
-            if np.mean(y == 0) > _PILE:  # A sum would go below 0, so it must earn its place.
-                misses = (limits.within_limits(trial.centres) - y) / y.max()
-                losses.append(float(misses**2 @ weights) * (1 - 2 * _LEAST_GAIN * scale.multiplies))
-            else:
-                losses.append(trial.width(trial.narrowest(limits)))
-        return scales[losses[1] < (1 - _LEAST_GAIN) * losses[0]]
-
     def _with_doubts(self, simple: Intervals, trial: _Trial, features: list[Feature]) -> Intervals:
         """Let columns add to the margin, if that narrows it by more than luck could."""
         room = min((self.max_terms or math.inf) - simple.size, _DOUBT_TERMS)
@@ -196,7 +176,7 @@ class RegressionLearner(Form):
         misses = np.abs(trial.y - centres)
         if room < 1 or simple.from_floor or not misses.any():
             return simple
-        scale = _Scale.of(misses - simple.growth * centres, trial.weights, multiplies=False)
+        scale = _Scale.of(misses - simple.growth * centres, trial.weights)
         if self.max_columns is not None:
             features = [one for one in features if set(one.columns) <= set(simple.columns)]
         if not (features := screened(features, trial.table, scale.outcome, 0)):
@@ -207,7 +187,29 @@ class RegressionLearner(Form):
         least = _two_digits(_LEAST_DOUBT * misses.mean())
         rival = replace(simple, doubt=doubt, least_doubt=least)
         gain = max(2 * _LEAST_GAIN, 2 / math.sqrt(len(misses)))
-        return rival if trial.width(rival) < (1 - gain) * trial.width(simple) else simple
+        return rival if trial.score(rival) < (1 - gain) * trial.score(simple) else simple
+
+
+def _better_scale(
+    features: list[Feature], table: Table, y: Floats, weights: Floats, limits: Intervals
+) -> _Scale:
+    """Multiply, if a smooth model of some of the rows then misses by clearly less."""
+    adding = _Scale.of(y, weights)
+    if y.min() < 0 or not np.ptp(y):
+        return adding
+    scales, rows = [adding, _Scale.of(y, weights, "mean")], slice(_TRIAL_ROWS)
+    scales += [_Scale.of(y, weights, "log")] if y.min() else []
+    table, y, weights = table.take(np.arange(len(y))[rows]), y[rows], weights[rows]
+    features = screened(features, table, adding.outcome.take(rows), 20)
+    columns, losses = [Variable.of(one, table) for one in features], []
+    # Where many are 0, predicting 0 misses least, and a sum would have to be cut off there.
+    power, bar = (2, 1 + _LEAST_GAIN) if np.mean(y == 0) > _PILE else (1, 1 - _LEAST_GAIN / 2)
+    for scale in scales:
+        teacher = smooth_teacher(columns, scale.outcome.take(rows), 5)
+        centres = limits.within_limits(scale.amounts(teacher.scores - teacher.optimism()))
+        losses.append(float(np.abs((centres - y) / (y.max() or 1)) ** power @ weights))
+    losses[0] *= bar
+    return scales[int(np.argmin(losses))]
 
 
 def shortest_range(values: Floats, held: int) -> tuple[float, float]:

@@ -97,7 +97,7 @@ def stability(model: Model[Any]) -> Iterator[Picture]:
     chosen = sorted(model.training.chosen, key=lambda pair: -pair[1])
     bars = [Bar(name, one, percent(one)) for name, one in chosen]
     if bars:
-        caption = "The share of 20 redraws of the training rows in which it keeps its place, to first order."
+        caption = "The estimated share of other draws of the training rows that would keep it."
         yield Picture("How often each column is chosen", caption, Bars(bars, most=30))
 
 

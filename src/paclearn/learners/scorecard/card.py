@@ -16,7 +16,7 @@ from paclearn.learners.scorecard.draft import Draft, Grid, Piece
 from paclearn.learners.scorecard.form import MOST_COMBINATIONS, PAGE_LINES, Form
 from paclearn.learners.scorecard.rules import columns_of, conditions_of, sign_of
 from paclearn.learners.scorecard.screening import screened
-from paclearn.learners.scorecard.search import Survivors, best_teacher
+from paclearn.learners.scorecard.search import SETTLED, Survivors, best_teacher
 from paclearn.learners.scorecard.shapes import Effect, Shape
 from paclearn.learners.scorecard.teacher import Teacher
 from paclearn.model.training import CurvePoint
@@ -26,8 +26,6 @@ from paclearn.tables import Table
 
 _LABELS_SHARE = 0.25
 """The labels' part in what the points are fitted to; the rest is the teacher's."""
-_SETTLED = 0.02
-"""With less than this share of the deviance left, the labels have no luck to smooth away."""
 _COLUMN_PRICE = 3
 """What a column costs, in lines."""
 _LEAST_SHARE = 3e-4
@@ -50,9 +48,9 @@ class Card:
         """Find a card of this form for shuffled rows."""
         columns = [Variable.of(feature, table) for feature in screened(features, table, outcome)]
         teacher, error = best_teacher(columns, outcome, form)
-        settled = teacher.unexplained < _SETTLED
-        share = 1.0 if settled else _LABELS_SHARE
-        wanted = share * outcome.y + (1 - share) * teacher.means
+        settled = teacher.unexplained < SETTLED
+        smoothed = teacher.means + _LABELS_SHARE * (teacher.given.y - teacher.means)
+        wanted = outcome.y if settled else smoothed.astype(np.float64)
         goal = Outcome(wanted, outcome.weights / teacher.noise, outcome.link)
         price, terms = _price(teacher), form.max_terms or math.inf
         paged = not form.max_terms and len(outcome.y) == 1 and form.max_conditions != 3
@@ -60,6 +58,8 @@ class Card:
         survivors = Survivors(teacher, form, _COLUMN_PRICE * price, min(terms, 0.8 * lines))
         pieces = _pieces(survivors, form, price, lines, exact=settled)
         draft = Draft(list(pieces), table, goal, teacher.scores)
+        if len(outcome.y) == 1:
+            draft.straighten(1.5 * price)
         draft.prune(price / 2, terms)
         if len(outcome.y) > 1:
             draft.thin(2 * price)

@@ -80,6 +80,34 @@ class Draft:
             )
         self.deviance = self.outcome.evaluate(self.beta @ self.design)[1]
 
+    def straighten(self, price: float) -> None:
+        """Take out the bends that the other columns have left too slight for their price."""
+        for at in range(len(self.pieces) - 1, 0, -1):
+            first, second = self.pieces[at - 1], self.pieces[at]
+            low, high, pair = first.term, second.term, slice(at, at + 2)
+            if not (isinstance(low, Amount) and isinstance(high, Amount)):
+                continue
+            if first.owner is not second.owner or low.high != high.low:
+                continue
+            shares = np.array([low.per, high.per]) / (low.per + high.per)
+            bend = shares[::-1] * [1, -1]
+            if (
+                (self.beta[:, pair] @ bend) ** 2 / (bend @ self.inverse[:, pair, pair] @ bend)
+            ).sum() < price:
+                term = replace(low, per=low.per + high.per, high=high.high)
+                self.pieces[at - 1 : at + 1] = [
+                    first._replace(term=term, sign=first.sign * (first.sign == second.sign))
+                ]
+                self.design[at], self.beta[:, at] = (
+                    shares @ self.design[pair],
+                    self.beta[:, pair].sum(axis=1),
+                )
+                self.design, self.beta = (
+                    np.delete(self.design, at + 1, 0),
+                    np.delete(self.beta, at + 1, 1),
+                )
+                self._fit(1)
+
     def prune(self, price: float, most: float) -> None:
         """Drop the pieces that go the wrong way, are not worth their price, or are too many."""
         while True:

@@ -18,6 +18,7 @@ _QUESTIONS = 200
 _PARENTS = 48
 _BEAM = 12
 _ROWS = 3000
+_STEP_PRICE = 11.0
 _PRICE_OF_A_MISTAKE = 4
 
 
@@ -120,7 +121,9 @@ class Atoms:
 
     def price(self, rule: Rule) -> float:
         """About the fall in deviance that luck gives the best rule of this length."""
-        return 2 * (len(rule) * math.log(len(self.atoms) + 8) - math.lgamma(len(rule) + 1)) - 2
+        if len(rule) == 1:  # A step may be at any value of any column.
+            return _STEP_PRICE
+        return 2 * (len(rule) * math.log(len(self.atoms) + 8) - math.lgamma(len(rule) + 1)) - 4
 
     def proposals(
         self, residuals: Floats, curvatures: Floats, conditions: int, *, additive: bool
@@ -258,8 +261,8 @@ def cover(
     while len(rules) < most and left.any():
         against = price * (left.sum() / (price.sum() + 1e-9))
         offers = questions.proposals(left - against, against, conditions, additive=False)
-        offers.sort(key=lambda rule: (against - left) @ rows_of(rule) + 0.1 * len(rule))
-        offers = [placed(rule, price - left, 0.5) for rule in offers[:4]]
+        offers.sort(key=lambda rule: (price - left) @ rows_of(rule) + 0.1 * len(rule))
+        offers = [placed(rule, price - left, 0.5) for rule in offers[:6]]
         gains = [(left - price) @ rows_of(rule) - 0.1 * len(rule) for rule in offers]
         if max(gains, default=0) < max(1.5, left.sum() / 2 / most):
             break

@@ -26,6 +26,8 @@ from paclearn.learners.scorecard.rules import (
 from paclearn.learners.scorecard.teacher import Teacher
 
 FREE_COMBINATIONS = 30
+SETTLED = 0.02
+"""With less than this share of the deviance left, the labels have no luck to smooth away."""
 _FOLDS = 3
 _REDRAWS = 20
 _ROWS_PER_EXACT_RULE = 50
@@ -69,12 +71,15 @@ def best_teacher(
         _grow(teacher, columns, questions, form, 3, most)
     else:
         _grow(teacher, columns, questions, form, form.max_conditions or 2, MOST_COMBINATIONS)
+    if outcome.link == "identity" and teacher.unexplained > SETTLED:
+        teacher.tame()
+        _drop_idle(teacher, questions)
     error = teacher.error()
     if outcome.link != "logit" or classes > 1 or form.rising or form.falling or not columns:
         return teacher, error
     rivals = []
     crowded = teacher.combinations >= MOST_COMBINATIONS and teacher.unexplained < 0.75 * before
-    if crowded or teacher.unexplained < (0.45 if teacher.combinations else 0.25):
+    if crowded or teacher.unexplained < (0.7 if teacher.combinations else 0.25):
         rivals += _covers(questions, teacher, form, error)
     if crowded and form.max_conditions is None and not any(one[1] <= error / 4 for one in rivals):
         freer = copy(teacher)
@@ -138,7 +143,7 @@ def _paying(
     prices[sizes < fewest] = np.inf
     # A few rows with large residuals gain much by luck.
     own = holds @ np.array([teacher.residuals[code] ** 2, teacher.curvatures[code]]).T + 1
-    prices *= (own[:, 0] / own[:, 1]).clip(1) ** 0.5
+    prices *= (own[:, 0] / own[:, 1]).clip(1)
     first = 0.0
     while True:
         gains = slopes**2 / fresh.diagonal().clip(1e-9) * (slopes * signs >= 0)

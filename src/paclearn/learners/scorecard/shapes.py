@@ -153,7 +153,7 @@ class Effect:
         hinges -= hinges @ self.weights[:, None] / self.weights.sum()
         weighted = hinges * self.weights
         gram, pulls = weighted @ hinges.T, weighted @ self.means.T
-        for pieces in range(1, min(MOST_PIECES, len(knots) - 1, int(spread / price / 2) + 1) + 1):
+        for pieces in range(1, min(MOST_PIECES, (count - 1) // 3, int(spread / price / 2) + 1) + 1):
             picks, ramps = _ramps(len(knots), pieces)
             grams = ramps @ gram @ ramps.transpose(0, 2, 1)
             grams += np.eye(pieces) * (1e-9 * grams + 1e-200)

@@ -4,6 +4,7 @@ Searching the labels for lines finds mostly luck. This model has many small term
 shrunk as far as the evidence says, so what it shows of a column can be trusted.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -20,6 +21,7 @@ _FIRST_VARIANCES = np.array([1e4, 0.1, 0.05, 0.1, 0.5, 2.0])
 """For a coefficient of each kind, in squared log-odds; amounts have a spread of 1."""
 _POOLING = 3.0
 """How many coefficients' worth of say the other columns have in one column's variance."""
+_FAR = 3.0
 _LEAST_NOISE = 1e-4
 _LEFT_OUT_ROWS = 1500
 
@@ -73,6 +75,14 @@ class Teacher:
                 self.design, self.outcome, self.variances, self.beta, self.inverse, steps
             )
             self._evaluate()
+
+    def tame(self) -> None:
+        """Draw the amounts that it misses by far towards it, as Huber does, and refit."""
+        reach = _FAR * math.sqrt(self.noise)
+        y = self.given.y.clip(self.scores - reach, self.scores + reach)
+        if not np.array_equal(y, self.given.y):
+            self.given, self.outcome = (replace(one, y=y) for one in (self.given, self.outcome))
+            self.fit(2)
 
     def _evaluate(self) -> None:
         self.scores = self.beta.astype(np.float32) @ self.design

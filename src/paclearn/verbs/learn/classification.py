@@ -37,6 +37,7 @@ _GRADED = ("auto", "scorecard", "linear")
 _POOL_IS_CLEAN = 0.9
 _NEED_HELD_OUT_ROWS = ("max_error", "max_fdr", "by", "abstain", "coverage")
 _FEWEST_TO_SPARE = 200
+_MANY_CLASSES, _MANY_COLUMNS = 20, 1000
 _UNEVEN = 1 / 3
 _NOT_WITH_ALL_ROWS = {
     "certifies from the training rows, and needs no others": ("test", "time"),
@@ -170,6 +171,8 @@ def _splitting(
         return 0.5, 8
     # Where the bands lead, rivals would widen them to lower an error that says little.
     splits = 1 if is_rare(seen) and not asks_for_a_claim(request) else 2
+    if len(seen.names) > _MANY_CLASSES or len(half.names) > _MANY_COLUMNS:
+        splits = 1  # A second fit would take long, for about a hundredth off the bound.
     if len(seen.names) != 2 or any(getattr(request, name) for name in _NEED_HELD_OUT_ROWS):
         return 0.5, splits
     limits = zip((request.max_fpr, request.max_fnr), 2 * seen.counts + 1, strict=True)
