@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from cases.shapes import houses
+from cases.shapes import claims, grades, houses
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -63,3 +63,63 @@ def test_a_constant_target_and_blank_labels():
 def test_a_target_of_words_is_refused():
     with pytest.raises(paclearn.InputError, match="not a column of numbers"):
         paclearn.learn(houses(50, 0), "district", task="regression")
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_an_exact_law_is_recovered(unit):
+    rng = np.random.default_rng(0)
+    x, kind = rng.integers(0, 51, 500), rng.choice(["flat", "house"], 500)
+    y = unit * (3 * x + 40 * (kind == "house") - 100)
+    model = paclearn.learn({"x": x, "kind": kind, "y": y}, task="regression", repeats="genuine")
+    assert model.hypothesis.size == 2
+    assert model.predict({"x": x, "kind": kind}) == pytest.approx(y, abs=1e-9 * unit)
+
+
+def test_effects_that_multiply_get_factors_and_no_price_is_negative():
+    rng = np.random.default_rng(0)
+    area, central = rng.integers(20, 300, 1500), rng.random(1500) < 0.3
+    price = 9000 * np.exp(area / 100 + rng.normal(0, 0.5, 1500)) * np.where(central, 3, 1)
+    rows = pl.DataFrame({"area": area, "zone": np.where(central, "centre", "edge"), "price": price})
+    model = paclearn.learn(rows)
+    (zone,) = (one for one in model.summary()["hypothesis"]["blocks"] if one["columns"] == ["zone"])
+    assert [line["points"] for line in zone["lines"]] == pytest.approx([3, 1], rel=0.1)
+    assert model.outputs(rows)["lower"].min() >= 0
+    assert "(times " in model.outputs(rows, explain=True)["reasons"][central][0]
+
+
+def test_amounts_that_are_mostly_zero_get_their_mean_and_intervals_from_zero():
+    model, new = paclearn.learn(claims(3000, 0), "paid"), claims(20_000, 1)
+    outputs = model.outputs(new)
+    assert outputs["prediction"].mean() == pytest.approx(new["paid"].mean(), rel=0.15)
+    assert outputs["prediction"].min() > 0
+    assert set(outputs["lower"]) == {0}
+    assert np.mean(outputs["upper"] >= new["paid"].to_numpy()) >= model.certificate.bound
+    assert len(model.remarks) == 1
+
+
+def test_grades_get_whole_ends_within_their_scale():
+    model = paclearn.learn(grades(1000, 0), task="regression")
+    outputs = model.outputs(grades(500, 1))
+    assert (outputs["lower"].min(), outputs["upper"].max()) == (1, 9)
+    assert not (outputs["lower"] % 1).any()
+
+
+@given(
+    st.floats(-5, 15),
+    st.integers(-20, 30).map(lambda half: half / 2),
+    st.floats(0, 30),
+    st.booleans(),
+    st.booleans(),
+)
+def test_every_cut_from_the_needed_one_covers_a_row_even_beyond_the_limits(
+    centre, truth, more, from_floor, whole
+):
+    limits = {"floor": 0, "ceiling": 10, "from_floor": from_floor, "whole": whole}
+    intervals, row = Intervals(Sum(centre), limits_until=4, **limits), read({"y": [truth]})
+    (cut,) = Coverage("y").scores(intervals, row)
+    assert Coverage("y").values(intervals.with_cut(cut + more), row) == [1]
+
+
+def test_noise_is_called_no_better_than_a_constant():
+    x, y = np.random.default_rng(0).normal(size=(2, 600))
+    assert "no better than a constant" in paclearn.learn({"x": x, "y": y}).remarks[1]

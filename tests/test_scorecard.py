@@ -6,9 +6,15 @@ import numpy as np
 import polars as pl
 import pytest
 
+import paclearn
 from paclearn.errors import InputError
+from paclearn.estimators import Scorecard
+from paclearn.features.base import Category, Number
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.learners.scorecard import ScorecardLearner
+from paclearn.points.blocks import blocks_of
+from paclearn.points.conditions import Among, Between, Blank
+from paclearn.points.terms import Conjunction, Sum
 from paclearn.tables import Labels, read
 
 
@@ -221,3 +227,136 @@ def test_max_terms_bounds_the_model_and_its_curve(edges, most):
 def test_max_terms_must_be_positive():
     with pytest.raises(InputError, match="max_terms"):
         ScorecardLearner(0)
+
+
+def shaped(columns, y, **form):
+    inputs = inputs_of(columns)
+    return ScorecardLearner(**form).fit(inputs, labels_of(y), np.random.default_rng(0)).hypothesis
+
+
+def tangled(n=2500):
+    """Twelve columns with wavy effects, and five pairs of them that act together."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, (12, n)).round(1)
+    odds = np.sin(x[:3]).sum(axis=0) + (x[3:] - 5).sum(axis=0) / 5 + rng.logistic(size=n)
+    odds += 2 * ((x[:5] > 5) & (x[5:10] < 4)).sum(axis=0) - 2
+    return {f"x{j}": values for j, values in enumerate(x)}, odds > 0
+
+
+def test_a_default_card_fits_the_page_with_each_column_once():
+    card = shaped(*tangled())
+    blocks, text = blocks_of(card.sums[0]), card.describe("y").splitlines()
+    singles = [block for block in blocks if not block.is_combination]
+    assert len({block.columns for block in singles}) == len(singles) >= 10
+    assert len(blocks) - len(singles) == 3
+    assert all(len(block.columns) == 2 for block in blocks[len(singles) :])
+    assert max(len(block.lines) for block in singles) <= 6
+    assert len(text) <= 56
+    assert max(map(len, text)) <= 98
+    table = inputs_of(tangled()[0]).table
+    assert all((block.covers(table).sum(axis=0) == 1).all() for block in singles)
+
+
+@pytest.mark.parametrize(("most", "fewest", "longest"), [(1, 0, 1), (3, 4, 3)])
+def test_max_conditions_forbids_or_frees_combinations(most, fewest, longest):
+    blocks = blocks_of(shaped(*tangled(), max_conditions=most).sums[0])
+    assert sum(block.is_combination for block in blocks) >= fewest
+    assert max(len(block.columns) for block in blocks) <= longest
+
+
+def test_max_columns_counts_combinations_too():
+    assert len(shaped(*tangled(), max_columns=4).columns) == 4
+
+
+def test_rising_and_falling_hold_on_every_row_though_the_rows_disagree():
+    columns, y = tangled()
+    card = shaped(columns, y, rising=("x0", "x3", "x5"), falling=("x1", "x6"))
+    rows = pl.DataFrame(columns).head(200)
+    assert {"x0", "x1", "x3"} <= set(card.columns)
+    for name, way in {"x0": 1, "x3": 1, "x5": 1, "x1": -1, "x6": -1}.items():
+        moved = (rows.with_columns(pl.lit(at).alias(name)) for at in np.arange(-1, 12, 0.5))
+        totals = np.array([card.scores(read(frame)) for frame in moved])
+        assert (way * np.diff(totals, axis=0) >= -1e-9).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"rising": "agee"}, 'no column "agee"'),
+        ({"falling": "home"}, "read as numbers or dates"),
+        ({"rising": "y"}, "does not read"),
+        ({"rising": "age", "falling": "age"}, "Drop one"),
+        ({"rising": "age", "learner": "pocket"}, "does not apply"),
+        ({"max_conditions": 4}, "1, 2 or 3"),
+    ],
+)
+def test_an_unsuitable_form_is_refused(options, words):
+    columns, odds = loans(200, 0)
+    with pytest.raises(InputError, match=words):
+        paclearn.learn(pl.DataFrame({**columns, "y": odds > 1}, nan_to_null=True), **options)
+
+
+def test_an_unseen_blank_is_typical_and_slopes_stop_at_the_training_range():
+    columns, y = tangled()
+    card, rows = shaped(columns, y), pl.DataFrame(columns).head(200)
+
+    def totals(name, value):
+        return card.scores(read(rows.with_columns(pl.lit(value, pl.Float64).alias(name))))
+
+    for name in card.columns:
+        assert any(np.allclose(totals(name, None), totals(name, at / 10)) for at in range(44, 57))
+        assert np.array_equal(totals(name, 1e6), totals(name, 10))
+        assert np.array_equal(totals(name, -1e6), totals(name, 0))
+
+
+def test_names_that_few_rows_hold_are_not_listed_and_flags_read_as_words():
+    rng = np.random.default_rng(0)
+    smoker, count = rng.integers(2, size=3000), rng.poisson(1, 3000)
+    surnames = [f"name{code}" for code in rng.zipf(1.2, 3000) % 700]
+    y = 2 * smoker + 2 * (count >= 2) + rng.logistic(size=3000) > 2
+    card = shaped({"smoker": smoker, "late": count, "surname": surnames}, y)
+    words = {block.name: [line.words for line in block.lines] for block in blocks_of(card.sums[0])}
+    assert set(words) == {"smoker", "late"}
+    assert sorted(line.split(",")[0] for line in words["smoker"]) == ["no", "yes"]
+    assert words["late"][0] == "0 or 1, or blank"
+
+
+def test_weights_decide_whose_pattern_is_learnt():
+    rng = np.random.default_rng(0)
+    x, first = rng.normal(size=(800, 1)), np.arange(800) < 600
+    y, weights = (x[:, 0] > 0) == first, np.where(first, 0.05, 1.5)
+    assert Scorecard().fit(x, y).score(x[first], y[first]) > 0.9
+    assert Scorecard().fit(x, y, sample_weight=weights).score(x[~first], y[~first]) > 0.9
+
+
+def test_a_few_telling_columns_are_found_among_many():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(600, 300))
+    card = shaped({f"x{j}": row for j, row in enumerate(x)}, x[7] - x[500] + x[0] / 99 > 0)
+    assert {"x7", "x500"} <= set(card.columns)
+    assert len(card.columns) <= 4
+
+
+def test_many_classes_share_their_lines_and_fit_the_width():
+    rng = np.random.default_rng(0)
+    y = rng.integers(24, size=1200)
+    x = rng.normal(size=(24, 3))[y].T * 4 + rng.normal(size=(3, 1200))
+    card = shaped(dict(zip("abc", x, strict=True)), [f"class{code}" for code in y])
+    assert len({total.terms for total in card.sums}) == 1
+    assert max(map(len, card.describe("y").splitlines())) <= 98
+    table = inputs_of(dict(zip("abc", x, strict=True))).table
+    assert np.array_equal(card.scores(table)[:, 5], card.sums[5].totals(table))
+    assert np.mean(card.predict(table)["prediction"] == [f"class{code}" for code in y]) > 0.7
+
+
+def test_the_blocks_of_any_sum_give_its_totals():
+    age, home = Number("age"), "home"
+    conditions = [Between(age, 30), Between(age, 20, 50), Among(home, ("own", "rent"))]
+    conditions += [Among(home, ("own",), negated=True), Blank(Category(home, ()))]
+    terms = [Conjunction((one,)) for one in conditions] + [Conjunction(tuple(conditions[1:3]))]
+    total = Sum(0, tuple(terms), (1, 2, 4, 8, 16, 32))
+    table = read({"age": [10, 25, 40, 60, None], home: ["own", "rent", "boat", None, "own"]})
+    by_lines = sum(
+        [line.points for line in block.lines] @ block.covers(table) for block in blocks_of(total)
+    )
+    assert np.array_equal(by_lines, total.totals(table))

@@ -33,7 +33,24 @@ def posts(n, seed, topics=TOPICS, gap=" "):
     return pl.DataFrame({"post": texts, "topic": picks})
 
 
+def claims(n, seed):
+    """Amounts that are mostly zero, and that multiply."""
+    rng = np.random.default_rng(seed)
+    age, bike = rng.integers(18, 80, n), rng.random(n) < 0.3
+    chance = 0.25 * np.exp((18 - age) / 25) * (1 + 2 * bike)
+    paid = (rng.random(n) < chance) * rng.gamma(4, 250, n).round(2)
+    return pl.DataFrame({"age": age, "vehicle": np.where(bike, "bike", "car"), "paid": paid})
+
+
+def grades(n, seed):
+    rng = np.random.default_rng(seed)
+    hours = rng.uniform(0, 10, n).round(1)
+    return pl.DataFrame({"hours": hours, "grade": (hours + rng.normal(size=n)).round().clip(1, 9)})
+
+
 CASES = {
+    "multiplying": lambda: (paclearn.learn(claims(1500, 0), "paid"), claims(200, 1)),
+    "grades": lambda: (paclearn.learn(grades(400, 0), task="regression"), grades(200, 1)),
     "regression": lambda: (paclearn.learn(houses(300, 0), "price"), houses(200, 1)),
     "anomalies": lambda: (paclearn.anomalies(houses(300, 0)), houses(200, 1)),
     "anomalies-labelled": lambda: (

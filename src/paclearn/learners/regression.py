@@ -34,6 +34,7 @@ _LEAST_DOUBT = 0.25
 _LEAST_GAIN = 0.02
 """The share of the mean width that a longer rule must save."""
 _FEW_WHOLE_NUMBERS = 50
+_EXACT = 1e-6
 _PILE = 0.05
 """With this share of the rows on it, the lowest or highest value is taken for a limit."""
 
@@ -153,7 +154,9 @@ class RegressionLearner(Form):
             scale.amounts(scores),
             self.coverage,
         )
-        best = self._with_doubts(trial.narrowest(plain), trial, features)
+        best = plain
+        if np.abs(trial.y - trial.centres).mean() > _EXACT * np.ptp(y):
+            best = self._with_doubts(trial.narrowest(plain), trial, features)
         if not best.from_floor:
             low, high = shortest_range(trial.y, math.ceil(self.coverage * len(trial.y)))
             if high - low < trial.width(best) and high > low:
