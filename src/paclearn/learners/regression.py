@@ -14,7 +14,7 @@ from paclearn.features.encoder import Inputs
 from paclearn.learners.logistic import Outcome
 from paclearn.learners.scorecard.card import Card
 from paclearn.learners.scorecard.columns import Variable
-from paclearn.learners.scorecard.draft import Grid
+from paclearn.learners.scorecard.draft import Rounding
 from paclearn.learners.scorecard.form import Form
 from paclearn.learners.scorecard.learner import MOST_ROWS, sampled
 from paclearn.learners.scorecard.screening import screened
@@ -60,13 +60,13 @@ class _Scale:
         return cls(outcome, mean * top, spread * top, way == "log")
 
     def amounts(self, scores: Floats) -> Floats:
-        totals = self.origin + self.unit * scores[0].astype(np.float64)
+        totals: Floats = self.origin + self.unit * scores[0].astype(np.float64)
         return np.exp(totals.clip(max=700)) if self.multiplies else totals
 
     def rounded(self, card: Card) -> Sum:
         highest = -2 if self.multiplies else math.floor(math.log10(self.unit)) - 1
-        grids = (Grid(self.unit, highest - less, self.multiplies) for less in range(5))
-        return card.sums(grids, self.origin / self.unit)[0][0]
+        roundings = (Rounding(self.unit, highest - less, self.multiplies) for less in range(5))
+        return card.sums(roundings, self.origin / self.unit)[0][0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +116,7 @@ class _Trial:
                     plain, doubt=doubt, growth=growth, least_doubt=least, from_floor=from_floor
                 )
         if piled:  # The same upper end for every row.
-            top = _two_digits(np.quantile(self.y, self.coverage))
+            top = _two_digits(float(np.quantile(self.y, self.coverage)))
             yield replace(
                 plain, doubt=Sum(top), growth=-1.0, least_doubt=least / 100, from_floor=True
             )

@@ -192,7 +192,7 @@ class Writer:
         dialect = self.dialect
         match condition:
             case Between(feature, or_blank=True):
-                tests = (Blank(feature), replace(condition, or_blank=False))
+                tests: list[Condition] = [Blank(feature), replace(condition, or_blank=False)]
                 return f"({dialect.either.join(map(self._test, tests))})"
             case Between(feature, None, None):
                 return self._test(Blank(feature, negated=True))

@@ -12,7 +12,7 @@ from paclearn.features.base import Category, Feature
 from paclearn.features.encoder import natural_order
 from paclearn.learners.logistic import Outcome
 from paclearn.learners.scorecard.columns import Variable, fewest_rows
-from paclearn.learners.scorecard.draft import Draft, Grid, Piece
+from paclearn.learners.scorecard.draft import Draft, Piece, Rounding
 from paclearn.learners.scorecard.form import MOST_COMBINATIONS, PAGE_LINES, Form
 from paclearn.learners.scorecard.rules import columns_of, conditions_of, sign_of
 from paclearn.learners.scorecard.screening import screened
@@ -65,13 +65,15 @@ class Card:
             draft.thin(2 * price)
         return cls(draft, teacher, survivors, error)
 
-    def sums(self, grids: Iterable[Grid], shift: float = 0.0) -> tuple[tuple[Sum, ...], Grid]:
-        """Round on the first grid that does no harm, or else on the last."""
-        for grid in grids:
-            sums, harm = self.draft.rounded(grid, shift)
+    def sums(
+        self, roundings: Iterable[Rounding], shift: float = 0.0
+    ) -> tuple[tuple[Sum, ...], Rounding]:
+        """Use the first rounding that does no harm, or else the last."""
+        for rounding in roundings:
+            sums, harm = self.draft.rounded(rounding, shift)
             if harm <= _HARMLESS * self.draft.deviance + min(self.draft.deviance / 20, 1):
                 break
-        return sums, grid
+        return sums, rounding
 
     def curve(self, mistakes: Callable[[Floats], Floats] | None = None) -> tuple[CurvePoint, ...]:
         """The mean error by number of terms, on the rows as fitted and as if each were left out."""

@@ -45,8 +45,8 @@ class Variable:
         codes = [Between(raw, code, code, True) for code in feature.codes if code not in raw.codes]
         blank = np.isnan(values)
         if codes or blank.sum() >= fewest_rows(len(values)):
-            gaps = tuple((gap, gap.holds(table)) for gap in (Blank(raw), *codes))
-            return cls(feature, values, gaps)
+            gaps: list[Condition] = [Blank(raw), *codes]
+            return cls(feature, values, tuple((gap, gap.holds(table)) for gap in gaps))
         if blank.any() and not isinstance(feature, Category):
             values[blank] = cls(feature, values, ()).typical
         return cls(feature, values, ())
@@ -158,7 +158,7 @@ class Variable:
         # This is 2 for any flag, however rare, so a skewed column has no way round the prior.
         trend *= np.abs(trend).mean() / (trend @ trend / len(trend) + 1e-30)
         if len(knots) == 2:
-            return trend[None]
+            return np.atleast_2d(trend)
         edges = ((knots - low) / span).astype(np.float32)[:, None]
         ramps = ((places - edges[:-1]) / (np.diff(edges, axis=0) + 1e-30)).clip(0, 1)
         return np.vstack([trend, ramps * (2 / math.sqrt(len(ramps)))])

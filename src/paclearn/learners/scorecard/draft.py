@@ -35,7 +35,7 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grid:
+class Rounding:
     """The points that may be printed: multiples of ten to a ``power``, or logs of round factors.
 
     A score of 1 is worth ``unit`` of them.
@@ -160,7 +160,7 @@ class Draft:
             logistic.pin(beta, inverse, at[[weakest]])
             at = np.delete(at, weakest)
 
-    def rounded(self, grid: Grid, shift: float) -> tuple[tuple[Sum, ...], float]:
+    def rounded(self, rounding: Rounding, shift: float) -> tuple[tuple[Sum, ...], float]:
         """Each class's sum, with ``shift`` added to its score, and the deviance that rounding adds.
 
         The points that are still free make up for each rounding, and the constant comes last.
@@ -170,16 +170,20 @@ class Draft:
             term, steps = piece.term, 1.0
             if isinstance(term, Amount) and isinstance(piece.owner, Variable):
                 sizes = np.array([beta[:, at], np.sqrt(np.abs(inverse[:, at, at]) + 1e-30)])
-                sizes *= grid.unit / 10.0**grid.power
-                term = replace(term, per=_natural_step(piece.owner, term.per, *sizes))
-                steps = piece.term.per / term.per
-            points = np.array([grid.snap(one * grid.unit / steps) for one in beta[:, at].tolist()])
+                sizes *= rounding.unit / 10.0**rounding.power
+                per = _natural_step(piece.owner, term.per, *sizes)
+                term, steps = replace(term, per=per), term.per / per
+            points = np.array(
+                [rounding.snap(one * rounding.unit / steps) for one in beta[:, at].tolist()]
+            )
             points[points * piece.sign < 0] = 0
-            logistic.pin(beta, inverse, np.array([at]), points[:, None] * steps / grid.unit)
+            logistic.pin(beta, inverse, np.array([at]), points[:, None] * steps / rounding.unit)
             if points.any() or piece.is_gap:
                 lines.append((piece._replace(term=term), points))
-        starts = np.array([grid.snap(one) for one in ((beta[:, 0] + shift) * grid.unit).tolist()])
-        beta[:, 0] = starts / grid.unit - shift
+        starts = np.array(
+            [rounding.snap(one) for one in ((beta[:, 0] + shift) * rounding.unit).tolist()]
+        )
+        beta[:, 0] = starts / rounding.unit - shift
         harm = self.outcome.evaluate(beta @ self.design)[1] - self.deviance
         terms: list[tuple[Term, Floats]] = []
         for owner, own in groupby(lines, key=lambda line: line[0].owner):
@@ -188,9 +192,9 @@ class Draft:
                 starts = starts + _write(owner, block, terms)
         sums = (
             Sum(
-                grid.snap(start),
+                rounding.snap(start),
                 tuple(term for term, _ in terms),
-                tuple(grid.snap(points[code]) for _, points in terms),
+                tuple(rounding.snap(points[code]) for _, points in terms),
             )
             for code, start in enumerate(starts.tolist())
         )
@@ -234,7 +238,7 @@ def _write(
         bands = [
             Between(owner.feature, *ends, seen=owner.seen) for ends in pairwise([None, *cuts, None])
         ]
-        levels = np.cumsum([0 * steps[0][1], *(points for _, points in steps)], axis=0)
+        levels: Floats = np.cumsum([0 * steps[0][1], *(points for _, points in steps)], axis=0)
         typical = [band.admits(owner.typical) for band in bands].index(True)
         base = levels[typical]
         terms += [
@@ -245,9 +249,7 @@ def _write(
     terms += [(piece.term, points - base) for piece, points in block if not piece.is_step]
     slopes = [(piece.term, points) for piece, points in block if isinstance(piece.term, Amount)]
     if slopes and isinstance(owner, Variable):  # A gap that had no rows reads as the typical value.
-        typical_points = sum(
-            points * term.steps(np.array(owner.typical)) for term, points in slopes
-        )
+        earned = [points * term.steps(np.array(owner.typical)) for term, points in slopes]
         unseen = (gap for gap, rows in owner.gaps if rows.sum() < fewest_rows(len(rows)))
-        terms += [(Conjunction((gap,)), typical_points) for gap in unseen]
+        terms += [(Conjunction((gap,)), np.sum(earned, axis=0)) for gap in unseen]
     return base

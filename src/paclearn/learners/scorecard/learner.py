@@ -9,7 +9,7 @@ from paclearn.arrays import Floats, Ints
 from paclearn.features.encoder import Inputs
 from paclearn.learners.logistic import Outcome, thinned
 from paclearn.learners.scorecard.card import Card
-from paclearn.learners.scorecard.draft import Grid
+from paclearn.learners.scorecard.draft import Rounding
 from paclearn.learners.scorecard.form import Form
 from paclearn.learners.threads import one_blas_thread
 from paclearn.model.learner import Fit
@@ -38,9 +38,9 @@ class ScorecardLearner(Form):
         card = Card.search(features, table, Outcome(wanted, weights, "logit"), self)
         # The dearer mistake is worth avoiding at lower odds.
         shift = 0.0 if y.costs is None else math.log(y.costs[1] / y.costs[0])
-        sums, grid = card.sums(map(Grid, POINTS_PER_LOG_ODDS), shift)
+        sums, rounding = card.sums(map(Rounding, POINTS_PER_LOG_ODDS), shift)
         tallies = line_rows(sums[0], table, wanted[0], weights) if classes == 2 else ()
-        risk = Risk(1 / grid.unit, -shift + 0.0)
+        risk = Risk(1 / rounding.unit, -shift + 0.0)
         points = Points("scorecard", y.names, sums, slack=1e-9, risk=risk, tallies=tallies)
         chosen = card.survivors.chosen(rng) if classes == 2 else ()
         chosen = tuple((name, share) for name, share in chosen if name in points.columns)

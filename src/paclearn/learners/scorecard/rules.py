@@ -210,11 +210,9 @@ def sharpest_step(column: Variable, residuals: Floats, curvatures: Floats) -> tu
     sums = np.zeros((2, len(order) + 1))
     sums[0, 1:], sums[1, 1:] = residuals[order].cumsum(), curvatures[order].cumsum()
     at, reach = column.starts[places], max(len(order) // 16, fewest)
-    ends = (
-        column.starts[column.starts.searchsorted(end.clip(0, len(order)), side) - (side == "right")]
-        for end, side in ((at - reach, "right"), (at + reach, "left"))
-    )
-    below, above = (sums[:, end] - sums[:, at] for end in ends)
+    firsts = column.starts[column.starts.searchsorted((at - reach).clip(0), "right") - 1]
+    lasts = column.starts[column.starts.searchsorted((at + reach).clip(max=len(order)))]
+    below, above = sums[:, firsts] - sums[:, at], sums[:, lasts] - sums[:, at]
     spreads = 1 / (0.25 - below[1]), 1 / (0.25 + above[1])
     gains = (above[0] * spreads[1] + below[0] * spreads[0]) ** 2 / (spreads[0] + spreads[1])
     best = gains.argmax()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from paclearn.arrays import Floats
+from paclearn.arrays import Floats, Ints
 from paclearn.features.base import Category, Feature
 from paclearn.learners.logistic import Outcome, thinned
 from paclearn.tables import Table
@@ -68,7 +68,7 @@ def _probes(feature: Feature, table: Table) -> Floats:
     return np.array([ranks, (ranks - 0.5) ** 2, *blank])
 
 
-def _surprise(design: Floats, left: Floats, owners: Floats, count: int) -> Floats:
+def _surprise(design: Floats, left: Floats, owners: Ints, count: int) -> Floats:
     """Each column's chi-square against the residuals, as a normal deviate (Wilson and Hilferty)."""
     squares = (design @ left.T.astype(np.float32)) ** 2 / ((left**2).mean(axis=1) + 1e-30)
     freedom = np.maximum(np.bincount(owners, minlength=count), 1) * len(left)

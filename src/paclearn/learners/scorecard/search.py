@@ -41,7 +41,7 @@ def smooth_teacher(columns: Sequence[Variable], outcome: Outcome, rounds: int = 
         outcome, y=outcome.y.astype(np.float32), weights=outcome.weights.astype(np.float32)
     )
     # The rows that tell anything: those outside the commonest class, or above 0.
-    telling = np.count_nonzero(outcome.y)
+    telling = int(np.count_nonzero(outcome.y))
     if outcome.link == "logit":
         counts = outcome.y.sum(axis=1)
         telling = int(len(outcome.weights) - max(counts.max(), len(outcome.weights) - counts.sum()))
@@ -77,7 +77,7 @@ def best_teacher(
     error = teacher.error()
     if outcome.link != "logit" or classes > 1 or form.rising or form.falling or not columns:
         return teacher, error
-    rivals = []
+    rivals: list[tuple[Teacher, float]] = []
     crowded = teacher.combinations >= MOST_COMBINATIONS and teacher.unexplained < 0.75 * before
     if crowded or teacher.unexplained < (0.7 if teacher.combinations else 0.25):
         rivals += _covers(questions, teacher, form, error)

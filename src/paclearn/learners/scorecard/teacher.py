@@ -21,7 +21,8 @@ _FIRST_VARIANCES = np.array([1e4, 0.1, 0.05, 0.1, 0.5, 2.0])
 """For a coefficient of each kind, in squared log-odds; amounts have a spread of 1."""
 _POOLING = 3.0
 """How many coefficients' worth of say the other columns have in one column's variance."""
-_FAR = 3.0
+_FAR = 2.0
+"""In standard deviations of the noise."""
 _LEAST_NOISE = 1e-4
 _LEFT_OUT_ROWS = 1500
 
@@ -46,7 +47,7 @@ class Teacher:
         self.rules: list[Rule] = []
         self.pooled = _FIRST_VARIANCES * (1 if outcome.link == "logit" else 0.3)
         self.variances = self.pooled[self.kinds]
-        self.beta = np.zeros((len(outcome.y), len(self.design)))
+        self.beta: Floats = np.zeros((len(outcome.y), len(self.design)))
         self.beta[:, 0] = outcome.constant()
         self.noise = 1.0
         self._evaluate()

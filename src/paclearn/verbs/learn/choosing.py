@@ -35,7 +35,7 @@ def settings_of(request: LearnOptions, table: Table, columns: tuple[str, ...]) -
     return settings
 
 
-def named_learner(request: LearnOptions, settings: dict[str, Any]) -> Learner[Labels]:
+def named_learner(request: LearnOptions, **settings: Any) -> Learner[Labels]:
     """Build the classifier's learner that a request names, refusing settings that it lacks."""
     module, name = _LEARNERS[request.learner]
     kind = getattr(import_module(f"paclearn.learners.{module}"), name)

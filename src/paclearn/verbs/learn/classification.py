@@ -75,7 +75,7 @@ def classifier_model(
         )
     few = len(labelled) < FEW_ROWS
     on_all_rows = _on_all_rows(request, few, texts if request.learner in _READ_TEXT else [])
-    learner = named_learner(request, settings_of(request, table, columns))
+    learner = named_learner(request, **settings_of(request, table, columns))
     if isinstance(learner, AutoLearner):
         learner = replace(learner, textbook=few or on_all_rows)
     encode = encoding_for(table, request)
