@@ -1,5 +1,6 @@
 """From the lines that give points to a sum."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -192,8 +193,9 @@ class LineReader:
             # A published score lists only what earns points, as in "diabetes, yes, 1".
             listing = len(typed) == 1 or all(one.low == one.high for _, one in typed)
             has_rest = rest is not None or (listing and self.old is None)
-            ranges = [one for one in self.old or () if isinstance(one, Between)]
-            whole, cuts = _is_counted(feature), {x for one in ranges for x in (one.low, one.high)}
+            old, whole = self._old_ranges(feature), _is_counted(feature)
+            cuts = {one.low for one in old} | {one.high for one in old}
+            cuts |= {-math.inf for one in old if one.seen == "count"}
             parts = partition(
                 sheet, feature, typed, values, whole=whole, has_rest=has_rest, cuts=cuts
             )
@@ -209,17 +211,25 @@ class LineReader:
         worths |= {code: points[entry] for code, entry in codes.items()}
         return [*earning, *((Between(feature.raw, x, x, True), one) for x, one in worths.items())]
 
+    def _old_ranges(self, feature: Feature) -> list[Between]:
+        return [
+            one for one in self.old or () if isinstance(one, Between) and one.feature == feature
+        ]
+
     def _seen(
         self, feature: Feature, cuts: Sequence[float | None]
     ) -> Literal["whole", "count", "flag"] | None:
-        """What the wording of a range may take for granted."""
-        values = feature.values(self.table)
-        if np.nan_to_num(np.append(values, [cut or 0 for cut in cuts]) % 1).any():
+        """What the wording of a range may take for granted: as in the original, or the rows."""
+        values, ends = feature.values(self.table), {cut for cut in cuts if cut is not None}
+        whole, signed = not np.nan_to_num(values % 1).any(), (values < 0).any()
+        flag = not (signed or (values > 1).any())
+        for one in self._old_ranges(feature)[:1]:
+            whole, signed, flag = one.seen is not None, one.seen == "whole", one.seen == "flag"
+        if not whole or any(end % 1 for end in ends):
             return None
-        if not ((values < 0) | (values > 1)).any() and set(cuts) <= {None, 1}:
+        if flag and ends <= {1}:
             return "flag"
-        signed = (values < 0).any() or any(cut is not None and cut <= 0 for cut in cuts)
-        return "whole" if signed else "count"
+        return "whole" if signed or any(end <= 0 for end in ends) else "count"
 
 
 def _neighbours(slopes: list[tuple[T, Amount]]) -> list[tuple[tuple[T, Amount], ...]]:

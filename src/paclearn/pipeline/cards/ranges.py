@@ -44,7 +44,7 @@ def partition(
         if one.includes_high and not later.excludes_low and _adjoin(one.high, later.low):
             strays = ((values > one.high) & (values < later.low)).any()
             own[1] = own[1] if strays and not has_rest and later.low not in cuts else later.low
-    if ends[0][0] == 0 and not has_rest and not (values < 0).any():
+    if ends[0][0] == 0 and not has_rest and (-math.inf in cuts or not (values < 0).any()):
         ends[0][0] = -math.inf
 
     def words(low: float, high: float) -> str:
