@@ -133,6 +133,14 @@ def test_orders_from_a_catalogue_and_a_class_in_a_corner_count_in_full():
         assert paclearn.learn(rows, **QUICK).certificate.units == 1000
 
 
+def test_rounded_numbers_that_line_up_are_not_taken_for_interpolation():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        x = np.column_stack([rng.normal(0, 8, 4000), rng.poisson(1, 4000), rng.normal(0, 9, 4000)])
+        rows = frame(x.round(), x[:, 0] + 4 * rng.normal(size=4000) > 11)
+        assert not Watch.of(read(rows), "y").findings("rows").doubts
+
+
 def test_a_claim_names_its_scope(tmp_path):
     rng = np.random.default_rng(0)
     paclearn.learn(clinics(rng, 900), **QUICK).save(tmp_path / "model.json")

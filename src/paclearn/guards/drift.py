@@ -103,12 +103,9 @@ def _is_time(table: Table, name: str, by_name: bool) -> bool:
 def _drifts(task: Task[Any], table: Table, name: str, rng: np.random.Generator) -> bool:
     days = table.values(name)
     starts = np.quantile(days, [_EARLIEST_SHARE, 1 - LATE_SHARE, 0.9], method="higher")
-    if (aware := _early_model(task, table, days < starts[1], rng)) is None:
+    if (aware := _aware_rise(task, table, name, starts[1:], rng)) is None:
         return False
-    losses, seen_days = _losses(task, table, name, *aware)
-    early = seen_days < starts[1]
-    periods = (early | (seen_days >= day) for day in starts[1:])
-    rise = max(_trend(losses[rows], (~early[rows]).astype(float)) for rows in periods)
+    rise, reads_date = aware
     others = tuple(column for column in task.columns if column != name)
     blind = (
         _early_model(replace(task, columns=others), table, days < starts[0], rng)
@@ -119,8 +116,25 @@ def _drifts(task: Task[Any], table: Table, name: str, rng: np.random.Generator) 
         return rise > _CLEAR
     losses, seen_days = _losses(task, table, name, *blind)
     trend = _trend(losses, np.searchsorted(np.sort(seen_days), seen_days).astype(float))
-    unexplained = rise > _SUGGESTIVE or name not in aware[0].columns
+    if trend > 2 * _CLEAR and rise <= _SUGGESTIVE and reads_date:
+        # One model may follow so plain a drift by luck, so another half of the rows has a say.
+        again = _aware_rise(task, table, name, starts[1:], rng)
+        return again is not None and again[0] > (_CLEAR + _SUGGESTIVE) / 2
+    unexplained = rise > _SUGGESTIVE or not reads_date
     return (trend > _CLEAR and unexplained) or (rise > _CLEAR and trend > _SUGGESTIVE)
+
+
+def _aware_rise(
+    task: Task[Any], table: Table, name: str, starts: Floats, rng: np.random.Generator
+) -> tuple[float, bool] | None:
+    """How much worse a model of early rows does from each start on; and if it reads the date."""
+    if (aware := _early_model(task, table, table.values(name) < starts[0], rng)) is None:
+        return None
+    losses, days = _losses(task, table, name, *aware)
+    early = days < starts[0]
+    periods = (early | (days >= day) for day in starts)
+    rise = max(_trend(losses[rows], (~early[rows]).astype(float)) for rows in periods)
+    return rise, name in aware[0].columns
 
 
 def _early_model(

@@ -42,16 +42,17 @@ def find_made_up_rows(cells: Cells) -> Doubt | None:
     order = np.argsort(distances, axis=1)
     nearest, distances = np.take_along_axis(nearest, order, 1), np.sort(distances, axis=1)
     closest = np.take_along_axis(offsets, order[None, :, :_ON_A_LINE], 2)
-    lined = _interpolated(cells, probes, closest)
+    lined = _interpolated(cells, probes, closest, np.array([one.step for one in columns]))
     return lined or _clustered(cells, probes, nearest, distances, fine)
 
 
 class _Axis(NamedTuple):
-    """A column of numbers, its scale, and whether it is ``fine`` enough for gaps to show."""
+    """A column of numbers, its scale, its least ``step`` on that, and whether gaps could show."""
 
     values: Floats
     centre: float
     spread: float
+    step: float
     fine: bool
 
 
@@ -62,8 +63,9 @@ def _columns(cells: Cells) -> list[_Axis]:
             some = values[:: len(values) // 1000 + 1]
             some = some[abs(some) < 1e150]
             if len(some) and (spread := float(some.std())):
-                fine = len(np.unique(some)) >= min(30, len(some) / 2)
-                columns.append(_Axis(values, float(some.mean()), spread, fine))
+                steps = np.diff(np.unique(some))
+                fine, step = len(steps) >= min(30, len(some) / 2), steps.min(initial=spread)
+                columns.append(_Axis(values, float(some.mean()), spread, step / spread, fine))
     return columns
 
 
@@ -93,7 +95,7 @@ def _nearest(columns: list[_Axis], probes: Ints, count: int) -> Ints:
     return nearest
 
 
-def _interpolated(cells: Cells, probes: Ints, offsets: Floats) -> Doubt | None:
+def _interpolated(cells: Cells, probes: Ints, offsets: Floats, steps: Floats) -> Doubt | None:
     """Whether, in one class alone, many rows lie on a line with two of their neighbours."""
     if cells.target is None or len(offsets) < 2:
         return None
@@ -106,8 +108,8 @@ def _interpolated(cells: Cells, probes: Ints, offsets: Floats) -> Doubt | None:
     longest = np.maximum(np.maximum(one, other), third)
     with np.errstate(all="ignore"):
         bends = (one * other - products**2) * longest / (one * other * third)
-    # Chance lines rows up more easily in fewer dimensions, and always does in one.
-    moved = np.minimum(np.count_nonzero(ways, axis=2), 4)
+    # Chance lines rows up more easily in fewer dimensions, and on the grid of rounded numbers.
+    moved = np.minimum(np.count_nonzero(abs(ways) > 4.5 * steps, axis=2), 4)
     straight = bends < np.array([-1, -1, 1e-7, 2e-4, 2e-3])[moved, None]
     lined = (straight & (third > 1e-6 * longest)).any(axis=(1, 2))
     classes = cells.table.take(probes).cell_codes(cells.target)

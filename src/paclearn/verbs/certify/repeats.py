@@ -15,8 +15,8 @@ def joined_gate(genuine: Gate, copies: Gate) -> Gate:
     cuts = [[one.cut for one in gate.found] for gate in (genuine, copies)]
     if cuts[0] != cuts[1] or len(genuine.claims) != len(copies.claims):
         raise Findings((COPIED,)).error()
-    findings = (Finding(Hypothesis(), tuple(gate.claims)) for gate in (genuine, copies))
-    _, claims, remarks = worse_of(*findings)
+    every, once = (Finding(Hypothesis(), tuple(gate.claims)) for gate in (genuine, copies))
+    _, claims, remarks = worse_of(every, once)
     checks = tuple(map(_weaker, genuine.checks, copies.checks))
     first, *others = copies.found
     first = first._replace(labelled=genuine.found[0].labelled, remarks=(*first.remarks, *remarks))
