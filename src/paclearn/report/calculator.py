@@ -67,6 +67,9 @@ def calculator(model: Model) -> str:
 def _field(writer: Writer, column: str) -> Field:
     style, kind, features = writer.styles[column], writer.kind(column), writer.features(column)
     hints = [style.unit] if style.unit and kind == "number" else []
+    parts = (one for term in writer.sums[0].terms for one in getattr(term, "conditions", ()))
+    if any(one.columns == (column,) and getattr(one, "seen", None) == "flag" for one in parts):
+        hints = ["1 yes, 0 no"]
     if any(isinstance(one, TimeOfDay) and one.dated for one in features):
         kind, hints = "datetime-local", ["UTC"]
     signed = style.low is None or style.low < 0 or any(one.codes for one in features)

@@ -123,14 +123,14 @@ def _sum_rows(model: Model, total: Sum, seen: dict[str, str] | None = None) -> I
         pairs = list(zip(block.part.terms, block.part.points, strict=True))
         banded = [pair for pair in pairs if _is_banded(pair[0], model)]
         for term, points in (pair for pair in pairs if pair not in banded):
+            note = (seen or {}).get(str(term), "")
             if isinstance(term, Amount):
-                yield CardRow(name_words(term.feature), slope_words(term), number(points))
+                yield CardRow(name_words(term.feature), slope_words(term), number(points), "", note)
             elif isinstance(term, Conjunction):
                 said = (
                     f"{one.subject} is {condition_words(one, in_block=False)}"
                     for one in term.conditions
                 )
-                note = (seen or {}).get(str(term), "")
                 yield CardRow(IF, " and ".join(said), number(points), notes=note)
         # Without the slopes, the other lines never overlap.
         for part in blocks_of(Sum(0, tuple(t for t, _ in banded), tuple(p for _, p in banded))):
