@@ -78,7 +78,7 @@ def holds_by_hand(words, cell):
     return (cell in named) != (words[0] in {"not", "neither"})
 
 
-def counts_by_hand(name, block, row):
+def counts_by_hand(name, block, row, footnote):
     """How many times a row earns each line of a block."""
     if name == "to start":
         return [1]
@@ -87,7 +87,7 @@ def counts_by_hand(name, block, row):
         tests = (part.split(" is ", 1) for part in parts)
         return [all(holds_by_hand(words, row[unquoted(column)]) for column, words in tests)]
     cell, counts = row[unquoted(name)], []
-    if cell is None and (filled := re.search(r"read a blank as (\S+)\)", block[-1])):
+    if cell is None and (filled := re.search(rf"(\S+)\sin\s+{name}", footnote)):
         cell = Fraction(filled[1])
     for words in block:
         if slope := re.match(r"for each (\S+) between (\S+) and (\S+)", words):
@@ -131,9 +131,13 @@ def test_the_printed_text_gives_every_total(edges, seed):
     ]
     text = points.describe("y")
     assert all(words in text for words in ("for each", "both", "blank"))
+    text, _, footnote = text.partition("\nA blank reads as ")
     blocks = printed_blocks(text, len(points.sums))
     totals = [
-        sum(np.dot(counts_by_hand(name, words, row), figures) for name, words, figures in blocks)
+        sum(
+            np.dot(counts_by_hand(name, words, row, footnote), figures)
+            for name, words, figures in blocks
+        )
         for row in rows
     ]
     assert np.array(totals, float).squeeze() == pytest.approx(points.scores(read(new)))

@@ -15,7 +15,7 @@ from paclearn.learners.logistic import Outcome
 from paclearn.learners.scorecard.card import Card
 from paclearn.learners.scorecard.columns import Variable
 from paclearn.learners.scorecard.draft import Rounding
-from paclearn.learners.scorecard.form import Form
+from paclearn.learners.scorecard.form import PAGE_LINES, Form
 from paclearn.learners.scorecard.learner import MOST_ROWS, sampled
 from paclearn.learners.scorecard.screening import screened
 from paclearn.learners.scorecard.search import smooth_teacher
@@ -177,7 +177,8 @@ class RegressionLearner(Form):
         room = min((self.max_terms or math.inf) - simple.size, _DOUBT_TERMS)
         centres = simple.within_limits(trial.centres)
         misses = np.abs(trial.y - centres)
-        if room < 1 or simple.from_floor or not misses.any():
+        full = self.max_terms is None and len(simple.describe("").splitlines()) > PAGE_LINES + 4
+        if room < 1 or full or simple.from_floor or not misses.any():
             return simple
         scale = _Scale.of(misses - simple.growth * centres, trial.weights)
         if self.max_columns is not None:

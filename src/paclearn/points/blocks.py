@@ -13,7 +13,7 @@ import numpy as np
 
 from paclearn.arrays import Bools, Floats
 from paclearn.points.conditions import Among, Between, Blank, Condition
-from paclearn.points.terms import Amount, Conjunction, Sum, Term
+from paclearn.points.terms import BLANK_AS, Amount, Conjunction, Sum, Term
 from paclearn.tables import Table
 from paclearn.wording import listed, quoted
 
@@ -134,8 +134,8 @@ def _lines(part: Sum) -> list[Line]:
             earning.append((term.conditions[0], points))
     # The pieces of a slope read a blank alike, so the last says it for all.
     for at, (line, later) in enumerate(pairwise(slopes)):
-        if (said := line.words.partition(" (")[2]) and later.words.endswith(said):
-            slopes[at] = replace(line, words=line.words.partition(" (")[0])
+        if (said := line.words.partition(BLANK_AS)[2]) and later.words.endswith(said):
+            slopes[at] = replace(line, words=line.words.partition(BLANK_AS)[0])
     blanks = [(one, points) for one, points in earning if isinstance(one, Blank)]
     ranges = [(one, points) for one, points in earning if _is_band(one)]
     sets = [(one, points) for one, points in earning if isinstance(one, Among)]

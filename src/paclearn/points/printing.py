@@ -10,12 +10,13 @@ import numpy as np
 
 from paclearn.arrays import Floats
 from paclearn.points.blocks import Block, blocks_of
-from paclearn.points.terms import Sum, signed
+from paclearn.points.terms import BLANK_AS, Sum, signed
 from paclearn.tables import Table
+from paclearn.wording import listed
 
 PAGE = 98
 """The longest line, which leaves room for the indent of a printed model."""
-_LONGEST_NAME = 28
+LONGEST_NAME = 28
 _LEAST_ROOM = 30
 _FEW_CLASSES = 5
 _Row: TypeAlias = tuple[str, str, list[str]]
@@ -50,6 +51,7 @@ def card_lines(
 
     ``headings`` stand over the columns of points, and then over the two of ``tallies``. A table
     that is too wide comes in parts. Among many classes, a combination names those that it is for.
+    A footnote says how slopes read blanks.
     """
     cards = [blocks_of(total) for total in sums]
     if len({tuple(map(_wording, card)) for card in cards}) > 1:
@@ -59,6 +61,7 @@ def card_lines(
     if any(total.start for total in sums) or not cards[0]:
         rows.append(("to start", "", [write(total.start) for total in sums]))
     notes: list[_Row] = []
+    blanks: list[str] = []
     for blocks in zip(*cards, strict=True):
         for place, line in enumerate(blocks[0].lines):
             points = [block.lines[place].points for block in blocks]
@@ -71,7 +74,11 @@ def card_lines(
                 notes.append((blocks[0].name, f"{line.words}: {', '.join(earned)}", []))
                 continue
             cells = [*map(write, points), *seen.get(blocks[0].sentence(line), [])]
-            rows.append(("" if place else blocks[0].name, line.words, cells))
+            words, _, blank = (
+                line.words.partition(BLANK_AS) if line.is_slope else (line.words, "", "")
+            )
+            rows.append(("" if place else blocks[0].name, words, cells))
+            blanks += [f"{blank[:-1]} in {blocks[0].name}"] * bool(blank)
     for panels in range(1, len(sums) + 1):
         size = math.ceil(len(sums) / panels) + 2 * bool(tallies)
         parts = [
@@ -80,14 +87,15 @@ def card_lines(
         ]
         if all(_room(part) >= _LEAST_ROOM for part in parts):
             break
-    return [line for part in (*parts, notes) if part for line in ("", *_aligned(part))][1:]
+    lines = [line for part in (*parts, notes) if part for line in ("", *_aligned(part))][1:]
+    return lines + (_wrapped(f"A blank reads as {listed(blanks)}.", PAGE) if blanks else [])
 
 
 def _layout(rows: Sequence[_Row]) -> tuple[int, list[int]]:
     """The width of the names, and of each column of figures, with the gap before it."""
     count = max(len(cells) for *_, cells in rows)
     widths = [max(len(cells[at]) for *_, cells in rows if at < len(cells)) for at in range(count)]
-    left = max(len(name) for name, *_ in rows if len(name) <= _LONGEST_NAME) + 2
+    left = max(len(name) for name, *_ in rows if len(name) <= LONGEST_NAME) + 2
     return left, [width + 1 + (count <= _FEW_CLASSES) for width in widths]
 
 
@@ -101,7 +109,7 @@ def _aligned(rows: Sequence[_Row]) -> Iterator[str]:
     room = min(max(_room(rows), _LEAST_ROOM), max(len(words) for _, words, _ in rows))
     for name, words, cells in rows:
         first, *more = _wrapped(words, room)
-        above = _wrapped(name, PAGE) if len(name) > _LONGEST_NAME else []
+        above = _wrapped(name, PAGE) if len(name) > LONGEST_NAME else []
         figures = "".join(map(str.rjust, cells, widths))
         yield from (*above, f"{'' if above else name:<{left}}{first:<{room}}{figures}".rstrip())
         yield from (" " * left + rest for rest in more)

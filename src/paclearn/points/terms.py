@@ -11,6 +11,8 @@ from paclearn.stored import Family, Stored
 from paclearn.tables import Table
 from paclearn.wording import number
 
+BLANK_AS = " (read a blank as "
+
 
 class Term(Family):
     """What one line of a points table counts on a row; ``str`` gives it in words."""
@@ -84,7 +86,7 @@ class Amount(Stored, Term, frozen=True, tag="amount"):
             words += f" above {write(self.low)}"
         elif self.high is not None:
             words += f" up to {write(self.high)}"
-        return words if self.blank is None else f"{words} (read a blank as {write(self.blank)})"
+        return words if self.blank is None else f"{words}{BLANK_AS}{write(self.blank)})"
 
 
 class Conjunction(Stored, Term, frozen=True, tag="conjunction"):

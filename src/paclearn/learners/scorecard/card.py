@@ -11,9 +11,9 @@ from paclearn.arrays import Floats
 from paclearn.features.base import Category, Feature
 from paclearn.features.encoder import natural_order
 from paclearn.learners.logistic import Outcome
-from paclearn.learners.scorecard.columns import Variable, fewest_rows
+from paclearn.learners.scorecard.columns import Variable
 from paclearn.learners.scorecard.draft import Draft, Piece, Rounding
-from paclearn.learners.scorecard.form import MOST_COMBINATIONS, PAGE_LINES, Form
+from paclearn.learners.scorecard.form import BAND_LINES, MOST_COMBINATIONS, PAGE_LINES, Form
 from paclearn.learners.scorecard.rules import columns_of, conditions_of, sign_of
 from paclearn.learners.scorecard.screening import screened
 from paclearn.learners.scorecard.search import SETTLED, Survivors, best_teacher
@@ -21,13 +21,15 @@ from paclearn.learners.scorecard.shapes import Effect, Shape
 from paclearn.learners.scorecard.teacher import Teacher
 from paclearn.model.training import CurvePoint
 from paclearn.points.conditions import Among, Between
+from paclearn.points.printing import LONGEST_NAME
 from paclearn.points.terms import Amount, Conjunction, Sum
 from paclearn.tables import Table
 
 _LABELS_SHARE = 0.25
 """The labels' part in what the points are fitted to; the rest is the teacher's."""
 _COLUMN_PRICE = 3
-"""What a column costs, in lines."""
+"""What a column costs, in lines: at least, and for each `_GAIN` of deviance explained."""
+_GAIN = 250
 _LEAST_SHARE = 3e-4
 """The share of the deviance that a line must save, however many rows there are."""
 _HARMLESS = 0.001
@@ -48,21 +50,27 @@ class Card:
         """Find a card of this form for shuffled rows."""
         columns = [Variable.of(feature, table) for feature in screened(features, table, outcome)]
         teacher, error = best_teacher(columns, outcome, form)
-        settled = teacher.unexplained < SETTLED
+        settled = teacher.unexplained < SETTLED and len(outcome.y) == 1
         smoothed = teacher.means + _LABELS_SHARE * (teacher.given.y - teacher.means)
         wanted = outcome.y if settled else smoothed.astype(np.float64)
         goal = Outcome(wanted, outcome.weights / teacher.noise, outcome.link)
         price, terms = _price(teacher), form.max_terms or math.inf
         paged = not form.max_terms and len(outcome.y) == 1 and form.max_conditions != 3
-        lines = PAGE_LINES if paged and teacher.combinations <= MOST_COMBINATIONS else math.inf
-        survivors = Survivors(teacher, form, _COLUMN_PRICE * price, min(terms, 0.8 * lines))
+        page = PAGE_LINES + BAND_LINES * (outcome.link != "logit")
+        lines = page if paged and teacher.combinations <= MOST_COMBINATIONS else math.inf
+        # Beside strong columns, a weak one is more likely luck, and adds little if it is not.
+        gain = teacher.deviance * (1 / (teacher.unexplained + 1e-9) - 1)
+        dearer = min(max(gain / _GAIN, 1), 3) if len(outcome.y) == 1 else 1
+        survivors = Survivors(
+            teacher, form, _COLUMN_PRICE * dearer * price, min(terms, 0.8 * lines)
+        )
         pieces = _pieces(survivors, form, price, lines, exact=settled)
         draft = Draft(list(pieces), table, goal, teacher.scores)
         if len(outcome.y) == 1:
             draft.straighten(1.5 * price)
         draft.prune(price / 2, terms)
         if len(outcome.y) > 1:
-            draft.thin(2 * price)
+            draft.thin(price)
         return cls(draft, teacher, survivors, error)
 
     def sums(
@@ -99,7 +107,7 @@ def _price(teacher: Teacher) -> float:
     nearly separable, since what a line is worth is then underestimated.
     """
     price = 0.4 * (min(1.25 * teacher.unexplained, 1) if teacher.given.link == "logit" else 1)
-    return max(price, _LEAST_SHARE * teacher.deviance, 0.05) * min(len(teacher.beta), 2)
+    return max(price, _LEAST_SHARE * teacher.deviance, 0.05) * min(len(teacher.beta), 3)
 
 
 def _pieces(
@@ -123,7 +131,10 @@ def _pieces(
         shapes = [
             min(own, key=lambda one: one.loss + price * one.effort) for own in options.values()
         ]
-        if sum(one.lines for one in shapes) <= lines and sum(one.terms for one in shapes) <= terms:
+        if (
+            sum(map(_printed_lines, options, shapes)) <= lines
+            and sum(one.terms for one in shapes) <= terms
+        ):
             break
         price *= 1.15
     for column, shape in sorted(
@@ -133,6 +144,13 @@ def _pieces(
             yield from _column_pieces(effects[column], shape, exact=exact)
     for rule in sorted(survivors.combinations, key=lambda one: -survivors.scores(one).std()):
         yield Piece(rule, Conjunction(tuple(conditions_of(rule))), sign_of(rule, form) or 0)
+
+
+def _printed_lines(column: Variable, shape: Shape) -> float:
+    """A shape's lines, with one for a long name, and its part of the footnote on blanks."""
+    name = len(column.feature.name)
+    footnote = (name + 12) / 65 if shape.knots and not column.gaps else 0
+    return shape.lines and shape.lines + name // (LONGEST_NAME + 1) + footnote
 
 
 def _column_pieces(effect: Effect, shape: Shape, *, exact: bool) -> Iterator[Piece]:
@@ -152,6 +170,6 @@ def _column_pieces(effect: Effect, shape: Shape, *, exact: bool) -> Iterator[Pie
             feature.column, tuple(sorted((feature.levels[at] for at in group), key=natural_order))
         )
         yield Piece(column, Conjunction((among,)))
-    for gap, rows in column.gaps:
-        if rows.sum() >= fewest_rows(len(rows)):
+    for gap, _ in column.gaps:
+        if gap not in column.rare_gaps:
             yield Piece(column, Conjunction((gap,)), is_gap=True)

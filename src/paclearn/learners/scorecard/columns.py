@@ -56,6 +56,11 @@ class Variable:
         """Whether its values are numbers, and not names."""
         return not isinstance(self.feature, Category)
 
+    @cached_property
+    def rare_gaps(self) -> list[Condition]:
+        """The gaps with too few rows for points of their own."""
+        return [gap for gap, rows in self.gaps if rows.sum() < fewest_rows(len(rows))]
+
     @property
     def may_slope(self) -> bool:
         """Whether "for each" makes sense of it."""

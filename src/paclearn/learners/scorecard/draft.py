@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from paclearn.arrays import Bools, Floats, Ints
 from paclearn.learners import logistic
 from paclearn.learners.logistic import Outcome
-from paclearn.learners.scorecard.columns import Variable, fewest_rows
+from paclearn.learners.scorecard.columns import Variable
 from paclearn.learners.scorecard.rules import Rule
 from paclearn.points.conditions import Between
 from paclearn.points.terms import Amount, Conjunction, Sum, Term
@@ -115,7 +115,10 @@ class Draft:
             # Worths are estimates, so the fit is renewed before many pieces have gone.
             for _ in range(len(self.pieces) // 5 + bool(self.pieces)):
                 worths = self._worths(beta, inverse, kept[1:], price)
-                if worths.min() > price and len(worths) <= most:
+                pieces = [self.pieces[at - 1] for at in kept[1:]]
+                sloped = {one.owner for one in pieces if isinstance(one.term, Amount)}
+                gaps = sum(len(one.rare_gaps) for one in sloped if isinstance(one, Variable))
+                if worths.min() > price and len(pieces) + gaps <= most:
                     break
                 logistic.pin(beta, inverse, kept[[worths.argmin() + 1]])
                 kept = np.delete(kept, worths.argmin() + 1)
@@ -248,8 +251,7 @@ def _write(
         ]
     terms += [(piece.term, points - base) for piece, points in block if not piece.is_step]
     slopes = [(piece.term, points) for piece, points in block if isinstance(piece.term, Amount)]
-    if slopes and isinstance(owner, Variable):  # A gap that had no rows reads as the typical value.
+    if slopes and isinstance(owner, Variable):  # A rare gap reads as the typical value.
         earned = [points * term.steps(np.array(owner.typical)) for term, points in slopes]
-        unseen = (gap for gap, rows in owner.gaps if rows.sum() < fewest_rows(len(rows)))
-        terms += [(Conjunction((gap,)), np.sum(earned, axis=0)) for gap in unseen]
+        terms += [(Conjunction((gap,)), np.sum(earned, axis=0)) for gap in owner.rare_gaps]
     return base

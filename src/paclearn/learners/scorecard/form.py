@@ -9,8 +9,10 @@ from paclearn.features.dates import Date, TimeOfDay
 from paclearn.features.encoder import Inputs
 from paclearn.options import flag
 
-PAGE_LINES = 46
+PAGE_LINES = 45
 """The lines of a default card, which leave room on a page for its bands and its certificate."""
+BAND_LINES = 8
+"""The further lines of a card for an amount, which has no bands."""
 MOST_COMBINATIONS = 3
 
 

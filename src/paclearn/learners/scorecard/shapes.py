@@ -10,7 +10,7 @@ import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.features.base import Category
-from paclearn.learners.scorecard.columns import Variable, fewest_rows
+from paclearn.learners.scorecard.columns import Variable
 from paclearn.learners.scorecard.form import Form
 from paclearn.wording import roundest
 
@@ -72,7 +72,7 @@ class Effect:
         )
         centre = self.means @ self.weights[:, None] / (self.weights.sum() + 1e-12)
         self.means -= centre
-        self.gaps = [rows for _, rows in column.gaps if rows.sum() >= fewest_rows(len(rows))]
+        self.gaps = [rows for gap, rows in column.gaps if gap not in column.rare_gaps]
         self.gap_loss = sum(
             float(
                 (((scores[:, rows] - centre) @ weights[rows]) ** 2).sum()
@@ -236,6 +236,9 @@ class Effect:
             )
         elif (inner > self.cut(last if edge else 1)) != bool(edge):
             inner = end
+        else:  # A far outlier must not draw the end out to it.
+            reach = abs(inner - self.column.typical) / 4
+            end = min(max(end, inner - reach), inner + reach)
         return roundest(min(end, inner), np.nextafter(max(end, inner), np.inf), central=True)
 
 

@@ -38,7 +38,7 @@ _POOL_IS_CLEAN = 0.9
 _NEED_HELD_OUT_ROWS = ("max_error", "max_fdr", "by", "abstain", "coverage")
 _FEWEST_TO_SPARE = 200
 _MANY_CLASSES, _MANY_COLUMNS = 20, 1000
-_UNEVEN = 1 / 3
+_UNEVEN = 0.4
 _NOT_WITH_ALL_ROWS = {
     "certifies from the training rows, and needs no others": ("test", "time"),
     "counts independent rows, not groups": ("group",),
@@ -173,8 +173,10 @@ def _splitting(
     splits = 1 if is_rare(seen) and not asks_for_a_claim(request) else 2
     if len(seen.names) > _MANY_CLASSES or len(half.names) > _MANY_COLUMNS:
         splits = 1  # A second fit would take long, for about a hundredth off the bound.
-    if len(seen.names) != 2 or any(getattr(request, name) for name in _NEED_HELD_OUT_ROWS):
+    if any(getattr(request, name) for name in _NEED_HELD_OUT_ROWS) or len(seen.names) < 2:
         return 0.5, splits
+    if len(seen.names) > 2:  # Each class has its own points to learn.
+        return 2 / 3 if len(seen.names) > 4 and len(seen) >= _FEWEST_TO_SPARE else 0.5, splits
     limits = zip((request.max_fpr, request.max_fnr), 2 * seen.counts + 1, strict=True)
     if held_out := [ROWS_BEYOND / limit / rows for limit, rows in limits if limit]:
         return 1 - max(*held_out, 0.25), splits
