@@ -130,6 +130,6 @@ _EXAMPLES: dict[str, Callable[[], pl.DataFrame]] = _BUNDLED | {
     "answers": _answers,
     "loans": _loans,
     "new-loans": partial(_loans, batch=1),
-    "recession-loans": partial(_loans, batch=2, hardship=1.5),
+    "recession-loans": lambda: pl.concat([_loans(batch=2), _loans(batch=3, hardship=1.5)]),
     "patients": _patients,
 }

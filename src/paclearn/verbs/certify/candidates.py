@@ -7,7 +7,7 @@ from paclearn.errors import InputError
 from paclearn.holdout.demands import Demand, parse
 from paclearn.holdout.metrics import column_loss, requirement_of
 from paclearn.model.error import Error
-from paclearn.model.given import ColumnMean
+from paclearn.model.given import ColumnMean, ColumnShare
 from paclearn.model.hypothesis import Classifier, Hypothesis
 from paclearn.model.loss import Loss
 from paclearn.model.model import Model
@@ -118,11 +118,11 @@ def _of_columns(
             loss = column_loss(demand)
             asked[loss] = (*asked.get(loss, ()), demand)
     compared = (compared or list(asked)) if main else []
-    judged = {loss.column for loss in compared} if request.judge is not None else set()
-    if len(judged) > 1 and not request.best:
+    judged = [loss for loss in compared if not isinstance(loss, ColumnShare)] or compared
+    if request.judge and len({loss.column for loss in judged}) > 1 and not request.best:
         raise InputError("--judge stands in for one column. Name that one with --loss.")
     means = [
-        Means(request, loss, own, Hypothesis(), target, request.judge if loss in compared else None)
+        Means(request, loss, own, Hypothesis(), target, request.judge if loss in judged else None)
         for loss, own in asked.items()
     ]
     leads = [
