@@ -66,7 +66,7 @@ MODELS = {
     "card": ("two", {}),
     "scaled": ("two", {"scale": "600:50:20", "positive": "no"}),
     "referring": ("two", {"abstain": True, "max_error": 0.1}),
-    "referring classes": ("three", {"abstain": True, "max_error": 0.35}),
+    "referring classes": ("three", {"abstain": True, "max_error": 0.18}),
     "pocket": ("two", {"learner": "pocket"}),
     "bits": ("two", {"learner": "linear", "transform": "bits"}),
     "products": ("two", {"learner": "linear", "transform": "poly2"}),
@@ -86,6 +86,8 @@ def learnt(name):
     # Dates make long SQL, which DuckDB is slow to plan.
     dated = name in {"card", "pocket", "price"}
     (frame, signal), (target, options) = rows(700, 0, dated=dated), MODELS[name]
+    if name.startswith("referring"):  # Noise leaves rows that are too close to call.
+        signal = signal + np.random.default_rng(0).normal(0, 0.5, len(signal))
     dates = {"use" if dated else "ignore": "when"}
     return paclearn.learn(frame, targets(signal)[target], **dates, **options)
 

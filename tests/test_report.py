@@ -108,8 +108,9 @@ def test_every_kind_says_what_its_certificate_says(name):
         # A table holds the words and figures of the printed lines, though not their layout.
         printed = [*model.text.splitlines(), *model.band_table[1:]]
         found = re.sub(r"\s", "", words(document))
-        cells = (cell for line in printed for cell in re.split(" {2,}", line))
-        assert [cell for cell in cells if re.sub(r"\s", "", cell) not in found + "pointsrows"] == []
+        cells = {cell for line in printed for cell in re.split(" {2,}", line)}
+        cells -= {"points", "rows", "times"}  # The page has headings of its own.
+        assert [cell for cell in cells if re.sub(r"\s", "", cell) not in found] == []
     for document, lines in (
         (written(name), said),
         (model._repr_html_(), said),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from paclearn.features.base import HAIR
 from paclearn.holdout.requirements import groups_in
 from paclearn.model.hypothesis import Hypothesis
-from paclearn.model.training import GroupCounts, Outcomes
+from paclearn.model.training import GroupCounts, TestedRows
 from paclearn.points.risk import Risk
 from paclearn.points.scoring import Scoring
 from paclearn.privacy import fewest_rows
@@ -22,7 +22,7 @@ _FEWEST = 10
 
 def outcomes_of(
     model: Hypothesis, table: Table, target: str | None, by: str | None = None
-) -> Outcomes | None:
+) -> TestedRows | None:
     """Count rows in steps of round points, which also part at the cut and between the bands."""
     if not isinstance(model, Scoring) or len(model.classes) != 2 or model.card.risk is None:
         return None
@@ -60,7 +60,7 @@ def outcomes_of(
                 a, b = (np.bincount(truth[one], minlength=2) for one in (inside, inside & wrong))
                 groups.append(GroupCounts(category, tuple(a.tolist()), tuple(b.tolist())))
     counted = tuple((negatives, positives) for negatives, positives in rows.tolist())
-    return Outcomes(risk.edges, counted, tuple(chances.round(4).tolist()), by, tuple(groups))
+    return TestedRows(risk.edges, counted, tuple(chances.round(4).tolist()), by, tuple(groups))
 
 
 def cut_edge(model: Scoring) -> float:

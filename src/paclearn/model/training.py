@@ -19,7 +19,7 @@ class GroupCounts(msgspec.Struct, frozen=True, array_like=True):
     wrong: tuple[int, int]
 
 
-class Outcomes(msgspec.Struct, frozen=True):
+class TestedRows(msgspec.Struct, frozen=True):
     """How rows of two classes fell, by their points and by group. It is not certified.
 
     ``edges`` are the points, as people see them, at which the next step starts. From the step of
@@ -44,5 +44,5 @@ class Training(msgspec.Struct, frozen=True):
     mistakes: int | None = None
     updates: int | None = None
     curve: tuple[CurvePoint, ...] = ()
-    tested: Outcomes | None = None
+    tested: TestedRows | None = None
     chosen: tuple[tuple[str, float], ...] = ()

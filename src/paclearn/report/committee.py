@@ -10,7 +10,7 @@ from paclearn.features.base import Number
 from paclearn.holdout.outcomes import cut_edge
 from paclearn.model.model import Model
 from paclearn.model.rates import Cost
-from paclearn.model.training import Outcomes
+from paclearn.model.training import TestedRows
 from paclearn.points.blocks import Block, blocks_of
 from paclearn.points.conditions import Between
 from paclearn.points.intervals import Intervals
@@ -26,7 +26,7 @@ from paclearn.wording import number, percent, quoted
 _MOST_SHAPES = 12
 
 
-def grids(model: Model[Any], outcomes: Outcomes, source: str) -> Iterator[Grid]:
+def grids(model: Model[Any], outcomes: TestedRows, source: str) -> Iterator[Grid]:
     """The cut-offs, and any groups. ``source`` names the rows that were counted."""
     card: Scoring = model.hypothesis
     assert card.card.risk is not None
@@ -74,7 +74,7 @@ def grids(model: Model[Any], outcomes: Outcomes, source: str) -> Iterator[Grid]:
         yield Grid(f"By {outcomes.by}", caption, [str(outcomes.by), "Rows", *headings], lines)
 
 
-def risk_pictures(model: Model[Any], outcomes: Outcomes, source: str) -> Iterator[Picture]:
+def risk_pictures(model: Model[Any], outcomes: TestedRows, source: str) -> Iterator[Picture]:
     """The ROC curve, and the probabilities against what happened."""
     rows, positive = np.array(outcomes.rows), quoted(model.hypothesis.classes[1])
     flagged = np.vstack([[0, 0], np.cumsum(rows[::-1], axis=0) / rows.sum(axis=0)])

@@ -15,7 +15,7 @@ from paclearn.features.base import Category, Feature
 from paclearn.features.dates import Date, Month, Weekday
 from paclearn.features.encoder import Encoder
 from paclearn.pipeline.cards.ranges import ends_of, partition
-from paclearn.pipeline.cards.sheet import Entry, Sheet
+from paclearn.pipeline.cards.sheet import Sheet, SheetLine
 from paclearn.pipeline.cards.words import MADE_A_DATE, Range, split, unquoted, unreadable
 from paclearn.pipeline.cards.writing import IF, KEYS, START, name_words
 from paclearn.points.conditions import Among, Between, Blank, Condition
@@ -44,11 +44,11 @@ class LineReader:
     encoder: Encoder
     old: Sequence[Amount | Between | Blank] | None
 
-    def total(self, entries: Sequence[Entry]) -> Sum:
+    def total(self, entries: Sequence[SheetLine]) -> Sum:
         """Add up some lines, in their order."""
         sheet, start = self.sheet, 0.0
-        earning: list[tuple[Entry, Term, float]] = []
-        blocks: dict[Feature, dict[Entry, float]] = {}
+        earning: list[tuple[SheetLine, Term, float]] = []
+        blocks: dict[Feature, dict[SheetLine, float]] = {}
         for entry in entries:
             with sheet.reading(entry):
                 if entry.column == START:
@@ -72,7 +72,7 @@ class LineReader:
         earning.sort(key=lambda one: one[0])
         return Sum(start, tuple(one[1] for one in earning), tuple(one[2] for one in earning))
 
-    def _check_slopes(self, slopes: list[tuple[Entry, Amount]]) -> None:
+    def _check_slopes(self, slopes: list[tuple[SheetLine, Amount]]) -> None:
         """The pieces of a column's slope must meet, unless the original's did not either."""
         old = [(None, one) for one in dict.fromkeys(self.old or ()) if isinstance(one, Amount)]
         known = {(one.high, later.low) for (_, one), (_, later) in _neighbours(old)}
@@ -121,7 +121,9 @@ class LineReader:
         seen = None if typed.includes_high else self._seen(feature, ends)
         return Between(feature, ends[0], ends[1], typed.includes_high, seen, bare != said[0])
 
-    def _block(self, feature: Feature, lines: dict[Entry, float]) -> list[tuple[Condition, float]]:
+    def _block(
+        self, feature: Feature, lines: dict[SheetLine, float]
+    ) -> list[tuple[Condition, float]]:
         """One column's lines, which must give each cell just one."""
         rests = [entry for entry in lines if _REST.fullmatch(entry.when)]
         blanks = [entry for entry in lines if _BLANK.search(entry.when)]
@@ -142,9 +144,9 @@ class LineReader:
         return [*bands, *[(Blank(feature.raw), blank)] * bool(blank or set(blanks) - set(named))]
 
     def _groups(
-        self, feature: Category, named: dict[Entry, str], points: dict[Entry, float]
+        self, feature: Category, named: dict[SheetLine, str], points: dict[SheetLine, float]
     ) -> Iterator[tuple[Among, float]]:
-        owners: dict[str, Entry] = {}
+        owners: dict[str, SheetLine] = {}
         for entry, words in named.items():
             with self.sheet.reading(entry):
                 for value in (values := self._categories(feature, words)):
@@ -170,13 +172,13 @@ class LineReader:
     def _bands(
         self,
         feature: Feature,
-        named: dict[Entry, str],
-        points: dict[Entry, float],
+        named: dict[SheetLine, str],
+        points: dict[SheetLine, float],
         rest: float | None,
     ) -> list[tuple[Condition, float]]:
         sheet, values = self.sheet, feature.values(self.table)
-        typed: list[tuple[Entry, Range]] = []
-        codes: dict[float, Entry] = {}
+        typed: list[tuple[SheetLine, Range]] = []
+        codes: dict[float, SheetLine] = {}
         for entry, words in named.items():
             with sheet.reading(entry):
                 one = sheet.phrases.range(feature, words)
@@ -221,7 +223,7 @@ class LineReader:
     ) -> Literal["whole", "count", "flag"] | None:
         """What the wording of a range may take for granted: as in the original, or the rows."""
         values, ends = feature.values(self.table), {cut for cut in cuts if cut is not None}
-        whole, signed = not np.nan_to_num(values % 1).any(), (values < 0).any()
+        whole, signed = not np.nan_to_num(values % 1).any(), bool((values < 0).any())
         flag = not (signed or (values > 1).any())
         for one in self._old_ranges(feature)[:1]:
             whole, signed, flag = one.seen is not None, one.seen == "whole", one.seen == "flag"

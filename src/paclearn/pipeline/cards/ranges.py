@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from paclearn.arrays import Floats
 from paclearn.features.base import HAIR, Feature
-from paclearn.pipeline.cards.sheet import Entry, Sheet
+from paclearn.pipeline.cards.sheet import Sheet, SheetLine
 from paclearn.pipeline.cards.words import Range, range_words
 from paclearn.wording import number
 
@@ -25,13 +25,13 @@ def ends_of(typed: Range, *, whole: bool) -> tuple[float, float]:
 def partition(
     sheet: Sheet,
     feature: Feature,
-    typed: Sequence[tuple[Entry, Range]],
+    typed: Sequence[tuple[SheetLine, Range]],
     values: Floats,
     *,
     whole: bool,
     has_rest: bool,
     cuts: Collection[float | None] = (),
-) -> list[tuple[Entry | None, float | None, float | None]]:
+) -> list[tuple[SheetLine | None, float | None, float | None]]:
     """Cut all numbers into ranges, each with its line. Without one, it is a gap or the rest.
 
     "10 to 19" reaches up to a next line that starts at 20, and a first line from 0 is open below.
@@ -52,7 +52,7 @@ def partition(
             return f"exactly {number(low)}"
         return range_words(feature, *map(_open, (low, high)), whole=whole)
 
-    parts: list[tuple[Entry | None, float, float]] = []
+    parts: list[tuple[SheetLine | None, float, float]] = []
     reached, last = -math.inf, typed[0][0]
     for entry, (low, high) in zip(
         [*(one for one, _ in typed), None], [*ends, [math.inf] * 2], strict=True

@@ -27,7 +27,7 @@ from paclearn.model.unit import Unit
 from paclearn.pipeline.cards import writing
 from paclearn.pipeline.cards.lines import LineReader
 from paclearn.pipeline.cards.ranges import partition
-from paclearn.pipeline.cards.sheet import Entry, Sheet
+from paclearn.pipeline.cards.sheet import Sheet, SheetLine
 from paclearn.pipeline.cards.words import unquoted
 from paclearn.points.conditions import Between, Blank
 from paclearn.points.intervals import Intervals
@@ -127,7 +127,7 @@ def _hypothesis(reader: LineReader, old: Hypothesis | None) -> Hypothesis:
     names = {label_key(name): name for name in (*own, *known)}
     slack = old.slack if isinstance(old, Points) and old.slack else _SLACK
 
-    def label(entry: Entry, words: str) -> Label:
+    def label(entry: SheetLine, words: str) -> Label:
         with sheet.reading(entry):
             if (key := label_key(unquoted(words))) in names:
                 return names[key]
@@ -136,7 +136,7 @@ def _hypothesis(reader: LineReader, old: Hypothesis | None) -> Hypothesis:
         return words
 
     if any(entry.label for entry in sheet.entries):
-        lines: dict[Label, list[Entry]] = {}
+        lines: dict[Label, list[SheetLine]] = {}
         for entry in (one for one in sheet.entries if one.column not in _SETTINGS):
             lines.setdefault(label(entry, entry.label), []).append(entry)
         sums = tuple(map(reader.total, lines.values()))

@@ -27,7 +27,7 @@ _HEADINGS = ("column", "when", "points", "class", "notes")
 _MOST_PROBLEMS = 12
 
 
-class Entry(NamedTuple):
+class SheetLine(NamedTuple):
     """A line's number, as a spreadsheet counts, and its cells."""
 
     line: int
@@ -43,7 +43,7 @@ class Sheet:
     """Gathers the mistakes of all the lines, so that one run names them all."""
 
     name: str
-    entries: list[Entry]
+    entries: list[SheetLine]
     phrases: Phrases
     multiplies: bool = False
     problems: list[tuple[int, str]] = field(default_factory=list)
@@ -63,7 +63,7 @@ class Sheet:
         sheet = cls(path.name, [], Phrases(commas=separator == ","))
         for line, cells in filled[top + 1 :]:
             named = dict(zip(header, cells, strict=False))
-            entry = Entry(line, *(named.get(heading, "") for heading in _HEADINGS))
+            entry = SheetLine(line, *(named.get(heading, "") for heading in _HEADINGS))
             if any(cells[len(header) :]):
                 sheet.refuse(entry, "it has too many cells. Quote a cell that holds a comma")
             elif entry.column or entry.when or entry.points:
@@ -76,11 +76,11 @@ class Sheet:
         sheet.check()
         return sheet
 
-    def under(self, key: str) -> list[Entry]:
+    def under(self, key: str) -> list[SheetLine]:
         """The lines of one setting."""
         return [entry for entry in self.entries if entry.column == key]
 
-    def setting(self, key: str) -> Entry | None:
+    def setting(self, key: str) -> SheetLine | None:
         """The one line of a setting, with its value in both of the cells where it may be typed."""
         if not (entries := self.under(key)):
             return None
@@ -89,13 +89,13 @@ class Sheet:
             self.refuse(entry, f"{key} has two values. Keep one")
         return first._replace(when=first.when or first.points, points=first.when or first.points)
 
-    def required(self, key: str, example: str) -> Entry:
+    def required(self, key: str, example: str) -> SheetLine:
         """A setting that the card cannot do without."""
         if (entry := self.setting(key)) is None:
             raise InputError(f"{self.name} has no {key}. Add a line such as: {key},{example}")
         return entry
 
-    def points(self, entry: Entry) -> float:
+    def points(self, entry: SheetLine) -> float:
         """The number in a line's cell of points, whose mark is decimal unless another one is."""
         other = "," if "." in entry.points else "."
         mixed = any(other in one.points for one in self.entries)
@@ -119,12 +119,12 @@ class Sheet:
                 "Take this line again from show MODEL --as card."
             ) from error
 
-    def refuse(self, entry: Entry, problem: str) -> None:
+    def refuse(self, entry: SheetLine, problem: str) -> None:
         """Note a mistake."""
         self.problems.append((entry.line, problem if problem[-1] in ".?" else f"{problem}."))
 
     @contextmanager
-    def reading(self, entry: Entry) -> Iterator[None]:
+    def reading(self, entry: SheetLine) -> Iterator[None]:
         """Put down any `InputError` to a line, and carry on."""
         try:
             yield
