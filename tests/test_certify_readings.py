@@ -169,3 +169,14 @@ def test_a_new_limit_replaces_the_promise_on_the_same_rate():
     assert [(one.requirement, one.verdict) for one in result.checks] == [
         ("recall(yes)>=0.6", "pass")
     ]
+
+
+@pytest.mark.parametrize("names", [("k", "K", "m"), ("2.1", "2.10", "2.2")])
+def test_learn_does_not_merge_classes_that_may_be_two(names):
+    x = np.random.default_rng(0).random(300)
+    rows = {"x": x, "y": np.array(names)[(3 * x).astype(int)]}
+    with pytest.raises(paclearn.InputError, match="holds both"):
+        paclearn.learn(rows, "y")
+    assert len(paclearn.learn(rows, "y", spellings="same").hypothesis.classes) == 2
+    model = paclearn.learn(rows, "y", spellings="distinct")
+    assert model.predict({"x": [0.15, 0.5, 0.85]}).tolist() == list(names)

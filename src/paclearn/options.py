@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral, Real
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     import polars as pl
     from numpy.typing import ArrayLike
 
+    from paclearn.model.model import Model
     from paclearn.tables import Label, Table
 
     Data: TypeAlias = (
@@ -38,9 +39,12 @@ if TYPE_CHECKING:
     Target: TypeAlias = str | ArrayLike | pl.Series
     LabelName: TypeAlias = Label
     Names: TypeAlias = str | Sequence[str] | None
+    File: TypeAlias = str | Path | None
+    SavedModel: TypeAlias = File | Model[Any]
 else:
     Data = Target = LabelName = str
     Names = tuple[str, ...] | None
+    File = SavedModel = Path | None
 
 P = ParamSpec("P")
 R = TypeVar("R", bound="Options")

@@ -1,18 +1,20 @@
 """Checking a column of classes, and stating its baseline."""
 
+import re
+
 import numpy as np
 
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
-from paclearn.tables import Label, Labels, Table
-from paclearn.wording import percent
+from paclearn.tables import Label, Labels, Table, label_key
+from paclearn.wording import percent, quoted
 
 MAX_CLASSES = 1000
 
 
-def class_labels(table: Table, target: str) -> Labels:
+def class_labels(table: Table, target: str, spellings: str | None = "same") -> Labels:
     """Read a target that has at least two classes, and not one for nearly every row."""
-    labels = Labels.of(table, target)
+    labels = _spelled(table, target, spellings)
     classes = len(labels.names)
     if classes < 2:
         raise InputError(
@@ -26,6 +28,28 @@ def class_labels(table: Table, target: str) -> Labels:
             "Name the right column with --target."
         )
     return labels
+
+
+def _spelled(table: Table, target: str, spellings: str | None) -> Labels:
+    """Spam and spam are one class, as are 1 and 1.0. But c and C may be two, like 3.1 and 3.10."""
+    cells, levels = table.spellings(target)
+    written = [levels[code] for code in np.flatnonzero(np.bincount(cells + 1)[1:])]
+    if spellings == "distinct":
+        return Labels.of(table, target, tuple(sorted(written)))
+    first: dict[str, str] = {}
+    for level in written if spellings is None else ():
+        other = first.setdefault(key := label_key(level), level)
+        if other != level and re.fullmatch(r"[^\W\d]|\d+\.\d+", key):
+            raise two_spellings(target, other, level)
+    return Labels.of(table, target)
+
+
+def two_spellings(target: str, one: str, other: str) -> InputError:
+    """The question to ask of labels that may be one or two."""
+    return InputError(
+        f'{quoted(target)} holds both "{one}" and "{other}". If they are one label, add '
+        "--spellings same. If they are two, add --spellings distinct."
+    )
 
 
 def best_constant(labels: Labels, weights: Floats | None = None) -> tuple[Label, float]:

@@ -13,6 +13,7 @@ from paclearn.options import (
     Count,
     Data,
     DataOptions,
+    File,
     Level,
     Names,
     NumberRule,
@@ -28,9 +29,8 @@ if TYPE_CHECKING:
     OneColumn: TypeAlias = Any
     SomeColumns: TypeAlias = Any
     AnyModel: TypeAlias = Any
-    File: TypeAlias = str | Path | None
 else:
-    OneColumn, SomeColumns, AnyModel, File = str | None, Names, Path | None, Path | None
+    OneColumn, SomeColumns, AnyModel = str | None, Names, Path | None
 
 Finite: TypeAlias = Annotated[float, NumberRule("a number", Real, math.isfinite)]
 Margin: TypeAlias = Annotated[float, NumberRule("a number, 0 or more", Real, lambda x: x >= 0)]

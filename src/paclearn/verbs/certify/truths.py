@@ -10,6 +10,7 @@ import polars as pl
 from paclearn.arrays import Bools
 from paclearn.errors import InputError
 from paclearn.holdout.demands import Demand
+from paclearn.pipeline.classes import two_spellings
 from paclearn.tables import Label, Labels, Table, label_key
 from paclearn.tables.labels import UNKNOWN
 from paclearn.tables.numerals import is_missing
@@ -53,10 +54,7 @@ def truths(
         other = first.setdefault(label_key(level), level)
         forms = {unicodedata.normalize("NFC", one) for one in (level, other)}
         if len(forms) > 1 and request.spellings is None:
-            raise InputError(
-                f'{quoted(target)} holds both "{other}" and "{level}". If they are one label, add '
-                "--spellings same. If they are two, add --spellings distinct."
-            )
+            raise two_spellings(target, other, level)
     found = {label_key(name): name for name in labels.names}
     names = tuple(found.get(key, level) for key, level in first.items())
     order = {key: place for place, key in enumerate(found)}

@@ -6,15 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from paclearn.errors import InputError
-from paclearn.options import Count, FeatureOptions, Names, Rate, flag
+from paclearn.options import Count, FeatureOptions, Names, Rate, SavedModel, flag
 
 if TYPE_CHECKING:
-    from paclearn.model.model import Model
-
     Answers: TypeAlias = str | Callable[[dict[str, Any]], object]
-    SavedModel: TypeAlias = str | Path | Model
 else:
-    Answers = SavedModel = str
+    Answers = str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +49,7 @@ class LabelOptions(FeatureOptions):
     target: str | None = None
     classes: Names = None
     state: Path | None = None
-    model: SavedModel | None = None
+    model: SavedModel = None
     prediction: str | None = None
     certainty: str | None = None
     max_error: Rate | None = None

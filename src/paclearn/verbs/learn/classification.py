@@ -55,7 +55,7 @@ def classifier_model(
 ) -> Model:
     """Learn and certify a classifier."""
     labelled, unlabelled = labelled_rows(table, target)
-    labels = class_labels(labelled, target)
+    labels = class_labels(labelled, target, request.spellings)
     from_file = isinstance(request.data, str | os.PathLike) and isinstance(
         request.target, str | None
     )

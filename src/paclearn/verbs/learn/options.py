@@ -30,6 +30,8 @@ class LearnOptions(RequirementOptions, BatchOptions, FeatureOptions):
         The column to predict; the last one by default. In Python, also an array.
     task
         Whether the target is a class or a number, if the guess is wrong.
+    spellings
+        Whether labels such as c and C, or 3.1 and 3.10, are the same or distinct.
     learner
         The kind of model.
     max_terms
@@ -64,6 +66,7 @@ class LearnOptions(RequirementOptions, BatchOptions, FeatureOptions):
     target: Target | None = None
     _: KW_ONLY
     task: Literal["classification", "regression"] | None = None
+    spellings: Literal["same", "distinct"] | None = None
     learner: LearnerName = "auto"
     max_terms: Count | None = None
     max_columns: Count | None = None

@@ -1,16 +1,10 @@
 """The options of `monitor`."""
 
 from dataclasses import KW_ONLY, dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Literal
 
 from paclearn.errors import InputError
-from paclearn.options import Data, DataOptions, LimitOptions, Names
-
-if TYPE_CHECKING:
-    File: TypeAlias = Any
-else:
-    File = Path | None
+from paclearn.options import Data, DataOptions, File, LimitOptions, Names, SavedModel
 
 
 @dataclass(frozen=True)
@@ -57,7 +51,7 @@ class MonitorOptions(LimitOptions, DataOptions):
 
     target: str | None = None
     _: KW_ONLY
-    model: File = None
+    model: SavedModel = None
     prediction: str | None = None
     loss: str | None = None
     range: tuple[float, float] | None = None

@@ -1,15 +1,9 @@
 """The options of `stream`."""
 
 from dataclasses import KW_ONLY, dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal
 
-from paclearn.options import Count, DataOptions, Names
-
-if TYPE_CHECKING:
-    File: TypeAlias = str | Path
-else:
-    File = Path
+from paclearn.options import Count, DataOptions, File, Names
 
 
 @dataclass(frozen=True)
@@ -43,7 +37,7 @@ class StreamOptions(DataOptions):
 
     target: str | None = None
     _: KW_ONLY
-    state: File | None = None
+    state: File = None
     ignore: Names = None
     use: Names = None
     text: Names = None

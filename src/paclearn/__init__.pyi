@@ -1,0 +1,422 @@
+"""The public names. tests/stub.py writes this file from the verbs' options."""
+
+from pathlib import Path
+from typing import Literal
+
+from paclearn.errors import DataWarning, InputError
+from paclearn.model.model import Model, load
+from paclearn.options import (
+    Count,
+    Data,
+    File,
+    LabelName,
+    Level,
+    Names,
+    Positive,
+    Rate,
+    SavedModel,
+    Target,
+    Whole,
+)
+from paclearn.proof.certificate import Certificate, Claim
+from paclearn.verbs.bandit.player import Bandit
+from paclearn.verbs.certify.options import AnyModel, Finite, Margin, OneColumn, SomeColumns
+from paclearn.verbs.certify.result import Certification
+from paclearn.verbs.label.options import Answers
+from paclearn.verbs.learn.options import LearnerName
+from paclearn.verbs.monitor.result import Monitored
+from paclearn.verbs.plan.options import Expected, Many, Size, Spread, Value
+from paclearn.verbs.plan.task import Labelling
+from paclearn.verbs.ratings.factors import Factors
+from paclearn.verbs.separable.task import Separability
+from paclearn.verbs.skills.skills import Skills
+from paclearn.verbs.stream.task import Streamed
+from paclearn.verbs.tagger.tagger import Tagger
+from paclearn.version import __version__
+
+__all__ = [
+    "Bandit",
+    "Certificate",
+    "Certification",
+    "Claim",
+    "DataWarning",
+    "InputError",
+    "Labelling",
+    "Model",
+    "Monitored",
+    "Separability",
+    "Streamed",
+    "__version__",
+    "anomalies",
+    "bandit",
+    "certify",
+    "clusters",
+    "density",
+    "label",
+    "learn",
+    "load",
+    "monitor",
+    "plan",
+    "ratings",
+    "separable",
+    "skills",
+    "stream",
+    "tagger",
+]
+
+def anomalies(
+    data: Data,
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    encoding: str | None = None,
+    ignore: Names = None,
+    use: Names = None,
+    tried: Count = 1,
+    group: str | None = None,
+    repeats: Literal["copies", "genuine"] | None = None,
+    category: Names = None,
+    special: Names = None,
+    test: Data | None = None,
+    time: str | None = None,
+    scheduler: str | None = None,
+    max_rate: Rate | None = None,
+    normal: LabelName | None = None,
+    target: Target | None = None,
+    all_normal: bool = False,
+) -> Model:
+    """Learn to flag unusual rows, and certify the false-alarm rate or the share flagged."""
+
+def bandit(
+    data: Data,
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    encoding: str | None = None,
+    action: str | None = None,
+    propensity: str | None = None,
+    reward: str | None = None,
+    time: str | None = None,
+    ignore: Names = None,
+    max_terms: Whole = 10,
+    max_weight: float | None = None,
+    tried: Count = 1,
+    repeats: Literal["genuine"] | None = None,
+) -> Model:
+    """Learn a policy from logged actions and rewards, and bound its click rate from below."""
+
+def certify(
+    data: Data | None = None,
+    target: Target | None = None,
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    encoding: str | None = None,
+    positive: LabelName | None = None,
+    max_error: Rate | None = None,
+    max_fpr: Rate | None = None,
+    max_fnr: Rate | None = None,
+    max_fdr: Rate | None = None,
+    cost_fp: Positive | None = None,
+    cost_fn: Positive | None = None,
+    by: str | None = None,
+    prediction: SomeColumns = None,
+    score: SomeColumns = None,
+    model: AnyModel = None,
+    card: File = None,
+    save: File = None,
+    loss: SomeColumns = None,
+    require: Names = None,
+    each: SomeColumns = None,
+    range: tuple[float, float] | None = None,
+    higher_is_better: bool = False,
+    lower_is_better: bool = False,
+    best: bool = False,
+    max_mean: Finite | None = None,
+    min_mean: Finite | None = None,
+    against: OneColumn = None,
+    on: Names = None,
+    margin: Margin | None = None,
+    judge: OneColumn = None,
+    abstain: OneColumn = None,
+    probabilities: SomeColumns = None,
+    coverage: Level | None = None,
+    spellings: Literal["same", "distinct"] | None = None,
+    na: Literal["blank", "class"] | None = None,
+    tried: Count | None = None,
+    sequential: bool = False,
+    group: OneColumn = None,
+    use: Names = None,
+    repeats: Literal["copies", "genuine"] | None = None,
+    scheduler: str | None = None,
+) -> Certification:
+    """Certify any model's predictions or scores, or a saved model on fresh rows."""
+
+def clusters(
+    data: Data,
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    encoding: str | None = None,
+    ignore: Names = None,
+    use: Names = None,
+    tried: Count = 1,
+    group: str | None = None,
+    repeats: Literal["copies", "genuine"] | None = None,
+    category: Names = None,
+    special: Names = None,
+    test: Data | None = None,
+    time: str | None = None,
+    scheduler: str | None = None,
+    k: Count | None = None,
+    coverage: Level | None = None,
+    scale: Literal["spread", "none"] | None = None,
+    text: Names = None,
+) -> Model:
+    """Find groups of rows or texts, and certify the share of new rows near their centre."""
+
+def density(
+    data: Data,
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    encoding: str | None = None,
+    ignore: Names = None,
+    use: Names = None,
+    tried: Count = 1,
+    group: str | None = None,
+    repeats: Literal["copies", "genuine"] | None = None,
+    category: Names = None,
+    special: Names = None,
+    test: Data | None = None,
+    time: str | None = None,
+    scheduler: str | None = None,
+    column: Names = None,
+    coverage: Level | None = None,
+    components: Count | None = None,
+) -> Model:
+    """Learn the density of numeric columns, and certify the mass outside its high region."""
+
+def label(
+    data: Data,
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    encoding: str | None = None,
+    ignore: Names = None,
+    use: Names = None,
+    tried: Count = 1,
+    group: str | None = None,
+    repeats: Literal["copies", "genuine"] | None = None,
+    category: Names = None,
+    special: Names = None,
+    answers: Answers | None = None,
+    budget: Count | None = None,
+    target: str | None = None,
+    classes: Names = None,
+    state: Path | None = None,
+    model: SavedModel = None,
+    prediction: str | None = None,
+    certainty: str | None = None,
+    max_error: Rate | None = None,
+    max_terms: Count | None = None,
+    audit: Rate | None = None,
+) -> Model:
+    """Learn a model from few labels, or certify a ``model`` or a column of ``prediction``."""
+
+def learn(
+    data: Data,
+    target: Target | None = None,
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    encoding: str | None = None,
+    ignore: Names = None,
+    use: Names = None,
+    tried: Count = 1,
+    group: str | None = None,
+    repeats: Literal["copies", "genuine"] | None = None,
+    category: Names = None,
+    special: Names = None,
+    test: Data | None = None,
+    time: str | None = None,
+    scheduler: str | None = None,
+    positive: LabelName | None = None,
+    max_error: Rate | None = None,
+    max_fpr: Rate | None = None,
+    max_fnr: Rate | None = None,
+    max_fdr: Rate | None = None,
+    cost_fp: Positive | None = None,
+    cost_fn: Positive | None = None,
+    by: str | None = None,
+    task: Literal["classification", "regression"] | None = None,
+    spellings: Literal["same", "distinct"] | None = None,
+    learner: LearnerName = "auto",
+    max_terms: Count | None = None,
+    max_columns: Count | None = None,
+    max_conditions: Count | None = None,
+    rising: Names = None,
+    falling: Names = None,
+    transform: str | None = None,
+    weight: str | None = None,
+    all_rows: bool | None = None,
+    order: Literal["file", "random"] | None = None,
+    max_updates: Count | None = None,
+    coverage: Level | None = None,
+    scale: str | None = None,
+    abstain: bool = False,
+) -> Model:
+    """Learn a readable model of a class or a number, and certify it."""
+
+def monitor(
+    data: Data,
+    target: str | None = None,
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    encoding: str | None = None,
+    positive: LabelName | None = None,
+    max_error: Rate | None = None,
+    max_fpr: Rate | None = None,
+    max_fnr: Rate | None = None,
+    max_fdr: Rate | None = None,
+    model: SavedModel = None,
+    prediction: str | None = None,
+    loss: str | None = None,
+    range: tuple[float, float] | None = None,
+    require: Names = None,
+    max_mean: float | None = None,
+    min_mean: float | None = None,
+    labels: Data | None = None,
+    on: str | None = None,
+    sampled: bool = False,
+    reference: Data | None = None,
+    time: str | None = None,
+    group: str | None = None,
+    use: Names = None,
+    repeats: Literal["genuine"] | None = None,
+    state: File = None,
+) -> Monitored:
+    """Watch claims and inputs row by row, and raise an alarm soon after one stops holding."""
+
+def plan(
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    max_error: Rate | None = None,
+    expected_error: Expected | None = None,
+    power: Level | None = None,
+    tried: Many = 1,
+    gap: Rate | None = None,
+    hypotheses: Many | None = None,
+    vc_dim: Size | None = None,
+    learner: Literal["threshold", "interval"] | None = None,
+    rows: Size | None = None,
+    require: Names = None,
+    expected: Value | None = None,
+    spread: Spread | None = None,
+    class_share: Rate | None = None,
+) -> Labelling:
+    """Say how many labels a goal needs, or what so many labels can show."""
+
+def ratings(
+    data: Data,
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    encoding: str | None = None,
+    ignore: Names = None,
+    use: Names = None,
+    tried: Count = 1,
+    group: str | None = None,
+    repeats: Literal["copies", "genuine"] | None = None,
+    test: Data | None = None,
+    time: str | None = None,
+    scheduler: str | None = None,
+    user: str | None = None,
+    item: str | None = None,
+    target: str | None = None,
+    titles: Data | None = None,
+    range: tuple[float, float] | None = None,
+    factors: Count = 32,
+    epochs: Count = 30,
+) -> Model[Factors]:
+    """Learn user and item factors, and certify the root mean squared error on new ratings."""
+
+def separable(
+    data: Data,
+    target: Target | None = None,
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    encoding: str | None = None,
+    ignore: Names = None,
+    use: Names = None,
+    transform: str | None = None,
+    plane: Literal["widest", "first"] | None = None,
+) -> Separability:
+    """Prove that a plane separates the classes, so that PLA halts, or that none does."""
+
+def skills(
+    data: Data,
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    encoding: str | None = None,
+    ignore: Names = None,
+    use: Names = None,
+    tried: Count = 1,
+    group: str | None = None,
+    repeats: Literal["copies", "genuine"] | None = None,
+    test: Data | None = None,
+    time: str | None = None,
+    scheduler: str | None = None,
+    student: str | None = None,
+    question: str | None = None,
+    target: str | None = None,
+    positive: LabelName | None = None,
+    topic: str | None = None,
+    topics: Data | None = None,
+    parameters: int = 2,
+) -> Model[Skills]:
+    """Estimate abilities and difficulties, and certify the error in predicting new answers."""
+
+def stream(
+    data: Data,
+    target: str | None = None,
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    encoding: str | None = None,
+    state: File = None,
+    ignore: Names = None,
+    use: Names = None,
+    text: Names = None,
+    category: Names = None,
+    predictions: bool = False,
+    keep: Names = None,
+    every: Count | None = None,
+    repeats: Literal["genuine"] | None = None,
+) -> Streamed:
+    """Predict each row, then learn from it, in constant memory."""
+
+def tagger(
+    data: Data,
+    *,
+    confidence: Level = 0.95,
+    seed: Whole = 0,
+    encoding: str | None = None,
+    ignore: Names = None,
+    use: Names = None,
+    tried: Count = 1,
+    group: str | None = None,
+    repeats: Literal["copies", "genuine"] | None = None,
+    test: Data | None = None,
+    time: str | None = None,
+    scheduler: str | None = None,
+    target: str | None = None,
+    word: str | None = None,
+    sentence: str | None = None,
+    epochs: Count = 15,
+) -> Model[Tagger]:
+    """Learn to tag words, and certify the share of a new document's words that it gets wrong."""
