@@ -108,10 +108,10 @@ def test_free_cuts_on_one_column_earn_nothing_for_their_order():
     assert (twice.bits, twice.cuts) == (pytest.approx(2 * once.bits), 2)
 
 
-def test_it_is_the_default_under_forty_rows():
-    assert paclearn.learn(clean(39)).training.rows == 39
-    assert paclearn.learn(clean(40)).training.rows == 20
-    assert paclearn.learn(clean(39), all_rows=False).training.rows == 19
+def test_it_is_the_default_under_twenty_rows():
+    assert paclearn.learn(clean(19)).training.rows == 19
+    assert paclearn.learn(clean(20)).training.rows == 10
+    assert paclearn.learn(clean(19), all_rows=False).training.rows == 19
 
 
 @pytest.mark.parametrize(

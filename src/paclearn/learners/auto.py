@@ -22,8 +22,6 @@ from paclearn.points.concept import MOST_RULES, Concept
 from paclearn.tables import Labels
 from paclearn.wording import listed, quoted
 
-FEW_ROWS = 40
-"""Fewer rows than this are too few to split."""
 _ROWS_PER_CONDITION = 4
 _SHORT = 3
 

@@ -86,7 +86,7 @@ def _harness(name: str, files: list[Path]) -> Table:
         with library_errors(path.name, "lm-evaluation-harness's samples"), path.open("rb") as file:
             for sample in map(json.loads, filter(bytes.strip, file)):
                 own = {"task": task, **_plain(sample)}
-                if len(answers := sample.get("filtered_resps") or ()) == 1:
+                if len(answers := sample.get("filtered_resps") or []) == 1:
                     own |= _plain({"filtered_resps": answers[0]})
                 question = task, own["doc_id"], own.get("doc_hash")
                 if (key := (question, own.get("filter", "none"))) in metrics:

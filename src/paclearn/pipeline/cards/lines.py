@@ -224,7 +224,7 @@ class LineReader:
         """What the wording of a range may take for granted: as in the original, or the rows."""
         values, ends = feature.values(self.table), {cut for cut in cuts if cut is not None}
         whole, signed = not np.nan_to_num(values % 1).any(), bool((values < 0).any())
-        flag = not (signed or (values > 1).any())
+        flag = not (signed or bool((values > 1).any()))
         for one in self._old_ranges(feature)[:1]:
             whole, signed, flag = one.seen is not None, one.seen == "whole", one.seen == "flag"
         if not whole or any(end % 1 for end in ends):

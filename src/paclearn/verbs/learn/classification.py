@@ -14,7 +14,7 @@ from paclearn.holdout.earlier_cut import Sparing
 from paclearn.holdout.goals import Paying
 from paclearn.holdout.risk import is_rare
 from paclearn.holdout.task import Task
-from paclearn.learners.auto import FEW_ROWS, AutoLearner
+from paclearn.learners.auto import AutoLearner
 from paclearn.learners.grading import Graded
 from paclearn.model.model import Model
 from paclearn.model.unit import Unit
@@ -32,6 +32,9 @@ from paclearn.verbs.learn.options import LearnOptions
 from paclearn.verbs.learn.targets import recoding
 from paclearn.wording import listed, quoted
 
+# Below this, a split still gives a lower bound, but neither is of use, and every row matters.
+_TOO_FEW_TO_SPLIT = 20
+_TEXTBOOK_ROWS = 40
 _READ_TEXT = ("auto", "pla", "pocket", "linear")
 _GRADED = ("auto", "scorecard", "linear")
 _POOL_IS_CLEAN = 0.9
@@ -73,11 +76,11 @@ def classifier_model(
             f"Left out as free text, which --learner {request.learner} cannot read: "
             f"{listed(texts)}. The default learner reads it.",
         )
-    few = len(labelled) < FEW_ROWS
+    few = len(labelled) < _TOO_FEW_TO_SPLIT
     on_all_rows = _on_all_rows(request, few, texts if request.learner in _READ_TEXT else [])
     learner = named_learner(request, **settings_of(request, table, columns))
     if isinstance(learner, AutoLearner):
-        learner = replace(learner, textbook=few or on_all_rows)
+        learner = replace(learner, textbook=len(labelled) < _TEXTBOOK_ROWS or on_all_rows)
     encode = encoding_for(table, request)
     task = Task(
         name="classification",

@@ -49,7 +49,7 @@ class LearnOptions(RequirementOptions, BatchOptions, FeatureOptions):
     weight
         A column that says how many cases each row stands for, in learning and in the claims.
     all_rows
-        Train on every row and certify from the training set; the default under 40 rows.
+        Train on every row and certify from the training set; the default under 20 rows.
     order
         The order in which pla and pocket visit the rows.
     max_updates
