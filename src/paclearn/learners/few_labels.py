@@ -1,4 +1,9 @@
-"""Semi-supervised learning: any classifier's learner, helped by rows that have no label."""
+"""Semi-supervised learning: any classifier's learner, helped by rows that have no label.
+
+Rows are linked by scaled columns and TF-IDF words. A row's class is guessed from the labels that
+reach it, outright or in the labelled rows' proportions, whichever cross-validates better. That
+costs up to eleven more fits.
+"""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""What more rows would do for a bound, if they looked like these. None of it is certified."""
+"""What more rows would do for a bound, if they looked like these. None of it is certified.
+
+A bet's stakes are rescaled for the longer game, and `--all-rows` keeps the length of its model. For
+a calibrated cut, the share that it may leave out is projected. A promised rate has no projection.
+"""
 
 from typing import Any, NamedTuple
 

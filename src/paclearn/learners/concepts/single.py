@@ -1,4 +1,7 @@
-"""The best single condition, found exactly: a threshold or an interval on one feature."""
+"""The best single condition, found exactly: a threshold or an interval on one feature.
+
+On noisy rows a cut is the midpoint of its gap, to five digits, and whole between whole numbers.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

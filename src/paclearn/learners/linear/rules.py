@@ -1,4 +1,8 @@
-"""The best linear rule that we can give: a smooth fit or a direct search, by cross-validation."""
+"""The best linear rule that we can give: a smooth fit or a direct search, by cross-validation.
+
+The search sharpens a sigmoid loss, and anneals on the count of mistakes. Weights keep four
+significant digits, or more where rounding would add mistakes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
