@@ -36,7 +36,7 @@ def anomalies(request: AnomaliesOptions) -> Model:
     >>> model.certificate.loss, model.certificate.bound <= 0.05
     ('false-alarm rate', True)
     >>> list(model.outputs("example:breast-cancer"))
-    ['prediction', 'oddness', 'odd_columns']
+    ['prediction', 'oddness', 'odd_columns', 'doubts']
     """
     table, alarm = read_rows(request), FalseAlarm()
     if request.normal is not None:
