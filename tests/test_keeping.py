@@ -249,6 +249,25 @@ def test_a_model_that_fails_never_replaces_a_good_one(folder, capsys):
     assert "is kept" in capsys.readouterr().err
 
 
+def test_in_python_a_model_that_fails_is_false_and_replaces_no_good_one(folder):
+    good, bad = (paclearn.learn("rows.csv", max_error=limit) for limit in (0.6, 0.001))
+    assert (bool(good), bool(bad)) == (True, False)
+    assert not paclearn.label("rows.csv", answers="y", budget=30, max_error=0.001)
+    bad.save("m.json")
+    good.save("m.json")
+    with pytest.raises(InputError, match="is kept"):
+        bad.save("m.json")
+    assert paclearn.load("m.json")
+    assert paclearn.monitor("rows.csv", model=bad, max_error=0.9).shifts
+
+
+def test_a_watch_and_a_separation_have_truth_values():
+    assert paclearn.monitor({"bad": [0] * 300}, loss="bad", max_mean=0.05)
+    assert not paclearn.monitor({"bad": [1] * 300}, loss="bad", max_mean=0.05)
+    assert paclearn.separable({"x": [1, 2, 3, 4], "y": list("aabb")})
+    assert not paclearn.separable({"x": [1, 2, 3, 4], "y": list("abab")})
+
+
 @pytest.mark.parametrize("cut", [1, 2, 4, 7, 9])
 @pytest.mark.parametrize("form", ["csv", "ndjson"])
 def test_a_half_written_line_waits_for_the_rest(folder, form, cut):

@@ -141,7 +141,7 @@ def deliver(model: "Model", out: Path | None, json: bool) -> int:
     """Save and print a model; the status is 1 if it misses a requirement."""
     saved = () if out is None else (model.save_unless_worse(out),)
     emit(model, json, notes=(*model.notes, *saved))
-    return int(bool(model.certificate.unmet))
+    return int(not model)
 
 
 def progress_bar(steps: Iterable[Any], doing: str, total: int | None) -> Iterator[Any]:

@@ -47,6 +47,8 @@ _BASELINES = ("Always ", "Intervals are ", "The logging policy's own rate ")
 class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A hypothesis and its certificate. It is immutable, and ``print`` shows it in full.
 
+    It is true only if every requirement is certified, so ``assert`` makes a gate of it.
+
     Attributes
     ----------
     certificate : Certificate
@@ -83,6 +85,9 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
     def __post_init__(self) -> None:
         if not self.certificate.covers((self.encoder, self.hypothesis, self.loss)):
             raise InputError("the hypothesis and its certificate no longer match")
+
+    def __bool__(self) -> bool:
+        return not self.certificate.unmet
 
     def predict(self, data: "Data") -> Array:
         """Predict each row of a path, a frame or an array, in the user's own labels.
@@ -168,15 +173,28 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
         return table, words
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON; a failure leaves any existing file as it was."""
+        """Write the model as JSON; a failure leaves any existing file as it was.
+
+        Raises
+        ------
+        InputError
+            If it misses a requirement, and the model that it would replace does not.
+        """
+        if kept := self._why_kept(path):
+            raise InputError(f"{kept} Choose another name, or delete that file first.")
         write_document(path, FORMAT, VERSION, self, private=self.hypothesis.names_people)
 
     def save_unless_worse(self, path: str | os.PathLike[str]) -> str:
         """Save it, unless it misses a requirement and the model there does not; say which."""
-        if self.certificate.unmet and _holds_good_model(Path(path).expanduser()):
-            return f"This model misses a requirement, so the one in {path} is kept."
+        if kept := self._why_kept(path):
+            return kept
         self.save(path)
         return f"The model is saved in {path}."
+
+    def _why_kept(self, path: str | os.PathLike[str]) -> str | None:
+        if self or not _holds_good_model(Path(path).expanduser()):
+            return None
+        return f"This model misses a requirement, so the one in {path} is kept."
 
     @property
     def text(self) -> str:

@@ -58,19 +58,22 @@ def read_card(path: Path, table: Table, truth: str | None = None) -> tuple[Model
         target = unquoted(entry.when)
         table.find(truth or target)
     sheet.check()
-    encoder, parts = (old.encoder, _parts(old)) if old else (Encoder(), None)
+    encoder, parts = (old.encoder, _parts(old)) if old is not None else (Encoder(), None)
     reader = LineReader(sheet, encoder.read(table), truth or target, encoder, parts)
-    card = _hypothesis(reader, old.hypothesis if old else None)
-    if not (card.columns or old):
+    card = _hypothesis(reader, old.hypothesis if old is not None else None)
+    if old is None and not card.columns:
         raise InputError(f"{sheet.name} gives no points. Add lines such as: age,65 or more,1")
 
-    encoder, unit = reader.encoder.narrowed(card.columns, target), old.unit if old else Unit()
+    encoder, unit = (
+        reader.encoder.narrowed(card.columns, target),
+        old.unit if old is not None else Unit(),
+    )
     loss: Loss[Any] = Error(target)
     limits: list[Claim] = []
-    if old and (old.target, _labels(old.hypothesis)) == (target, _labels(card)):
+    if old is not None and (old.target, _labels(old.hypothesis)) == (target, _labels(card)):
         loss = loss if isinstance(old.loss, AnsweredError) else old.loss
         limits = [one for one in old.certificate.all_claims if one.limit is not None]
-    elif old and isinstance(card, Intervals):
+    elif old is not None and isinstance(card, Intervals):
         raise InputError(f"{sheet.name} has intervals for {old.target}. Keep that target.")
     # The original's limits are kept, with no evidence, so that they are tested again.
     shares = Share(0.05).split([("nothing", 1 / (len(limits) + 1))] * (len(limits) + 1))
@@ -78,10 +81,10 @@ def read_card(path: Path, table: Table, truth: str | None = None) -> tuple[Model
     claims += [claim(one, Mistakes(1, 1), shares.pop(), one.limit) for one in limits]
     made = Provenance(command="certify", data="", data_digest="", seed=0, options={}, version="")
     model = Model(
-        task=old.task if old else "classification",
+        task=old.task if old is not None else "classification",
         rows=len(table),
         target=target,
-        columns=tuple(dict.fromkeys((*(old.columns if old else ()), *card.columns))),
+        columns=tuple(dict.fromkeys((*(old.columns if old is not None else ()), *card.columns))),
         unit=unit,
         encoder=encoder,
         hypothesis=card,
@@ -91,13 +94,13 @@ def read_card(path: Path, table: Table, truth: str | None = None) -> tuple[Model
             confidence=0.95,
             unit=unit.noun,
             procedure="not tested",
-            assumptions=old.certificate.assumptions if old else (),
+            assumptions=old.certificate.assumptions if old is not None else (),
             subject=(encoder, card, loss),
         ),
         training=Training(0),
         remarks=(),
         notes=(),
-        provenance=replace(old.provenance, command="certify") if old else made,
+        provenance=replace(old.provenance, command="certify") if old is not None else made,
     )
     return replace(model, remarks=tuple(_changes(sheet, model, old))), old
 
@@ -123,7 +126,7 @@ def _hypothesis(reader: LineReader, old: Hypothesis | None) -> Hypothesis:
         sheet.check()
         return replace(old, centre=centre)
     own = [one for one in Labels.of(reader.table, reader.target).names if not is_missing(str(one))]
-    known = _labels(old) if old else ()
+    known = _labels(old) if old is not None else ()
     names = {label_key(name): name for name in (*own, *known)}
     slack = old.slack if isinstance(old, Points) and old.slack else _SLACK
 

@@ -293,7 +293,11 @@ class Classes:
         table, counts, notes = sample.held_out, sample.counts, []
         if self._cuts and (blank := counts[np.isnan(table.numbers(kept(SCORE)))].sum()):
             notes.append(f"{quoted(self.name)} is blank in {counted(blank, 'row')}: {_MISTAKES}.")
-        whose = "the model's labels" if self.model else f"the labels in {quoted(self.target)}"
+        whose = (
+            "the model's labels"
+            if self.model is not None
+            else f"the labels in {quoted(self.target)}"
+        )
         columns = {kept(ANSWER): self.name, kept(JUDGE): self.request.judge}
         for column, name in {**columns, self.target: self.target}.items():
             if not table.has(column):

@@ -124,7 +124,9 @@ class Certification:
             "certificate": self.certificate.summary(),
             "verdict": self.verdict,
             "checks": [one.summary() for one in self.checks],
-            "bands": [band._asdict() for band in self.model.bands] if self.model else [],
+            "bands": [band._asdict() for band in self.model.bands]
+            if self.model is not None
+            else [],
             "threshold": self.threshold,
             "candidates": {name: one.bound for name, one in self.candidates.items()},
             "tied": None if self.tied is None else list(self.tied),

@@ -106,7 +106,7 @@ def certify(request: CertifyOptions) -> Certification:
 def _prepared(
     request: CertifyOptions, card: Model | None
 ) -> tuple[Reader, list[Candidate], "Data"]:
-    data, model, name = request.data, card or request.model, ""
+    data, model, name = request.data, request.model if card is None else card, ""
     assert data is not None
     target = truth = None if request.target is None else str(request.target)
     # Workers get the options alone.

@@ -127,7 +127,7 @@ class Session:
                 raise InputError("--prediction and --answers name one column. Give two.")
             for name in filter(None, (tested.column, column)):
                 check_spellings(table, name)
-        target = request.target or (model and model.target) or column or "label"
+        target = request.target or getattr(model, "target", None) or column or "label"
         task = Task(
             name="classification",
             target=None,
@@ -138,7 +138,9 @@ class Session:
             learner=AutoLearner(),
             goal=BoundLoss(Error(target)),
             encode=encoding_for(table, request),
-            unit=Unit.of(table, request.group or (model.unit.column if model else None)),
+            unit=Unit.of(
+                table, request.group or (model.unit.column if model is not None else None)
+            ),
             assumptions=(_TRUE_ANSWERS,),
         )
         task, pool, hashes = screened(task, table, table, request)

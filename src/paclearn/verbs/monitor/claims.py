@@ -76,7 +76,7 @@ class Claims:
     model: Model[Any] | None
 
     def __post_init__(self) -> None:
-        command = self.model and self.model.provenance.command
+        command = None if self.model is None else self.model.provenance.command
         if command in ("tagger", "skills", "bandit"):
             raise InputError(f"A model of {command} answers no row alone. Watch a --loss column.")
         if self.request.labels is not None and not self.take_labels:
@@ -95,11 +95,11 @@ class Claims:
 
     @property
     def _learnt_with(self) -> dict[str, Any]:
-        return self.model.provenance.options if self.model else {}
+        return self.model.provenance.options if self.model is not None else {}
 
     @cached_property
     def _hypothesis(self) -> Any:
-        return self.model and self.model.hypothesis
+        return None if self.model is None else self.model.hypothesis
 
     @cached_property
     def classifies(self) -> bool:
@@ -117,7 +117,7 @@ class Claims:
     def watched(self) -> list[Watched]:
         """The user's limits, or else the model's claims that are means and could be false."""
         if self._demands or self.model is None:
-            rows = self.model.unit.rows if self.model else "new rows"
+            rows = self.model.unit.rows if self.model is not None else "new rows"
             required = map(self._required, self._demands)
             return [Watched(loss, loss.quantity(rows), limit) for loss, limit in required]
         if self.model.provenance.command == "stream" or "weight" in self._learnt_with:
@@ -134,7 +134,7 @@ class Claims:
     @property
     def unwatched(self) -> list[str]:
         """A note on each of the model's claims that has no alarm."""
-        own = () if self._demands or not self.model else self.model.certificate.all_claims
+        own = () if self._demands or self.model is None else self.model.certificate.all_claims
         left = {one.loss for one in own} - {one.quantity.loss for one in self.watched}
         return [f"The claim on the {loss} is not watched." for loss in sorted(left)]
 
@@ -144,7 +144,7 @@ class Claims:
             demand = replace(demand, metric="mean", name=request.loss, range=request.range)
         if demand.of_column:
             return column_loss(demand), demand.limit
-        if model and demand.metric in ("mean", "cost"):
+        if model is not None and demand.metric in ("mean", "cost"):
             own = Watched(model.loss, model.loss.quantity(""), demand.limit)
             if demand.at_most == (own.quantity.side == "upper") and 0 < own.scaled_limit < 1:
                 return own.loss, demand.limit
@@ -152,8 +152,9 @@ class Claims:
             positive = request.positive
             positive = self._learnt_with.get("positive") if positive is None else positive
             loss = requirement_of(demand, str(self.target), self._classes, positive).loss
-            plain = model and isinstance(loss, Error) and model.loss.quantity("").loss == "error"
-            return model.loss if model and plain else loss, demand.loss_limit
+            if model is not None and isinstance(loss, Error):
+                loss = model.loss if model.loss.quantity("").loss == "error" else loss
+            return loss, demand.loss_limit
         raise InputError(
             f'"{demand.text}" cannot be watched here. A rate needs --prediction or a classifier as '
             "--model, and a mean needs --loss. AUC is no mean over rows: use certify for it."

@@ -62,6 +62,8 @@ class Shift(Alert):
 class Monitored(Alert):
     """The first alarm, if any, over this run and the earlier ones of its state.
 
+    Like an exit status of 0, it is true only while there is no alarm.
+
     Attributes
     ----------
     rows, new_rows, awaited : int
@@ -83,6 +85,9 @@ class Monitored(Alert):
     timed: bool
     periods: Array = field(compare=False)
     curves: tuple[Floats, ...] = field(compare=False)
+
+    def __bool__(self) -> bool:
+        return not self.alarm
 
     @property
     def watched(self) -> list[WatchedClaim | Shift]:

@@ -80,25 +80,30 @@ class _Monitor:
         self.request, self.path, self.live = request, path, is_pipe(request.data)
         given = request.model
         self.model = model = given if given is None or isinstance(given, Model) else load(given)
-        self.group = request.group or (model.unit.column if model else None)
-        self._own = [one.column or "" for one in model.shares if one.levels] if model else []
+        self.group = request.group or (model.unit.column if model is not None else None)
+        self._own = (
+            [one.column or "" for one in model.shares if one.levels] if model is not None else []
+        )
         self.claims = claims = Claims(request, model)
-        self.notes, shares = dict.fromkeys(claims.unwatched), model.shares if model else ()
-        if model and request.reference is not None:
+        self.notes, shares = (
+            dict.fromkeys(claims.unwatched),
+            model.shares if model is not None else (),
+        )
+        if model is not None and request.reference is not None:
             rows = model.read(read(request.reference, request.encoding))
             shares = shares_of(rows, model.encoder, model.hypothesis, self.group, rows)
         if model is None and (request.reference is not None or not claims.watched):
             raise InputError(
                 "Give --model, or else a limit such as --max-error 0.05 and no --reference."
             )
-        if model and not shares:
+        if model is not None and not shares:
             self.notes[_NO_SHARES] = None
         self.alarms = alarms = Alarms(claims, shares)
         chosen = (request.confidence, request.on, request.time, request.sampled, request.repeats)
         watched = [(one.statement, one.limit) for one in claims.watched]
         settings = digest(
             (
-                model.certificate.digest if model else request.prediction,
+                model.certificate.digest if model is not None else request.prediction,
                 watched,
                 shares,
                 self.group,
@@ -130,7 +135,7 @@ class _Monitor:
         self.labels.refresh()
         if not len(table):
             return
-        table = self.model.read(table) if self.model else table
+        table = self.model.read(table) if self.model is not None else table
         roles = [one for one in (request.prediction, request.time, claims.target) if one]
         others = table.without(filter(table.has, (*roles, *names(request.on)))).names
         compared = state.compared if state.rows else others[:_MOST_COMPARED]
@@ -179,7 +184,7 @@ class _Monitor:
         """Each column's bins; the rows that the model can read; and the records of those."""
         model, claims = self.model, self.claims
         readable = np.ones(len(table), bool)
-        for name in model.hypothesis.columns if model else ():
+        for name in model.hypothesis.columns if model is not None else ():
             if table.kind(name) != "category":
                 readable &= ~np.isnan(table.loosely(name)) | table.blanks(name)
         kept = np.flatnonzero(readable)
@@ -188,7 +193,7 @@ class _Monitor:
             self.notes["Rows with a cell that the model cannot read get no answer."] = None
         records, target = claims.records(rows), claims.target
         labelled = target is None or table.has(target) or self.request.on is not None
-        if claims.take_labels and (labelled or not model):
+        if claims.take_labels and (labelled or model is None):
             own = table.has(str(target)) or self.request.on is None
             records[TRUTH] = self.labels.of(keys[kept], claims.truths(rows) if own else None)
             if len(self.notes) < _MOST_NOTES:

@@ -59,6 +59,9 @@ class Separability:
     widest: bool | None = None
     witness: tuple[int, ...] | None = None
 
+    def __bool__(self) -> bool:
+        return bool(self.separable)
+
     @property
     def terms(self) -> tuple[str, ...]:
         """What each weight after the constant's counts."""
