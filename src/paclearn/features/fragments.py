@@ -5,9 +5,9 @@ and each run of white space to one space, which also marks both ends. A fragment
 folded text.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,13 +43,15 @@ class Matches(NamedTuple):
         """The text of each entry of ``found``."""
         return np.repeat(np.arange(len(self.ends) - 1), np.diff(self.ends))
 
-    def totals(self, points: Floats) -> Floats:
-        """Add up, for each text, the points of its fragments."""
+    def totals(self, points: Floats, rows: Ints | None = None) -> Floats:
+        """Add up, for each text, the points of its fragments, which may each have a line of them."""
         from paclearn.features import fragment_kernels as kernels
 
-        totals = np.zeros(len(self.ends) - 1)
-        kernels.add_points(self.found, self.ends, np.array(points, np.float64), totals)
-        return totals
+        rows = np.arange(len(self.ends) - 1) if rows is None else rows
+        lines = np.array(np.atleast_2d(points.T).T, np.float64, order="C")
+        totals = np.zeros((len(rows), lines.shape[1]))
+        kernels.add_points(self.found, self.ends, rows, lines, totals)
+        return totals.reshape(len(rows), *points.shape[1:])
 
     def to_scipy(self) -> Any:
         """The same as a ``scipy.sparse.csr_array``."""
@@ -103,43 +105,41 @@ def vocabulary(texts: pl.Series, most: int = 100_000) -> tuple[str, ...]:
     >>> vocabulary(pl.Series(["Win now", "win 100", "I win"]))[:3]
     (' w', ' wi', ' win')
     """
-    texts = texts.gather_every(int(texts.str.len_chars().sum()) // _MOST_TEXT + 1)
-    letters, offsets = folded(texts)
+    from paclearn.features import fragment_kernels as kernels
+
+    letters, offsets = folded(
+        texts.gather_every(int(texts.str.len_chars().sum()) // _MOST_TEXT + 1)
+    )
     whole = letters.tobytes().decode("utf-32-le")
     distinct = dict.fromkeys(whole[start:stop] for start, stop in pairwise(offsets.tolist()))
-    letters, offsets = folded(pl.Series(list(distinct), dtype=pl.String))
-    rows = np.repeat(np.arange(len(distinct), dtype=np.int32), np.diff(offsets))
-    places = np.arange(len(letters))
-    prefixes = np.full(len(letters), -1)
+    letters, offsets = _joined(distinct)
+    ends, places = offsets.copy(), np.arange(len(letters), dtype=np.int32)
+    slots, size = np.full(len(letters), -1, np.int32), 4096
     fragments: list[str] = []
     counts: list[int] = []
     # Only a common fragment can grow into a common one, so each length looks at fewer places.
     for length in range(1, _LONGEST_WORD + 1):
-        prefixes, tallies = _extended(letters, rows, places, prefixes)
-        common = tallies[tallies[:, 0] >= FEWEST_TEXTS]
-        pieces = letters[common[:, 2:] + np.arange(1 - length, 1)]
+        prefixes, size = slots[: ends[-1]], min(size, 4 << int(ends[-1]).bit_length())
+        while True:
+            slots, keys = prefixes.copy(), np.zeros(size, np.int64)
+            tallies = np.zeros((size, 3), np.int32)
+            if kernels.extend(letters, ends, length - 1, places, slots, keys, tallies):
+                break
+            size *= 4
+        common = tallies[grows := tallies[:, 0] >= FEWEST_TEXTS]
+        pieces = letters[common[:, 2:] + np.arange(length)]
         spaces = pieces == ord(" ")
         is_word = spaces[:, 0] & spaces[:, -1] & (spaces.sum(axis=1) == 2)
         wanted = is_word | (~spaces.all(axis=1) & (length <= _LONGEST))
         fragments += spelled(pieces[wanted])
         counts += common[wanted, 0].tolist()
-        growing = (tallies[prefixes, 0] >= FEWEST_TEXTS) & (places + 1 < offsets[rows + 1])
         if length >= _LONGEST:
-            growing &= (letters[places + 1 - length] == ord(" ")) & (letters[places] != ord(" "))
-        rows, places, prefixes = rows[growing], places[growing] + 1, prefixes[growing]
+            grows[np.flatnonzero(grows)] = spaces[:, 0] & ~spaces[:, -1]
+        kernels.narrow(offsets, length, ends, places, slots, grows)
     ranked = pl.DataFrame([pl.Series("text", fragments, pl.String), pl.Series("count", counts)])
-    return tuple(ranked.sort("count", "text", descending=[True, False])["text"].head(most))
-
-
-def _extended(letters: Ints, rows: Ints, places: Ints, prefixes: Ints) -> tuple[Ints, Ints]:
-    from paclearn.features import fragment_kernels as kernels
-
-    size = 16 << (len(places) // 64).bit_length()
-    while True:
-        slots, tallies = prefixes.copy(), np.zeros((size, 3), np.int32)
-        if kernels.extend(letters, rows, places, slots, np.zeros(size, np.int64), tallies) >= 0:
-            return slots, tallies
-        size *= 4
+    return tuple(
+        ranked.sort("count", "text", descending=[True, False])["text"].head(most).to_list()
+    )
 
 
 def matches(texts: pl.Series, fragments: Sequence[str]) -> Matches:
@@ -150,6 +150,16 @@ def matches(texts: pl.Series, fragments: Sequence[str]) -> Matches:
            [0., 1., 0.]])
     """
     return _search(folded(texts), fragments, placed=False)[0]
+
+
+def matches_within(pieces: Sequence[str], fragments: Sequence[str]) -> Matches:
+    """Like `matches`, in pieces of text that is folded already."""
+    return _search(_joined(pieces), fragments, placed=False)[0]
+
+
+def _joined(pieces: Collection[str]) -> Folded:
+    letters = np.frombuffer(bytearray("".join(pieces), "utf-32-le"), np.uint32)
+    return Folded(letters, np.cumsum(np.fromiter(chain([0], map(len, pieces)), np.int64)))
 
 
 def matches_by_word(texts: pl.Series, fragments: Sequence[str]) -> tuple[Matches, pl.Series, Ints]:
@@ -172,13 +182,13 @@ def matches_by_word(texts: pl.Series, fragments: Sequence[str]) -> tuple[Matches
 def _search(text: Folded, fragments: Sequence[str], placed: bool) -> tuple[Matches, Ints]:
     from paclearn.features import fragment_kernels as kernels
 
-    known = np.frombuffer("".join(fragments).encode("utf-32-le"), np.uint32)
-    keys = np.zeros(2 << len(known).bit_length(), np.int64)
-    indices = np.full(len(keys), -1, np.int32)
-    kernels.plant(known, np.cumsum([0, *map(len, fragments)]), keys, indices)
-    ends, count = np.zeros(len(text.offsets), np.int64), (_LONGEST + 1) * len(text.letters)
+    known = _joined(fragments)
+    keys = np.zeros(2 << len(known.letters).bit_length(), np.int64)
+    trie = keys, np.full(len(keys), -1, np.int32), np.zeros(len(keys), bool)
+    kernels.plant(*known, *trie)
+    ends, room = np.zeros(len(text.offsets), np.int64), (_LONGEST + 1) * (len(text.letters) + 1)
     while True:
-        found, starts = np.empty(count, np.int32), np.empty(count * placed, np.int64)
-        count = kernels.match(*text, keys, indices, found, starts, ends)
-        if count <= len(found):
+        found, starts = np.empty(room, np.int32), np.empty(room * placed, np.int64)
+        if (count := kernels.match(*text, *trie, found, starts, ends)) >= 0:
             return Matches(found[:count], ends, len(fragments)), starts[:count]
+        room *= 2

@@ -8,7 +8,8 @@ import polars as pl
 
 from paclearn.arrays import Array, Bools, Ints
 from paclearn.tables import Table
-from paclearn.tables.hashing import hash_categories
+from paclearn.tables.hashing import beyond_ascii, hash_categories
+from paclearn.tables.spellings import level_codes
 
 _MOST_ROWS = 8192
 _BITS_PER_ROW = 16
@@ -45,15 +46,16 @@ def has_words(table: Table, columns: Sequence[str]) -> bool:
 def _loose_codes(table: Table, name: str) -> Ints:
     if table.kind(name) != "category":
         return table.cell_codes(name)
-    places, spellings = table.spellings(name)
-    used = np.flatnonzero(np.bincount(places + 1, minlength=len(spellings) + 1)[1:])
-    texts = pl.Series([spellings[place] for place in used.tolist()], dtype=pl.String)
-    words = texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\W+", " ")
+    return table.remembered(name, _loose_codes, lambda: _loosely(table.texts(name)))
+
+
+def _loosely(cells: pl.Series) -> Ints:
+    texts = cells.drop_nulls().unique()
+    words = beyond_ascii(texts, lambda one: one.str.normalize("NFKC")).str.to_lowercase()
+    words = words.str.replace_all(r"\W\W+|[^\w ]", " ").str.strip_chars()
     # A sign or a point matters where there is no word.
-    texts = words.str.strip_chars().zip_with(texts.str.contains(r"\p{L}{2}"), texts)
-    codes = np.empty(len(spellings) + 1, np.uint64)
-    codes[[*used, -1]] = hash_categories(texts.extend_constant(None, 1))
-    return codes[places]
+    words = words.zip_with(texts.str.contains(r"\p{L}{2}"), texts)
+    return hash_categories(words.extend_constant(None, 1))[level_codes(cells, texts)]
 
 
 def in_sample(hashes: Ints, halvings: int) -> Bools:

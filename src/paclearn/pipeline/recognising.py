@@ -9,12 +9,15 @@ import numpy as np
 import polars as pl
 
 from paclearn.arrays import Ints
-from paclearn.features.fragments import utf8
 from paclearn.model.sketch import content_hashes
-from paclearn.pipeline.hash_kernels import hash_prose
 from paclearn.tables import Table
 from paclearn.tables.column import Column
+from paclearn.tables.hashing import hash_texts
 from paclearn.tables.numerals import MISSING
+
+_WHITE = "".join(map(chr, range(33)))
+# A table may respell a number, a guarded formula, combining accents or a no-break space.
+_RESPELLED = r"^'|^[\x00-9Ee]*$|[\x80-\xbf\u0300-\u033f]"
 
 
 class HashedBatch(NamedTuple):
@@ -61,10 +64,13 @@ def _prose_codes(table: Table, name: str) -> Ints:
     cells = table.cells(name)
     if cells.dtype != pl.String:
         return table.cell_codes(name)
-    codes, doubtful = np.empty(len(cells), np.uint64), np.empty(len(cells), bool)
-    hash_prose(*utf8(cells), codes, doubtful)
+    texts = cells.fill_null("").str.strip_chars(_WHITE)
+    codes, doubtful = (
+        hash_texts(texts),
+        texts.str.contains(_RESPELLED) | (texts.str.len_bytes() < 6),
+    )
     if doubtful.any():
-        codes[doubtful] = _category_codes(cells.filter(doubtful))
+        codes[doubtful.to_numpy()] = _category_codes(cells.filter(doubtful))
     return codes
 
 

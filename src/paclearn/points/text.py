@@ -48,8 +48,11 @@ class Lexicon(Stored, frozen=True, tag="lexicon"):
         """The points of each row (first axis) in each sum (second axis)."""
         if self.words:
             return np.asarray(word_counts(table.texts(self.column), self.fragments) @ self.points.T)
-        found = matches(table.texts(self.column), self.fragments)
-        return np.column_stack([found.totals(line) for line in self.points])
+        return table.remembered(
+            self.column,
+            self,
+            lambda: matches(table.texts(self.column), self.fragments).totals(self.points.T),
+        )
 
     def reasons(self, table: Table, lines: Ints) -> pl.DataFrame:
         """Each word of each row, with the points that start in it, from that row's sum."""

@@ -1,5 +1,6 @@
 """One column, read as numbers, dates, categories or text."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from paclearn.arrays import Bools, Floats, Ints
+from paclearn.arrays import Array, Bools, Floats, Ints
 from paclearn.privacy import fewest_rows
 from paclearn.tables.amounts import MARKS, TRUTHS, bare_amounts, read_amounts
 from paclearn.tables.dates import MICROSECONDS_A_DAY, looks_dated, read_dates
@@ -28,6 +29,7 @@ from paclearn.tables.units import currency, is_known
 
 _FEW_VALUES = 6
 _MANY_SLIPS = 10
+_REMEMBERED = 6
 _LETTERED = r"^(?:[\w./ ]*[A-Za-z][\w./ -]*\d{3}\w*|\d{3,}[A-Za-z]\w*)$"
 
 
@@ -53,6 +55,7 @@ class Column:
         self._numbers = numbers
         self.given, self.fractions = given, fractions
         self._styles: dict[tuple[float, ...], Style] = {}
+        self.remembered: deque[tuple[object, Ints | None, Array]] = deque(maxlen=_REMEMBERED)
 
     def read_as(self, style: Style, known: Sequence[str] | None = None) -> "Column":
         """The same cells, read by a style. It changes nothing in the column that it came from."""
@@ -326,8 +329,13 @@ class Column:
             hashes[parsed.strays] = hash_texts(self.texts.gather(parsed.strays))
             return hashes[view]
         if self._varied and self.given is None:
-            return hash_categories(self.texts if rows is None else self.texts.gather(rows))
+            some = rows is not None and 5 * len(rows) < len(self.cells)
+            return hash_categories(self.texts.gather(rows)) if some else self._hashed_texts[view]
         return self._hashed_levels[self.categories[0][view]]
+
+    @cached_property
+    def _hashed_texts(self) -> Ints:
+        return hash_categories(self.texts)
 
     @cached_property
     def _hashed_levels(self) -> Ints:
@@ -340,6 +348,7 @@ class _Restyled(Column):
     def __init__(self, source: Column, style: Style, known: Sequence[str] | None) -> None:
         super().__init__(lambda: source.cells, source._habits, source._numbers, given=style)
         self.fractions, self._source, self._known = source.fractions, source, known
+        self.remembered = source.remembered
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Restyled, (self._source, self.given, self._known)

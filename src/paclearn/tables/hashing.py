@@ -1,12 +1,13 @@
 """Hashes of cells. Model files store them, so these formulas never change."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
 from paclearn.arrays import Floats, Ints
 
 _PADDING = ["\0" * (8 - length) for length in range(8)]
-_SLICE = 100_000
 _CACHED = 2**13
 
 
@@ -34,21 +35,28 @@ def hash_numbers(numbers: Floats) -> Ints:
 def hash_texts(texts: pl.Series) -> Ints:
     """Hash each text, eight bytes at a time. There must be no nulls."""
     hashes = np.empty(len(texts), dtype=np.uint64)
-    for start in range(0, len(texts), _SLICE):
-        part = texts.slice(start, _SLICE)
+    for start in range(0, len(texts), _CACHED):
+        part = texts.slice(start, _CACHED)
         lengths = part.str.len_bytes().to_numpy().astype(np.int64)
         padded = part + pl.Series(_PADDING).gather(lengths % 8)
         words = np.frombuffer(padded.str.join("").cast(pl.Binary).item(), dtype="<u8")
         counts = lengths // 8 + 1
         starts = np.cumsum(counts) - counts
-        places = (np.arange(len(words)) - np.repeat(starts, counts)).view(np.uint64)
-        hashes[start : start + _SLICE] = np.add.reduceat(_mixed(words ^ _mixed(places)), starts)
+        places = np.arange(len(words)) - np.repeat(starts, counts)
+        salts = _mixed(np.arange(counts.max(), dtype=np.uint64))
+        hashes[start : start + _CACHED] = np.add.reduceat(_mixed(words ^ salts[places]), starts)
     return hashes
+
+
+def beyond_ascii(texts: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Make a slow change that leaves ASCII as it is, to the other texts alone."""
+    rows = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
+    return texts.clone().scatter(rows, change(texts.gather(rows))) if len(rows) else texts
 
 
 def hash_categories(texts: pl.Series) -> Ints:
     """Hash so that cells with the same `category_key` agree."""
-    texts = texts.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    texts = beyond_ascii(texts, lambda one: one.str.normalize("NFC").str.replace_all("\xa0", " "))
     truths = texts.str.contains("^(?i-u:true|false)$")
     if truths.any():
         texts = texts.str.to_lowercase().zip_with(truths.fill_null(False), texts)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from paclearn.arrays import Bools, Floats, Ints
+from paclearn.arrays import Array, Bools, Floats, Ints
 from paclearn.errors import InputError, suggestion
 from paclearn.tables.column import Column
 from paclearn.tables.dates import NO_DATES
@@ -224,6 +224,15 @@ class Table:
             return tidied(self.cells(name))  # A sample does not need the whole column tidied.
         texts = self._column(name).texts
         return texts if self.rows is None else texts.gather(self.rows)
+
+    def remembered(self, name: str, key: object, work: Callable[[], Array]) -> Array:
+        """Slow work on a column's cells in this view, done once for each ``key``. Only read it."""
+        known = self._column(name).remembered
+        for other, rows, result in list(known):
+            if other is key and rows is self.rows:
+                return result
+        known.append((key, self.rows, result := work()))
+        return result
 
     def categories(self, name: str) -> tuple[Ints, tuple[str, ...]]:
         """Each cell's index into the sorted values of the whole file, -1 for blanks; and those.

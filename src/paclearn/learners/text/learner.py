@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from paclearn.arrays import Floats, Ints
 from paclearn.features.encoder import Inputs
-from paclearn.features.fragments import Matches, matches, vocabulary
+from paclearn.features.fragments import Matches, matches, matches_within, vocabulary
 from paclearn.learners.grading import fitted_slope
 from paclearn.learners.linear.design import design_matrix, linear_terms, round_digits, weighted_sum
 from paclearn.learners.text.machine import Design, Machine
@@ -15,16 +16,18 @@ from paclearn.model.learner import Fit
 from paclearn.points.points import Points
 from paclearn.points.risk import Risk
 from paclearn.points.terms import Amount, Term
-from paclearn.points.text import POINTS, Lexicon, TextFilter, pieces_of
+from paclearn.points.text import POINTS, Lexicon, TextFilter
 from paclearn.tables import Labels
 
 _FIRMNESS = (0.1, 0.25, 0.6, 1.5, 4.0)
 _FOLDS = 3
+_ROUGH = 0.1  # Fits that only choose the firmness need not settle fully.
 _ENOUGH_CHECKED = 3000
 _MOST_VALIDATED = 24_000
 _MOST_WEIGHTS = 2_000_000
 _COLUMN_SCALE = 0.5  # Beside a whole text, whose row has a length of about one.
 _RANKED = 1500
+_READABLE = r"^ [^ ]* $|^[\p{L}--\x00-\u0dff]{2,}$"
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,14 @@ class TextLearner:
         sums = tuple(weighted_sum(terms, line) for line in np.column_stack([starts, slopes]))
         borders = np.cumsum([len(fragments) for fragments in known])[:-1]
         points = np.split(weights[:, : text.width], borders, axis=1)
-        contrasts = np.split(machine.contrasts, borders, axis=1)
+        contrasts = np.split(machine.contrasts(), borders, axis=1)
         lexicons = map(_lexicon, columns, known, points, contrasts)
         points_table = Points("text filter", y.names, sums, risk=risk)
         hypothesis = TextFilter(points_table, tuple(one for one in lexicons if one.fragments))
+        if len(columns) == 1:  # These rows are scored next, and need not be searched again.
+            totals = text.totals(np.round(points[0]).T)
+            for lexicon in hypothesis.lexicons:
+                table.remembered(lexicon.column, lexicon, totals.view)
         return Fit(hypothesis, cv_mistakes=mistakes)
 
 
@@ -110,7 +117,7 @@ def _cross_validate(
     best = (np.inf, _FIRMNESS[0], np.zeros(len(prices)))
     for firmness in _FIRMNESS:
         for machine in machines:
-            machine.fit(firmness, rng)
+            machine.fit(firmness, rng, _ROUGH)
         leads = np.concatenate(
             [one.leads(rows, y.codes) for one, rows in zip(machines, checked, strict=True)]
         )
@@ -146,25 +153,13 @@ def _lexicon(column: str, known: tuple[str, ...], weights: Floats, contrasts: Fl
     """Keep the fragments that earn points, with those that best tell the classes apart first."""
     points = np.round(weights).astype(np.int32)
     earns = np.flatnonzero(points.any(axis=0))
-    fragments, points, contrasts = (
-        [known[place] for place in earns],
-        points[:, earns],
-        contrasts[:, earns],
-    )
-    index = {fragment: place for place, fragment in enumerate(fragments)}
-    telling = np.zeros(len(fragments))
+    fragments, points = pl.Series(known, dtype=pl.String).gather(earns), points[:, earns]
     # Whole words and phrases in unspaced script read best. Each is worth all that is inside it.
-    readable = (place for place, fragment in enumerate(fragments) if _readable(fragment))
-    for _, place in zip(range(_RANKED), readable, strict=False):
-        inside = [index[piece] for piece in pieces_of(fragments[place]) if piece in index]
-        contrast = contrasts[:, place]
-        strength = np.sign(contrast) * np.abs(contrast) ** 0.5
-        telling[place] = (points[:, inside].sum(axis=1) * strength).max()
+    readable = np.flatnonzero(fragments.str.contains(_READABLE))[:_RANKED]
+    inside = matches_within(fragments.gather(readable).to_list(), fragments.to_list()).totals(
+        points.T
+    )
+    contrast, telling = contrasts[:, earns[readable]].T, np.zeros(len(earns))
+    telling[readable] = (inside * np.sign(contrast) * np.abs(contrast) ** 0.5).max(axis=1)
     order: Ints = np.lexsort((-np.abs(points).max(axis=0), -telling))
-    return Lexicon(column, tuple(fragments[place] for place in order), points[:, order])
-
-
-def _readable(fragment: str) -> bool:
-    if fragment[0] == fragment[-1] == " ":
-        return " " not in fragment[1:-1]
-    return len(fragment) > 1 and min(fragment) > "\u0dff" and fragment.isalpha()
+    return Lexicon(column, tuple(fragments.gather(order).to_list()), points[:, order])

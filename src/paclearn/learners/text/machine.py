@@ -9,8 +9,7 @@ from paclearn.features.fragments import Matches
 from paclearn.learners.text import kernels
 from paclearn.tables import Labels
 
-_MOST_PASSES = 40
-_TOLERANCE = 0.05
+_MOST_ROUNDS, _PASSES = 14, 3
 
 
 class Design(NamedTuple):
@@ -37,60 +36,78 @@ class Machine:
     ----------
     weights : array
         One line for two classes, else one for each: the fragments, then the dense columns.
-    contrasts : array
-        For each line, how much commoner each fragment is in its class than in the others.
     """
 
     def __init__(self, design: Design, y: Labels, rows: Ints) -> None:
-        text, lengths, dense = design
-        self._matrix = (text.found, text.ends, dense)
-        self._rows = rows
+        (text, lengths, dense), y = design, y.take(rows)
+        spans = np.column_stack([text.ends[rows], text.ends[rows + 1]])
+        self._design, self._rows, self._matrix = design, rows, (text.found, spans, dense[rows])
         classes = np.arange(len(y.names))[int(len(y.names) == 2) :]
         # Rows are scaled to one length, which leaves the sign of a score as it is. A long text
         # would otherwise count for more than a short one.
-        sizes = np.diff(text.ends)
-        scales = np.sqrt((sizes[rows].mean() + 5) / (sizes + 5))
+        sizes = spans[:, 1] - spans[:, 0]
+        scales = np.sqrt((sizes.mean() + 5) / (sizes + 5))
         self._signs = np.where(y.codes == classes[:, None], scales, -scales)
         self._duals = np.zeros(self._signs.shape)
+        self._margins = np.zeros(self._signs.shape)
+        self._softness = y.weights.mean() / y.weights
         self.weights = np.zeros((len(classes), text.width + dense.shape[1]))
 
-        codes = np.full(len(y), len(y.names))
-        codes[rows] = y.codes[rows]
-        cells = np.repeat(codes * text.width, sizes) + text.found
-        counts = np.bincount(cells, minlength=(len(y.names) + 1) * text.width)
-        counts = counts.reshape(len(y.names) + 1, text.width)[:-1]
-        inside, outside = counts[classes] + 1.0, counts.sum(axis=0) - counts[classes] + 1.0
+        counts = np.zeros((len(y.names), text.width))
+        kernels.tally(text.found, spans, y.codes.astype(np.int64), counts)
+        self._tallies = inside, whole, _ = counts[classes], counts.sum(axis=0), y.counts[classes]
+        inside, outside = inside + 1, whole + 1 - inside
         # A fragment may weigh more the more one-sided it is, as naive Bayes measures that.
-        odds = inside / inside.sum(axis=1)[:, None] / outside * outside.sum(axis=1)[:, None]
+        odds = inside / outside * (outside.sum(axis=1) / inside.sum(axis=1).clip(1))[:, None]
         # Long fragments overlap more of their neighbours, which say much the same.
         spreads = (np.abs(np.log(odds)) + 0.05) / np.minimum(lengths, 4)
-        self._spreads = spreads / np.maximum(spreads @ counts.sum(axis=0) / len(rows), 1)[:, None]
-        squares = np.square(dense).sum(axis=1)
-        self._norms = [(text.totals(line) + squares) * scales**2 for line in self._spreads]
-        members = y.take(rows).counts[classes, None]
-        self.contrasts = (inside - 1) / (members + 1) - (outside - 1) / (len(rows) - members + 1)
-        self._softness = y.weights[rows].mean() / y.weights
+        self._spreads = spreads / np.maximum(spreads @ whole / len(rows), 1)[:, None]
+        squares = text.totals(self._spreads.T, rows).T + np.square(dense[rows]).sum(axis=1)
+        self._norms = np.ascontiguousarray(squares * scales**2)
 
-    def fit(self, firmness: float, rng: np.random.Generator) -> None:
-        """Minimise the squared hinge loss, times ``firmness``, plus the prior's penalty."""
-        softness = self._softness / (2 * firmness)
-        for line, duals in enumerate(self._duals):
-            problem = (*self._matrix, self._spreads[line], self._norms[line], self._signs[line])
-            for turn in range(_MOST_PASSES):
-                # Rows well beyond the margin seldom come back, so most passes leave them out.
-                rows = self._rows[duals[self._rows] > 0] if turn % 3 else self._rows
-                order = rng.permutation(rows)
-                unsettled = kernels.descend(*problem, softness, order, duals, self.weights[line])
-                if turn % 3 == 0 and unsettled <= _TOLERANCE**2 * np.count_nonzero(duals):
-                    break
+    def contrasts(self) -> Floats:
+        """For each line, how much commoner each fragment is in its class than in the others."""
+        inside, whole, members = self._tallies
+        others = len(self._rows) - members
+        return np.asarray(
+            inside / (members[:, None] + 1) - (whole - inside) / (others[:, None] + 1)
+        )
+
+    def fit(self, firmness: float, rng: np.random.Generator, tolerance: float = 0.05) -> None:
+        """Minimise the squared hinge loss, times ``firmness``, plus the prior's penalty.
+
+        Each round scores all rows for all unsettled lines at once, which is far quicker than a
+        pass, and the passes then visit only the rows inside a line's margin.
+        """
+        softness, lines = self._softness / (2 * firmness), list(range(len(self.weights)))
+        for _ in range(_MOST_ROUNDS):
+            lines = [line for line in lines if self._improved(line, softness, tolerance, rng)]
+            if not lines:
+                break
+            self._margins[lines] = self._signs[lines] * self._scores(self._rows, lines).T
+
+    def _improved(
+        self, line: int, softness: Floats, tolerance: float, rng: np.random.Generator
+    ) -> bool:
+        duals = self._duals[line]
+        gradients = self._margins[line] - 1 + softness * duals
+        rows = np.flatnonzero((duals > 0) | (gradients < 0))
+        if np.square(gradients[rows]).sum() <= tolerance**2 * len(rows):
+            return False
+        problem = (*self._matrix, self._spreads[line], self._norms[line], self._signs[line])
+        for _ in range(_PASSES):
+            kernels.descend(*problem, softness, rng.permutation(rows), duals, self.weights[line])
+            rows = rows[duals[rows] > 0]
+        return True
+
+    def _scores(self, rows: Ints, lines: list[int] | slice) -> Floats:
+        (text, _, dense), weights = self._design, self.weights[lines].T
+        others = np.einsum("rc,cl->rl", dense[rows], weights[text.width :])
+        return np.asarray(text.totals(weights[: text.width], rows) + others)
 
     def leads(self, rows: Ints, codes: Ints) -> Floats:
         """How far the class of each of these rows is ahead of its nearest rival."""
-        scores = np.zeros(self._signs.shape)
-        for weights, line in zip(self.weights, scores, strict=True):
-            kernels.score_rows(*self._matrix, weights, rows, line)
-        scores = np.vstack([-scores, scores])[:, rows] if len(scores) == 1 else scores[:, rows]
-        own = scores[codes[rows], np.arange(len(rows))]
-        scores[codes[rows], np.arange(len(rows))] = -np.inf
-        leads: Floats = (own - scores.max(axis=0)) / 2
-        return leads
+        scores, own = self._scores(rows, slice(None)), (np.arange(len(rows)), codes[rows])
+        scores = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
+        ahead, scores[own] = scores[own], -np.inf
+        return np.asarray((ahead - scores.max(axis=1)) / 2)

@@ -3,6 +3,7 @@
 Polars fills out short rows and merges rows at a stray quotation mark, so it gets only such text.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -72,11 +73,11 @@ def _among(characters: str) -> Bools:
 def _holds_row(data: bytes, cells: Sequence[str]) -> bool:
     """Whether some line may consist of these cells."""
     longest = max(cells, key=len).encode()
+    row = re.compile(rb"\W*".join([b"", *(re.escape(cell.encode()) for cell in cells if cell)]))
     found = data.find(longest)
     while found >= 0:
         end = data.find(b"\n", found)
-        line = data[data.rfind(b"\n", 0, found) + 1 : end]
-        if all(cell.encode() in line for cell in cells):
+        if row.match(data, data.rfind(b"\n", 0, found) + 1, end):
             return True
         found = data.find(longest, end + 1)
     return False
