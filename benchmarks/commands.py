@@ -1,6 +1,8 @@
 """Every command and its Python call, on generated files, beside the script a user would write.
 
-Usage: python benchmarks/commands.py [small | large] [NAME ...]
+Usage: python benchmarks/commands.py [small | large | ROWS ...] [calls | commands] [JOB ...]
+
+The whole table takes about five minutes. One cell is: commands.py 60000 calls "learn text"
 """
 
 import os
@@ -8,12 +10,13 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from functools import cache, partial
 
 import numpy as np
 import polars as pl
-from harness import best_time, print_table
+from harness import print_table
 
 import paclearn
 
@@ -57,6 +60,15 @@ abs(HistGradientBoostingRegressor().fit(A, a).predict(B) - b).quantile(0.9)""",
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(A.text, a).score(B.text, b)""",
+    ),
+    "learn topics": (
+        "topics",
+        "learn FILE",
+        {},
+        f"""{READ}{SPLIT}{SCALED}
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+make_pipeline(TfidfVectorizer(), LogisticRegression(C=10)).fit(A.text, a).score(B.text, b)""",
     ),
     "predict": (
         "classes",
@@ -154,6 +166,14 @@ SVD().fit(Dataset.load_from_df(X, Reader()).build_full_trainset())""",
         f"""{READ}from girth import twopl_mml
 twopl_mml(X.pivot(index="question", columns="student", values="correct").to_numpy())""",
     ),
+    "Rasch": (
+        "answers",
+        "skills FILE --parameters 1",
+        {"parameters": 1},
+        f"""{READ}from girth import ability_eap, rasch_mml
+X = X.pivot(index="question", columns="student", values="correct").to_numpy()
+ability_eap(X, rasch_mml(X)["Difficulty"], 1 + 0 * X[:, 0])""",
+    ),
     "bandit": (
         "clicks",
         "bandit FILE",
@@ -164,6 +184,7 @@ policy.fit(X.action, X.reward, X[["x1", "x2"]])
 ((X.action == policy.predict(X[["x1", "x2"]])) * X.reward / X.propensity).mean()""",
     ),
 }
+MOST_ROWS = {"learn topics": 20_000}  # It has 200 classes, on which the peer is slow.
 
 
 def frame_of(kind, n, rng):
@@ -174,11 +195,18 @@ def frame_of(kind, n, rng):
     spelled = np.array(["".join(rng.choice([*"abcdefghijklmnop"], 5)) for _ in range(10_000)])
     item = (np.arange(n) % 20 * 97 + who * 31) % 2000
     arm = rng.integers(4, size=n)
+    topic, own = rng.integers(200, size=(n, 1)), rng.random((n, 12)) < 0.25
     return {
         "classes": lambda: {**x, "y": y},
         "amounts": lambda: {**x, "y": signal.round(3)},
         "guesses": lambda: {"y": y, "guess": (x["x1"] > 0).astype(int)},
         "texts": lambda: {"text": list(map(" ".join, spelled[word].tolist())), "y": y},
+        "topics": lambda: {
+            "text": list(
+                map(" ".join, spelled[np.where(own, word % 9 + 9 * topic, word)].tolist())
+            ),
+            "y": np.char.add("topic ", topic[:, 0].astype(str)),
+        },
         "words": lambda: {
             "sentence": who,
             "word": spelled[word[:, 0]],
@@ -219,52 +247,54 @@ with open("model.pickle", "wb") as file:
     exec(script, {"FILE": file_of("classes", 2000)})
 
 
-def timings(n, chosen):
+def shortest(work):
+    """The shortest time of as many runs as fit into two seconds, up to ten."""
+    times = []
+    while sum(times) + min(times, default=0) < 2 and len(times) < 10:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def works(name, n):
+    """For whole commands and for calls, our run and the peer's."""
     run = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    for name in chosen:
-        kind, line, options, script = JOBS[name]
-        file, repeats = file_of(kind, n), 3 if n < 10_000 else 1
-        verb, *arguments = shlex.split(line.replace("FILE", file))
-        call = paclearn.load("model.json").predict if verb == "predict" else getattr(paclearn, verb)
-        ours, theirs, our_call, their_call = (
-            best_time(work, repeats, warm=repeats > 1 or place == 2)
-            for place, work in enumerate(
-                (
-                    partial(run, [sys.executable, "-m", "paclearn", verb, *arguments]),
-                    partial(run, [sys.executable, "-c", f"FILE = {file!r}\n{script}"]),
-                    partial(call, file, **options),
-                    partial(exec, script, {"FILE": file}),
-                )
-            )
-        )
-        yield (
-            name,
-            f"{n:,}",
-            ours,
-            theirs,
-            theirs / ours,
-            our_call,
-            their_call,
-            their_call / our_call,
-        )
+    kind, line, options, script = JOBS[name]
+    file = file_of(kind, n)
+    verb, *arguments = shlex.split(line.replace("FILE", file))
+    call = paclearn.load("model.json").predict if verb == "predict" else getattr(paclearn, verb)
+    return {
+        "commands": (
+            partial(run, [sys.executable, "-m", "paclearn", verb, *arguments]),
+            partial(run, [sys.executable, "-c", f"FILE = {file!r}\n{script}"]),
+        ),
+        "calls": (partial(call, file, **options), partial(exec, script, {"FILE": file})),
+    }
+
+
+def timings(names, counts, ways):
+    for name in names:
+        for work in works(name, 2000)["calls"]:  # This imports and compiles.
+            work()
+        for n in (min(count, MOST_ROWS.get(name, count)) for count in counts):
+            pairs = [list(map(shortest, works(name, n)[way])) for way in ways]
+            yield name, f"{n:,}", *(cell for a, b in pairs for cell in (a, b, b / a))
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    sizes = {"small": 2000, "large": 200_000}
-    names = [word for word in sys.argv[1:] if word not in sizes] or JOBS
-    header = [
-        "Job",
-        "Rows",
-        "Command, s",
-        "Script, s",
-        "Ratio",
-        "Call, s",
-        "Peer's call, s",
-        "Ratio",
-    ]
+    sizes = {"small": "2000", "large": "200000"}
+    columns = {
+        "commands": ["Command, s", "Script, s", "Ratio"],
+        "calls": ["Call, s", "Peer's call, s", "Ratio"],
+    }
+    words = [sizes.get(word, word) for word in sys.argv[1:]]
+    counts = list(map(int, [word for word in words if word.isdigit()] or sizes.values()))
+    ways = [word for word in words if word in columns] or list(columns)
+    names = [word for word in words if not word.isdigit() and word not in columns] or JOBS
+    header = ["Job", "Rows", *(title for way in ways for title in columns[way])]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         save_models()
-        counts = [sizes[word] for word in sys.argv[1:] if word in sizes] or sizes.values()
-        print_table(header, (row for n in counts for row in timings(n, names)))
+        print_table(header, timings(names, counts, ways))

@@ -44,7 +44,7 @@ class Matches(NamedTuple):
         return np.repeat(np.arange(len(self.ends) - 1), np.diff(self.ends))
 
     def totals(self, points: Floats, rows: Ints | None = None) -> Floats:
-        """Add up, for each text, the points of its fragments, which may each have a line of them."""
+        """Add up, for each text, the points of its fragments, which may each have a line."""
         from paclearn.features import fragment_kernels as kernels
 
         rows = np.arange(len(self.ends) - 1) if rows is None else rows

@@ -21,13 +21,15 @@ class Repeats(msgspec.Struct, forbid_unknown_fields=True):
 
     def adding(self, hashes: Ints, most: int) -> "Repeats":
         """These and some more, of which fewer than ``most`` are kept."""
-        hashes = hashes[in_sample(hashes, self.halvings)]
-        return self.joined(Repeats(self.halvings, hashes, np.ones(len(hashes), np.int64)), most)
+        found = np.unique(hashes[in_sample(hashes, self.halvings)], return_counts=True)
+        return self.joined(Repeats(self.halvings, *found), most)
 
     def joined(self, other: "Repeats", most: int) -> "Repeats":
         """These and another sample's."""
         halvings = max(self.halvings, other.halvings)
-        sampled, places = np.unique(np.append(self.sampled, other.sampled), return_inverse=True)
+        # Asking for the index brings a stable sort, which merely merges the two sorted runs.
+        both = np.append(self.sampled, other.sampled)
+        sampled, _, places = np.unique(both, return_index=True, return_inverse=True)
         counts = np.bincount(places, np.append(self.multiplicities, other.multiplicities))
         while np.count_nonzero(stays := in_sample(sampled, halvings)) >= most:
             halvings += 1

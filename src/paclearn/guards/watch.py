@@ -126,7 +126,7 @@ def _sampled(
     share = _MOST_ROWS / (table.start + len(table))
     rows = np.flatnonzero((places + table.start < _FIRST_ROWS) | (draws < share))
     some, names = table.take(rows), dict.fromkeys((*table.names[:_MOST_COLUMNS], *needed))
-    columns = {name: some.cells(name) for name in names if name is not None}
+    columns = {name: some.at_hand(name) for name in names if name is not None}
     numbers = {_PLACE: rows, _DRAW: draws[rows]} | ({} if losses is None else {_LOSS: losses(rows)})
     return pl.DataFrame({**columns, **numbers})
 
@@ -142,13 +142,13 @@ def _explained(cells: Cells, code: int) -> tuple[str, bool]:
 
 def _apart(view: Table, names: tuple[str, ...]) -> Table:
     """Copy a few rows, since reading a view of them would parse its whole columns."""
-    return Table.from_columns({name: view.cells(name) for name in names})
+    return Table.from_columns({name: view.at_hand(name) for name in names})
 
 
 def _has_few_kinds(table: Table, names: tuple[str, ...]) -> bool:
     """Whether rows from all over a batch keep recurring, in most of the ways that cells combine."""
     spread = table.take(np.linspace(0, len(table) - 1, _FIRST_ROWS).astype(int))
-    cells = pl.DataFrame({name: spread.cells(name) for name in names})
+    cells = pl.DataFrame({name: spread.at_hand(name) for name in names})
     kinds = cells.n_unique()
     return 4 * kinds < len(cells) and math.prod(one.n_unique() for one in cells) <= 8 * kinds
 

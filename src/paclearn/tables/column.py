@@ -52,7 +52,7 @@ class Column:
     ) -> None:
         self._cells = cells
         self._habits = habits or Habits()
-        self._numbers = numbers
+        self.bare = numbers
         self.given, self.fractions = given, fractions
         self._styles: dict[tuple[float, ...], Style] = {}
         self.remembered: deque[tuple[object, Ints | None, Array]] = deque(maxlen=_REMEMBERED)
@@ -96,22 +96,17 @@ class Column:
         """The days of a column of dates, or else the numbers."""
         return self.days if self.kind == "date" else self.numbers
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether it is known, at no cost, to hold bare numbers."""
-        return self._numbers is not None
-
     @cached_property
     def _plain(self) -> Floats | None:
         """The numbers, if no cell needs a closer look."""
         given, mark = self.given, self._habits.mark
-        if self._numbers is None and self.cells.dtype != pl.String:
+        if self.bare is None and self.cells.dtype != pl.String:
             cells = self.cells
             if cells.dtype == pl.Float32 and (given is None or given.unit is not None):
                 cells = cells.cast(pl.String)  # It is the decimal that it prints as.
             typed = self.cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null)
             return cells.cast(pl.Float64).to_numpy() if typed else None
-        numbers = self._plain_text() if self._numbers is None else self._numbers
+        numbers = self._plain_text() if self.bare is None else self.bare
         if numbers is None or mark is None or given is None:
             return numbers
         if given.mark not in (None, MARKS[mark]):
@@ -226,7 +221,7 @@ class Column:
     def kind(self) -> Kind:
         if self.given is not None:
             return self.given.kind
-        if self._numbers is not None or self.cells.dtype.is_numeric():
+        if self.bare is not None or self.cells.dtype.is_numeric():
             return "number"
         if self.cells.dtype in (pl.Date, pl.Datetime):
             return "date"
@@ -246,7 +241,7 @@ class Column:
     @cached_property
     def is_measured(self) -> bool:
         """Whether the cells are amounts in a less common form, and not names like 2WD and 4WD."""
-        if self._numbers is not None or self.cells.dtype != pl.String:
+        if self.bare is not None or self.cells.dtype != pl.String:
             return False
         few = len(self._sample) / 4
         digits = [text for text in self._sample if not text.isalpha()]
@@ -319,7 +314,7 @@ class Column:
         Files hold these hashes, so they never change: cells like 2054 CC count as text.
         """
         view = slice(None) if rows is None else rows
-        if self.kind == "number" and self._numbers is None and self.cells.dtype == pl.Float32:
+        if self.kind == "number" and self.bare is None and self.cells.dtype == pl.Float32:
             return hash_numbers(self.cells.cast(pl.Float64).to_numpy()[view])
         if self.kind != "category" and not self.is_measured:
             parsed = self.parsed
@@ -346,7 +341,7 @@ class _Restyled(Column):
     """A column that is read by a model's style, and with its ``known`` categories."""
 
     def __init__(self, source: Column, style: Style, known: Sequence[str] | None) -> None:
-        super().__init__(lambda: source.cells, source._habits, source._numbers, given=style)
+        super().__init__(lambda: source.cells, source._habits, source.bare, given=style)
         self.fractions, self._source, self._known = source.fractions, source, known
         self.remembered = source.remembered
 

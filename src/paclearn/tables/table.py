@@ -218,6 +218,14 @@ class Table:
         cells = self._column(name).cells
         return cells if self.rows is None else cells.gather(self.rows)
 
+    def at_hand(self, name: str) -> pl.Series:
+        """The `cells`, or their numbers where the text would have to be read again."""
+        if (numbers := self._column(name).bare) is None:
+            return self.cells(name)
+        return pl.Series(
+            name, numbers if self.rows is None else numbers[self.rows], nan_to_null=True
+        )
+
     def texts(self, name: str) -> pl.Series:
         """The cells as written, without outer spaces, and null where empty."""
         if self.rows is not None and 50 * len(self.rows) < self.height:
@@ -226,11 +234,15 @@ class Table:
         return texts if self.rows is None else texts.gather(self.rows)
 
     def remembered(self, name: str, key: object, work: Callable[[], Array]) -> Array:
-        """Slow work on a column's cells in this view, done once for each ``key``. Only read it."""
-        known = self._column(name).remembered
+        """Slow work on each cell of a column, done once for each ``key``. Only read the result."""
+        known, wanted = self._column(name).remembered, self.rows
         for other, rows, result in list(known):
-            if other is key and rows is self.rows:
+            if other is key and rows is wanted:
                 return result
+            if other is key and wanted is not None and len(result):
+                places = wanted if rows is None else np.searchsorted(rows[:-1], wanted)
+                if rows is None or np.array_equal(rows[places], wanted):
+                    return result[places]
         known.append((key, self.rows, result := work()))
         return result
 

@@ -23,7 +23,7 @@ def without_subtotals(table: Table, habits: Habits) -> Table:
     marked = np.zeros(len(table), dtype=bool)
     numeric = [table.columns[name] for name in table.names[:50] if table.kind(name) == "number"]
     for name in table.names[:20] if numeric else ():
-        if not table.columns[name].is_plain:
+        if table.columns[name].bare is None:
             marked |= table.cells(name).str.contains(_LABEL).fill_null(False).to_numpy()
     rows = np.flatnonzero(marked)
     if not 0 < len(rows) < len(table) / 2:
