@@ -95,7 +95,7 @@ def counts_by_hand(name, block, row, footnote):
             counts.append(0 if cell is None else (min(max(cell, low), high) - low) / per)
         else:
             counts.append(
-                not any(counts) if words == "anything else" else holds_by_hand(words, cell)
+                not any(counts) if words.endswith("anything else") else holds_by_hand(words, cell)
             )
     return counts
 

@@ -108,7 +108,7 @@ class _Trial:
         piled = plain.floor is not None and np.mean(self.y == plain.floor) > _PILE
         for from_floor in (False, True)[: 1 + piled]:
             # The share of the mean margin that grows with the prediction.
-            for share in (0, 1, 0.5, -0.5) if np.ptp(centres) else (0,):
+            for share in (0, 1, 0.5) if np.ptp(centres) else (0,):
                 growth = _two_digits(share * miss / (middle - lowest)) if share else 0.0
                 doubt = Sum(_two_digits((1 - share) * miss - growth * lowest))
                 least = _two_digits(_LEAST_DOUBT * miss)

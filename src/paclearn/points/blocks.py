@@ -148,7 +148,9 @@ def _lines(part: Sum) -> list[Line]:
     rest = sum(points for one, points in sets if one.negated)
     codes += [_line(one, points + rest) for one, points in blanks]
     if sets:
-        return [*_groups(sets), *codes, Line(REST, rest)]
+        other = sets[0][0].other
+        words = REST if other is None else f"{quoted(other)}, or {REST}"
+        return [*_groups(sets), *codes, Line(words, rest)]
     return [*_bands(ranges, with_blank=not blanks), *codes]
 
 

@@ -91,11 +91,15 @@ class Between(Stored, Condition, frozen=True, tag="between"):
 
 
 class Among(Stored, Condition, frozen=True, tag="among"):
-    """The category is one of ``values``. A blank or a new category is none of them."""
+    """The category is one of ``values``. A blank or a new category is none of them.
+
+    ``other`` changes only the words of a block: it is the one other category seen in training.
+    """
 
     column: str
     values: tuple[str, ...]
     negated: bool = False
+    other: str | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:

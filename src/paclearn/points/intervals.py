@@ -129,8 +129,10 @@ class Intervals(Stored, Region, frozen=True, tag="intervals"):
 
     def describe(self, target: str) -> str:
         if self.multiplies:
-            heading = f"Predict {quoted(target)} by multiplying, with a slope's factor once a step"
+            heading = f"Predict {quoted(target)} as the product of these factors"
             card = card_lines([self.centre], ["times"], write=lambda one: number(self.shown(one)))
+            if any(isinstance(term, Amount) for term in self.centre.terms):
+                heading += '\nIn a line "for each 10", 30 multiplies by its factor three times'
         else:
             heading, card = f"Predict {quoted(target)} as the total of", card_lines([self.centre])
         limits = [

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from paclearn.arrays import Floats
-from paclearn.points.blocks import REST, Block, blocks_of
+from paclearn.points.blocks import Block, blocks_of
 from paclearn.points.conditions import Among
 from paclearn.points.risk import Risk
 from paclearn.points.terms import Conjunction, Sum
@@ -78,7 +78,7 @@ def _is_banded(block: Block) -> bool:
     return (
         len(block.columns) == 1
         and not block.is_combination
-        and all(line.words != REST for line in block.lines)
+        and all(line.terms for line in block.lines)
         and all(
             isinstance(term, Conjunction) and not isinstance(term.conditions[0], Among)
             for term in block.part.terms

@@ -166,10 +166,10 @@ def _column_pieces(effect: Effect, shape: Shape, *, exact: bool) -> Iterator[Pie
             yield Piece(column, Amount(feature, high - low, low, high, blank), sign)
     for group in shape.groups:
         assert isinstance(feature, Category)
-        among = Among(
-            feature.column, tuple(sorted((feature.levels[at] for at in group), key=natural_order))
-        )
-        yield Piece(column, Conjunction((among,)))
+        names = sorted((feature.levels[at] for at in group), key=natural_order)
+        rest = set(column.levels.tolist()).difference(*shape.groups)
+        other = feature.levels[rest.pop()] if len(rest) == 1 else None
+        yield Piece(column, Conjunction((Among(feature.column, tuple(names), other=other),)))
     for gap, _ in column.gaps:
         if gap not in column.rare_gaps:
             yield Piece(column, Conjunction((gap,)), is_gap=True)

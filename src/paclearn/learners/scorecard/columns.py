@@ -91,7 +91,9 @@ class Variable:
         if not (count := len(self.order)):
             return 0.0
         low, high = self.values[self.order[[count // 2 - count // 100, count // 2 + count // 100]]]
-        return roundest(low, np.nextafter(high, np.inf), central=True)
+        # Single precision turns 3.2 into 3.2000000477.
+        slack = min(abs(high), np.diff(self.distinct).min(initial=np.inf)) * 1e-4
+        return roundest(low - slack, np.nextafter(high + slack, np.inf), central=True)
 
     @cached_property
     def is_whole(self) -> bool:

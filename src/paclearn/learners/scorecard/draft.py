@@ -20,6 +20,7 @@ from paclearn.tables import Table
 
 _VARIANCE = 400.0
 """Of a coefficient's prior, which only keeps it finite where the classes are separable."""
+_SMALL_COUNT = 20
 _FAIR_MISS = 0.1
 """The deviance that rounding one slope may add."""
 
@@ -169,12 +170,14 @@ class Draft:
         The points that are still free make up for each rounding, and the constant comes last.
         """
         beta, inverse, lines = self.beta.copy(), self.inverse.copy(), []
+        used: dict[Variable, float] = {}
         for at, piece in enumerate(self.pieces, 1):
             term, steps = piece.term, 1.0
             if isinstance(term, Amount) and isinstance(piece.owner, Variable):
                 sizes = np.array([beta[:, at], np.sqrt(np.abs(inverse[:, at, at]) + 1e-30)])
                 sizes *= rounding.unit / 10.0**rounding.power
-                per = _natural_step(piece.owner, term.per, *sizes)
+                per = _natural_step(piece.owner, term.per, used.get(piece.owner), *sizes)
+                used[piece.owner] = per
                 term, steps = replace(term, per=per), term.per / per
             points = np.array(
                 [rounding.snap(one * rounding.unit / steps) for one in beta[:, at].tolist()]
@@ -204,20 +207,27 @@ class Draft:
         return tuple(sums), harm
 
 
-def _natural_step(column: Variable, width: float, points: Floats, doubts: Floats) -> float:
+def _natural_step(
+    column: Variable, width: float, before: float | None, points: Floats, doubts: Floats
+) -> float:
     """The least of 1, 2, 5, 10, ... for which a slope so wide earns nearly whole points.
 
     ``points`` are those of the whole slope for each class, and ``doubts`` their standard errors.
+    The step ``before``, of the slope's last piece, is kept if it serves.
     """
+    if column.seen == "count" and column.distinct[-1] <= _SMALL_COUNT:
+        return 1.0
     finest = max(float(np.diff(column.distinct).min()) * 0.999, width * 1e-6, 1e-300)
     powers = range(math.floor(math.log10(finest)), math.floor(math.log10(max(width, finest))) + 2)
     steps = np.array([float(f"{digit}e{power}") for power in powers for digit in (1, 2, 5)])
     if not len(steps := steps[(finest <= steps) & (steps <= width)]):
         return float(f"{width:.6g}")
-    steps = steps[: max(np.count_nonzero(steps <= width / 2.5), 1)]
+    steps = steps[: max(np.count_nonzero(steps <= max(width / 2.5, before or 0)), 1)]
     earned = points[:, None] * (steps / width)
     misses = (((earned.round() - earned) * (width / steps) / doubts[:, None]) ** 2).mean(axis=0)
     fair = (misses < _FAIR_MISS) & earned.round().any(axis=0) | (np.abs(earned).max(axis=0) > 300)
+    if before in steps[(misses < 5 * _FAIR_MISS) & earned.round().any(axis=0)].tolist():
+        return float(before or 0)
     tens = fair & (np.log10(steps).round(9) % 1 == 0)
     return float(
         steps[tens.argmax() if tens.any() else fair.argmax() if fair.any() else misses.argmin()]

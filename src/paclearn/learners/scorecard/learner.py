@@ -44,7 +44,9 @@ class ScorecardLearner(Form):
         points = Points("scorecard", y.names, sums, slack=1e-9, risk=risk, tallies=tallies)
         chosen = card.survivors.chosen(rng) if classes == 2 else ()
         chosen = tuple((name, share) for name, share in chosen if name in points.columns)
-        return Fit(points, round(len(y) * card.error), curve=card.curve(), chosen=chosen)
+        # A border that runs along a slope is never exact, however well it fits these rows.
+        mistakes = max(round(len(y) * card.error), int(not points.whole))
+        return Fit(points, mistakes, curve=card.curve(), chosen=chosen)
 
 
 def sampled(

@@ -29,6 +29,7 @@ FREE_COMBINATIONS = 30
 SETTLED = 0.02
 """With less than this share of the deviance left, the labels have no luck to smooth away."""
 _FOLDS = 3
+_CONTRARY_PRICE = 5.0
 _REDRAWS = 20
 _ROWS_PER_EXACT_RULE = 50
 _LEAST_GAIN = 0.002
@@ -223,13 +224,25 @@ class Survivors:
     def __init__(self, teacher: Teacher, form: Form, price: float, most: float) -> None:
         self.teacher, self.price, self.terms = teacher, price, teacher.terms()
         self.beta, self.inverse = beta, inverse = teacher.beta.copy(), teacher.inverse.copy()
-        worths = {owner: logistic.worth(beta, inverse, at) for owner, at in self.terms.items()}
+        # A column that pulls against its own rates is hard to defend, so it must be worth more.
+        dearer = {
+            column: max(_CONTRARY_PRICE - price, 0)
+            for column in self.columns
+            if len(beta) == 1
+            and price
+            and np.cov(self.scores(column), teacher.given.y, ddof=0)[0, 1] < 0
+        }
+
+        def worth(owner: Variable | Rule) -> float:
+            extra = dearer.get(owner, 0) if isinstance(owner, Variable) else 0
+            return logistic.worth(beta, inverse, self.terms[owner]) - extra
+
+        worths = {owner: worth(owner) for owner in self.terms}
         while worths:
             weakest = min(worths, key=worths.__getitem__)
             # A worth mostly rises as others go, so only the least needs to be measured again.
-            stale = worths[weakest]
-            worths[weakest] = logistic.worth(beta, inverse, self.terms[weakest])
-            if worths[weakest] > stale * 1.001 + 1e-9:
+            stale, worths[weakest] = worths[weakest], worth(weakest)
+            if worths[weakest] > stale + 1e-3:
                 continue
             read = [*self.columns, *(atom.column for rule in self.combinations for atom in rule)]
             if stale > price and len(worths) <= most and form.admits(one.feature for one in read):

@@ -226,19 +226,16 @@ class Effect:
         if 0 < edge < last:
             return self.cut(edge)
         end = float(values[-1 if edge else 0])
-        ranked = self.column.order[:: -1 if edge else 1]
-        inner = float(self.column.values[ranked[len(ranked) // 200 + 1]])
+        span = end - float(values[0 if edge else -1])
         if exact:  # An exact law holds on every row, so its end moves a hair outwards.
-            inner = (
-                end
-                if self.column.is_whole
-                else end + (end - float(values[0 if edge else -1])) / 500
-            )
-        elif (inner > self.cut(last if edge else 1)) != bool(edge):
-            inner = end
-        else:  # A far outlier must not draw the end out to it.
-            reach = abs(inner - self.column.typical) / 4
-            end = min(max(end, inner - reach), inner + reach)
+            inner = end if self.column.is_whole else end + span / 500
+        else:
+            ranked = self.column.order[:: -1 if edge else 1]
+            inner = float(self.column.values[ranked[len(ranked) // 200]])
+            reach = inner - self.column.typical
+            # A far outlier must not draw the end out to it.
+            end = min(end, inner + reach / 4, key=lambda one: abs(one - inner)) if reach else end
+            inner = inner - reach / 20 if reach else end
         return roundest(min(end, inner), np.nextafter(max(end, inner), np.inf), central=True)
 
 

@@ -257,7 +257,7 @@ class Message:
         wanted = set(among.values)
         firsts = zip(*np.unique(cells, return_index=True), strict=True)
         rows = [int(row) for code, row in firsts if code >= 0 and levels[code] in wanted]
-        known = len(rows) == len(wanted) and _only(among, "column", "values", "negated")
+        known = len(rows) == len(wanted) and _only(among, "column", "values", "negated", "other")
         return rows if known else []
 
     def _early_row(self, row: int) -> None:

@@ -73,4 +73,6 @@ def _widths(target: str, intervals: Intervals, sample: Sample) -> tuple[str, ...
         )
     if high == low:
         return remark, f"Nearly every row is {number(low)}; to bound the rest, raise --coverage."
+    if width > high - low:
+        return remark, "Its predictions beat a constant, but its intervals do not beat that range."
     return (remark,)
