@@ -180,3 +180,63 @@ def test_learn_does_not_merge_classes_that_may_be_two(names):
     assert len(paclearn.learn(rows, "y", spellings="same").hypothesis.classes) == 2
     model = paclearn.learn(rows, "y", spellings="distinct")
     assert model.predict({"x": [0.15, 0.5, 0.85]}).tolist() == list(names)
+
+
+@pytest.mark.parametrize("kind", ["mean", "error"])
+def test_labels_that_follow_the_judge_are_no_random_sample(kind):
+    rng = np.random.default_rng(0)
+    good = rng.random(2000) < 0.7
+    judge = good ^ (rng.random(2000) < 0.1)
+    options = {"loss": "y", "range": (0, 1), "min_mean": 0.8}
+    if kind == "error":
+        options = {"target": "y", "prediction": "guess", "max_error": 0.2}
+
+    def verdict(labelled):
+        truth = pl.Series(good * 1).scatter(np.flatnonzero(~labelled), None)
+        rows = pl.DataFrame({"y": truth, "judge": judge * 1, "guess": 1})
+        return certify(rows, judge="judge", **options).verdict
+
+    some = rng.random(2000) < 0.15
+    assert verdict(some) == "fail"
+    with pytest.raises(InputError, match="no random sample"):
+        verdict(some & judge)
+
+
+def shops(seed, wrong_in_outlets=0.0):
+    rng = np.random.default_rng(seed)
+    x, outlet = rng.normal(size=1500), rng.random(1500) < 0.15
+    y = (x > 0) ^ (outlet & (rng.random(1500) < wrong_in_outlets))
+    shop = np.where(outlet, "outlet", "mall")
+    return pl.DataFrame({"x": x, "shop": shop, "w": 1 + 7 * outlet, "y": y})
+
+
+def test_a_weighted_promise_does_not_pass_on_unweighted_rows():
+    model = paclearn.learn(shops(0), weight="w", max_error=0.2, learner="threshold")
+    with pytest.raises(InputError, match='weighted by "w"'):
+        certify(shops(1, 0.7), model=model)
+    asked = certify(shops(1, 0.7), model=model, max_error=0.2)
+    assert asked
+    assert any("not tested here" in remark for remark in asked.remarks)
+
+
+def test_promises_saved_for_each_group_are_tested_again(tmp_path):
+    model = paclearn.learn(shops(0), learner="threshold")
+    assert certify(shops(1), model=model, each="shop", max_error=0.2, save=tmp_path / "a")
+    assert certify(shops(2), model=tmp_path / "a", save=tmp_path / "b")
+    assert certify(shops(3, 0.7), model=tmp_path / "b").verdict == "fail"
+
+
+def test_a_saved_gate_names_no_group_of_a_row_or_two(tmp_path):
+    model, rows = paclearn.learn(shops(0), learner="threshold"), shops(1)
+    rows[7, "shop"] = "Okonkwo's stall"
+    certify(rows, model=model, each="shop", max_error=0.2, save=tmp_path / "a")
+    assert "Okonkwo" not in (tmp_path / "a").read_text()
+    assert "outlet" in (tmp_path / "a").read_text()
+    assert not paclearn.load(tmp_path / "a")
+
+
+def test_python_does_not_save_over_the_rows_that_it_certifies_on(tmp_path):
+    shops(1).write_csv(rows := tmp_path / "rows.csv")
+    with pytest.raises(InputError, match="would replace an input"):
+        certify(rows, model=paclearn.learn(shops(0), learner="threshold"), save=str(rows))
+    assert pl.read_csv(rows).height == 1500

@@ -261,6 +261,26 @@ def test_in_python_a_model_that_fails_is_false_and_replaces_no_good_one(folder):
     assert paclearn.monitor("rows.csv", model=bad, max_error=0.9).shifts
 
 
+def test_only_a_model_replaces_a_model(folder):
+    assert learn("--out", "a.json") == learn("--out", "b.json") == 0
+    assert main(["predict", "a.json", "rows.csv", "--out", "b.json"]) == 2
+    assert main(["show", "a.json", "--as", "sql", "--out", "b.json"]) == 2
+    assert paclearn.load("b.json")
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize(
+    ("last", "learnt"), [("ye", None), ("yes", "yes"), ("ye\n", "ye"), ("maybe", "maybe")]
+)
+def test_without_a_state_a_half_written_label_is_not_learnt(folder, piped, last, learnt):
+    (folder / "log").write_text("x,y\n" + "1,yes\n2,no\n" * 20 + f"3,{last}")
+    with (folder / "log").open("rb") as pipe:
+        result = paclearn.stream(pipe if piped else "log", target="y")
+    assert (result.rows, result.labelled) == (41, 40 + bool(learnt))
+    assert set(result.classes) == {"yes", "no", learnt or "no"}
+    assert any("half written" in note for note in result.notes) == (learnt is None)
+
+
 def test_a_watch_and_a_separation_have_truth_values():
     assert paclearn.monitor({"bad": [0] * 300}, loss="bad", max_mean=0.05)
     assert not paclearn.monitor({"bad": [1] * 300}, loss="bad", max_mean=0.05)

@@ -34,14 +34,14 @@ def format_of(path: Path) -> str | None:
 
 
 def check_replaceable(path: Path, form: str | None) -> None:
-    """Refuse a read-only file, and a state or a log unless ``form`` is its own format."""
+    """Refuse a read-only file, and a model, a state or a log unless ``form`` is its own format."""
     if path.is_dir():
         problem = "it is a folder"
     elif not path.parent.is_dir():
         problem = f"there is no folder {path.parent}"
     elif path.is_file() and not (path.stat().st_mode & 0o200 and os.access(path, os.W_OK)):
         problem = "it is read-only"
-    elif (held := format_of(path)) and held not in (MODEL, form):
+    elif (held := format_of(path)) and held != form:
         problem = f"that would replace the work kept in a {held.replace('-', ' ')} file"
     elif (path.is_file() or not path.exists()) and not os.access(path.resolve().parent, os.W_OK):
         problem = "its folder is read-only"

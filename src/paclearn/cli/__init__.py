@@ -16,9 +16,9 @@ from cyclopts import App, CycloptsError, Parameter
 
 from paclearn import progress
 from paclearn.cli.output import progress_bar, say
-from paclearn.cli.paths import at_home, check_outputs
 from paclearn.errors import DataWarning, InputError
 from paclearn.keeping import end_on_signals
+from paclearn.pipeline.paths import at_home, check_outputs
 from paclearn.version import __version__
 
 COMMANDS = {

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from paclearn.cli.output import Json, ModelOut, command, deliver, run_model_verb, say
-from paclearn.cli.paths import check_outputs
 from paclearn.errors import InputError
 from paclearn.keeping import owning
+from paclearn.pipeline.paths import check_outputs
 from paclearn.verbs.label.options import LabelOptions
 from paclearn.wording import quoted
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import rel_entr
 
 from paclearn.arrays import Bools, Floats
 from paclearn.errors import InputError
@@ -14,6 +15,7 @@ from paclearn.proof.gaffke import histogram
 
 _CORRELATION = 0.8
 _PILOT_SHARE = 0.05
+_FALSE_STOPS = 1e-4
 
 
 def judged_evidence(
@@ -37,6 +39,7 @@ def judged_evidence(
     if outside is not None:
         sample = replace(sample, tallied=sample.counts * ~outside)
     labelled = ~np.isnan(scaled)
+    _check_random(sample, np.nan_to_num(judged, nan=0.5).clip(0, 1), labelled)
     judged = np.where(np.isnan(judged), ~labelled, np.clip(judged, 0, 1))
     columns = (judged, np.where(labelled, np.clip(scaled, 0, 1), 0), labelled.astype(float))
     means, counts = zip(*map(sample.unit_losses, columns), strict=True)
@@ -56,6 +59,21 @@ def judged_evidence(
     usual = np.bincount(blocks, others[:, 0]) / np.bincount(blocks)
     corrected = known[:, 1] - trust * (known[:, 0] - usual)
     return JudgedLosses(*histogram(np.clip((corrected + trust) / (1 + 2 * trust), 0, 1)), trust)
+
+
+def _check_random(sample: Sample, judged: Floats, labelled: Bools) -> None:
+    """Stop if the judge tells the labelled units from the rest, by Chernoff's bound."""
+    verdicts, counts = sample.unit_losses(judged)
+    chosen = counts * (sample.unit_losses(labelled.astype(float))[0] == 1)
+    if not chosen.any():
+        return
+    some, every = (np.average(verdicts, weights=one) for one in (chosen, counts))
+    divergence = rel_entr([some, 1 - some], np.clip([every, 1 - every], 1e-12, 1)).sum()
+    if chosen.sum() * divergence > -math.log(_FALSE_STOPS / 2):
+        raise InputError(
+            "The labelled rows are no random sample: the judge's verdicts on them are clearly "
+            "unlike those on the rest, so a bound would be false. Label rows picked at random."
+        )
 
 
 def _trust(pilot: Floats, labelled: int, unlabelled: int) -> float:

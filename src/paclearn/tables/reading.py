@@ -54,16 +54,14 @@ def read(data: Any, encoding: str | None = None, *, every_row: bool = False) -> 
     return table
 
 
-def read_batches(
-    data: Any, encoding: str | None = None, *, growing: bool = False, every_row: bool = False
-) -> Iterator[Table]:
+def read_batches(data: Any, encoding: str | None = None, **settings: Any) -> Iterator[Table]:
     """Read like `read`, a bounded number of rows at a time, and from a pipe as they arrive.
 
     There is at least one batch, and only the last can be empty. Each has the notes that arose since
     the one before. Delimited text, JSON Lines and Parquet are read in parts; the rest come whole.
-    Of a ``growing`` file, a last line that may be half written is left for later.
+    The ``settings`` are those of a `Source`.
     """
-    return _tables(data, Source("", b"", encoding, growing=growing, every_row=every_row), False)
+    return _tables(data, Source("", b"", encoding, **settings), False)
 
 
 def _tables(data: Any, how: Source, whole: bool) -> Iterator[Table]:

@@ -25,6 +25,7 @@ CHUNK_BYTES = 8 * 2**20
 UNFINISHED = (
     "The last line has no line end, so it may be half written. The next run reads it if it has one."
 )
+UNENDED = "The last line has no line end."
 
 T = TypeVar("T")
 
@@ -37,7 +38,7 @@ class Source:
     """A file, bytes in memory, or an open pipe, which alone cannot be read a second time.
 
     A ``growing`` file may end in the middle of a line, or of a letter. With ``every_row``, empty
-    rows and totals are rows like any other.
+    rows and totals are rows like any other. One that ``tells_end`` notes if it is `UNENDED`.
     """
 
     name: str
@@ -46,6 +47,7 @@ class Source:
     notes: set[str] = field(default_factory=set)
     growing: bool = False
     every_row: bool = False
+    tells_end: bool = False
 
     @property
     def is_pipe(self) -> bool:
@@ -81,7 +83,7 @@ class Source:
     def chunks(self) -> Iterator[tuple[bytes, bool]]:
         """Yield UTF-8 with LF line ends, cut anywhere, and whether each piece is the last."""
         decoder = _decoder(self.encoding) if self.encoding else None
-        first, after_return = True, False
+        first, after_return, end = True, False, b"\n"
         for chunk, last in self._vars():
             if decoder is None and not chunk.isascii():  # Until then, the encodings all agree.
                 decoder = _decoder(self._detected(chunk))
@@ -95,6 +97,9 @@ class Source:
                 chunk, after_return = chunk.removeprefix(b"\n" * after_return), chunk[-1] == 13
             if b"\r" in chunk:
                 chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            end = chunk[-1:] or end
+            if last and end != b"\n" and self.tells_end and not self.growing:
+                self.notes.add(UNENDED)
             yield chunk, last
 
     def whole_lines(self, chunks: Iterable[tuple[bytes, bool]]) -> Iterator[tuple[bytes, bool]]:

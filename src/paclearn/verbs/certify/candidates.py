@@ -186,7 +186,15 @@ def _of_model(
         request.refuse("needs --probabilities, or a model that gives sets of classes", "coverage")
     if model.target is None:
         request.refuse("does not apply: this model was learnt without labels", "target")
-    hypothesis, target = model.hypothesis, str(model.target)
+    hypothesis, target, promised = model.hypothesis, str(model.target), promises(model)
+    if weight := weight_of(model):
+        if promised and not demands:
+            raise InputError(
+                f'The promises of {name} are about rows weighted by "{weight}", and certify counts '
+                "all rows alike. Draw the rows with chances in proportion to their weights, and "
+                "give the limits again, as with --max-error."
+            )
+        promised = []
     if isinstance(hypothesis, Classifier) and isinstance(model.loss, Error | Cost):
 
         def loss_of(demand: Demand) -> Loss[Any] | str:
@@ -196,13 +204,13 @@ def _of_model(
             return requirement_of(demand, target, hypothesis.classes, positive).loss
 
         replaced = set(map(loss_of, demands))
-        saved = (_promise(one, target, hypothesis) for one in promises(model))
+        saved = (_promise(one, target, hypothesis) for one in promised)
         if request.abstain is None:
             demands += tuple(one for one in saved if one and loss_of(one) not in replaced)
         subjects = _of_answers(request, name, target, demands, model)
         levels = [
             request.coverage,
-            *(one.limit for one in promises(model) if one.loss == "coverage"),
+            *(one.limit for one in promised if one.loss == "coverage"),
         ]
         if has_sets and (level := next(filter(None, levels), None)):
             covering = Demand(f"coverage>={number(level)}", "mean", False, level)
@@ -220,11 +228,16 @@ def _of_model(
             _refuse((one,), f"does not fit here: {fitting} sets the limit")
         if not low < one.limit < high:
             _refuse((one,), f"needs a limit that must lie between {number(low)} and {number(high)}")
-    saved_limits = [one.limit for one in promises(model) if one.loss == quantity.loss]
+    saved_limits = [one.limit for one in promised if one.loss == quantity.loss]
     start = f"{quantity.loss}{'<=' if at_most else '>='}"
     limits = [one.limit for one in demands] or saved_limits[:1]
     own = tuple(Demand(start + number(x), "mean", at_most, x) for x in limits if x is not None)
     return [Means(request, model.loss, own, hypothesis, model.target)]
+
+
+def weight_of(model: Model) -> str | None:
+    """The column by which the rows count in a saved model's claims, if they count unequally."""
+    return model.provenance.options.get("weight")
 
 
 def promises(model: Model) -> list[Claim]:

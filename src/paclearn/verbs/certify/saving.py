@@ -1,5 +1,6 @@
 """What ``--card`` and ``--save`` add: a card to test, its bands, and the model to keep."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,17 @@ from paclearn.model.provenance import Provenance
 from paclearn.model.unit import Unit
 from paclearn.pipeline.cards.reading import read_card
 from paclearn.points.scoring import Scoring
+from paclearn.privacy import fewest_rows
 from paclearn.proof.budget import Share
-from paclearn.proof.certificate import Certificate, issue
+from paclearn.proof.certificate import Certificate, Claim, issue
 from paclearn.stored import to_plain
 from paclearn.tables import Labels, Table, read
+from paclearn.verbs.certify.gate import Group
 from paclearn.verbs.certify.options import CertifyOptions
 from paclearn.verbs.certify.subjects import TRUTH, Cells, Found, Tally, kept
 from paclearn.verbs.certify.truths import truths
 from paclearn.version import __version__
+from paclearn.wording import quoted
 
 _TOTAL = "total"
 
@@ -69,6 +73,25 @@ class Grades:
         return Found(claims, (), int(sample.counts.sum()))
 
 
+def _without_rare_names(
+    claims: Sequence[Claim], table: Table, columns: Sequence[str]
+) -> Sequence[Claim]:
+    """Keep the claims on groups of a row or two, which are seldom met, but not their names."""
+    hidden = {}
+    for column in columns:
+        codes, levels = table.categories(column)
+        rare = np.flatnonzero(np.bincount(codes + 1)[1:] < fewest_rows(table.height))
+        hidden |= {str(Group(column, levels[at])): f"{quoted(column)} is rare" for at in rare}
+
+    def unnamed(made: Claim) -> Claim:
+        if not (name := next(filter((made.subset or "").endswith, hidden), None)):
+            return made
+        subset, *words = (str(x).replace(name, hidden[name]) for x in (made.subset, *made.words))
+        return structs.replace(made, subset=subset, words=(words[0], words[1]))
+
+    return list(map(unnamed, claims))
+
+
 def recertified(
     model: Model[Any], certificate: Certificate, request: CertifyOptions, table: Table, unit: Unit
 ) -> Model[Any]:
@@ -83,7 +106,7 @@ def recertified(
         sketches=model.provenance.sketches,
     )
     sealed = issue(
-        certificate.all_claims,
+        _without_rare_names(certificate.all_claims, table, request.named("each")),
         confidence=certificate.confidence,
         unit=certificate.unit,
         procedure=certificate.procedure,

@@ -9,9 +9,16 @@ from paclearn.model.given import Gain
 from paclearn.model.model import Model, load
 from paclearn.options import verb
 from paclearn.pipeline.batch import RANDOMLY_LABELLED
+from paclearn.pipeline.paths import check_outputs
 from paclearn.proof.certificate import Certificate, issue
 from paclearn.tables import read
-from paclearn.verbs.certify.candidates import Candidate, candidates_of, direction, promises
+from paclearn.verbs.certify.candidates import (
+    Candidate,
+    candidates_of,
+    direction,
+    promises,
+    weight_of,
+)
 from paclearn.verbs.certify.gate import Gate, run_gate
 from paclearn.verbs.certify.inputs import in_one_table
 from paclearn.verbs.certify.means import Means
@@ -53,6 +60,7 @@ def certify(request: CertifyOptions) -> Certification:
     >>> paclearn.certify(rows, target="y", prediction="guess", max_error=0.05).verdict
     'pass'
     """
+    check_outputs(vars(request))
     given, card, original = with_card(in_one_table(request))
     reader, candidates, data = _prepared(given, card)
     request, reading = reader.request, reader.read(data)
@@ -80,6 +88,7 @@ def certify(request: CertifyOptions) -> Certification:
     remarks = [*(remark for one in gate.found for remark in one.remarks), *comparison]
     model, before = None, original if request.has("card") else reader.model
     if request.keeps_a_model and reader.model is not None:
+        given = replace(given, each=request.each)
         model = recertified(reader.model, best.certificate, given, read(data), reading.unit)
         remarks += model.remarks
         notes += [] if request.save is None else [model.save_unless_worse(request.save)]
@@ -118,6 +127,8 @@ def _prepared(
         if model.hypothesis.reads_neighbours:
             request.refuse(f"would part the rows of a {model.unit.noun}", "scheduler")
             data = read(data, request.encoding)
+        if not request.has("each") and not request.demands:  # Its promises were for each group.
+            request = replace(request, each=model.provenance.options.get("each"))
         if model.loss.ordered:  # These bets need no shuffle.
             request = replace(request, sequential=True)
     candidates = candidates_of(request, data, target, name, model)
@@ -216,7 +227,7 @@ def _old_beside_new(model: Model | None, new: Certificate) -> list[str]:
     fresh = {(one.loss, one.subset): one for one in new.all_claims}
     lines, old = [], model.certificate
     for saved in [old, *(one for one in promises(model) if one is not old)]:
-        now = fresh.get((saved.loss, saved.subset))
+        now = None if weight_of(model) else fresh.get((saved.loss, saved.subset))
         if now is not None and now.bound is not None:
             most = "most" if now.side == "upper" else "least"
             lines.append(f"Saved: {saved.statement}. Now: at {most} {now.show(now.bound)}.")

@@ -1,7 +1,7 @@
 """Online learning: predicting each row, then learning from it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -26,7 +26,7 @@ from paclearn.pipeline.recognising import hashed
 from paclearn.pipeline.roles import with_target
 from paclearn.proof.certificate import Certificate, issue
 from paclearn.tables import Table, read_batches
-from paclearn.tables.sources import UNFINISHED, ahead, is_pipe
+from paclearn.tables.sources import UNENDED, UNFINISHED, ahead, is_pipe
 from paclearn.verbs.stream.columns import MOST_LEVELS, Role, StreamColumn
 from paclearn.verbs.stream.counts import StreamCounts
 from paclearn.verbs.stream.learner import OnlineLearner
@@ -141,7 +141,8 @@ def _streamed(
     on_report: Callable[[str], object] | None,
 ) -> Streamed:
     early = iter if is_pipe(request.data) else ahead
-    batches = early(read_batches(request.data, request.encoding, growing=path is not None))
+    growing = path is not None
+    batches = early(read_batches(request.data, request.encoding, growing=growing, tells_end=True))
     first = next(batches)
     run, opening_notes = _start(request, path, first)
     notes, rows_before, name = dict.fromkeys(opening_notes), run.tally.rows, first.name
@@ -152,16 +153,36 @@ def _streamed(
         if on_report is not None and step.report_due:
             on_report(_report(run, request))
 
-    batches = chain([first], batches)
+    batches = _whole_labels(filter(len, chain([first], batches)), run.learner)
     del first
     with run.autosave:
-        for batch in early(map(partial(hashed, run.compared), filter(len, batches))):
+        for batch in early(map(partial(hashed, run.compared), batches)):
             notes |= dict.fromkeys(batch.table.notes[: max(_MOST_NOTES - len(notes), 0)])
             run.feed(batch, request.every, deliver)
         run.finish(UNFINISHED in notes)
+    notes.pop(UNENDED, None)
     if not run.tally.rows:
         raise InputError(f"{name} has no rows.")
     return _result(request, run, name, run.tally.rows - rows_before, tuple(notes))
+
+
+def _whole_labels(batches: Iterator[Table], learner: OnlineLearner) -> Iterator[Table]:
+    """Blank a new label that only starts a known one, on a last line that has no line end."""
+    known, target, table = set(learner.classes), learner.target, next(batches, None)
+    while table is not None:
+        # Looking ahead would hold up a pipe's answers, until its end is in sight.
+        following = next(batches, None) if UNENDED in table.notes else None
+        if table.has(target) and UNENDED in table.notes and following is None:
+            labels = table.texts(target)
+            known, last = known | set(labels[:-1].drop_nulls().unique()), labels[-1]
+            if last and last not in known and any(one.startswith(last) for one in known):
+                whole = {table.find(target): labels.clone().scatter(len(table) - 1, None)}
+                note = f'The last label, "{last}", seems half written, and was not learnt.'
+                table = replace(table.joined(Table.from_columns(whole)), notes=(*table.notes, note))
+        elif table.has(target):
+            known.update(table.spellings(target)[1])
+        yield table
+        table = next(batches, None) if following is None else following
 
 
 def _start(request: StreamOptions, path: Path | None, table: Table) -> tuple[Run, tuple[str, ...]]:

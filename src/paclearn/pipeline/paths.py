@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path
 
 from paclearn.errors import InputError
-from paclearn.files import BANDIT_LOG, check_replaceable, format_of
+from paclearn.files import BANDIT_LOG, MODEL, check_replaceable, format_of
 from paclearn.options import flag
 
 OUTPUTS = ("out", "annotate", "save", "log", "state")
@@ -33,8 +33,9 @@ def check_outputs(arguments: Mapping[str, object]) -> None:
             raise InputError(
                 f"{flag(name)} {path} would replace an input file. Choose another name."
             )
-        # A state of the wrong kind is refused by whatever opens it.
-        check_replaceable(path, {"log": BANDIT_LOG, "state": format_of(path)}.get(name))
+        # Whatever opens a state, or writes over a model, refuses one of the wrong kind.
+        forms = {"log": BANDIT_LOG, "state": format_of(path), "annotate": None}
+        check_replaceable(path, forms.get(name, MODEL))
 
 
 def _inputs(arguments: Mapping[str, object]) -> Iterator[str]:
