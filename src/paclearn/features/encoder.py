@@ -174,6 +174,9 @@ def _amounts(table: Table, name: str, special: Sequence[str]) -> tuple[Style, li
         parts: list[Feature] = [part(name, codes) for part in (Date, Month, Weekday)]
         if codes and np.isin(table.days(name), codes).mean() > 0.02:
             return style, parts[:1]  # Or else a blank weekday would stand in for the code.
+        days = np.nan_to_num(parts[0].values(table)[:1000]).astype("M8[D]")
+        if style.whole and days.any() and (days == days.astype("M8[M]")).all():
+            return style, parts[:2]  # Whole months have no weekday.
         time = TimeOfDay(name, True, codes)
         hours = np.empty(0) if style.whole else time.values(table)
         # Midnights in another zone are no times of day, though summer time makes them two.

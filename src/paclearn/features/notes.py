@@ -46,6 +46,8 @@ def reading_notes(
     for style in styles:
         if blanks := listed([excerpt(word) for word in style.blanks], "or"):
             yield f"In {quoted(style.column)}, read the cells with {blanks} as blanks."
+        if style.limits:
+            yield f"In {quoted(style.column)}, read limits as amounts: <1 is 0, and 10+ is 10."
         if style.slip:
             yield f"In {quoted(style.column)}, read what is no amount as blank, as on {style.slip}."
     for feature in features:

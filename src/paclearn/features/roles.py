@@ -18,7 +18,7 @@ _THINGS = (
 )
 # These match a name as `_words` gives it.
 _IDENTIFIER = re.compile(
-    r"(?:^| )(?:id|uid|uuid|guid|identifier|ssn|iban|mrn)$|^id |^unnamed 0$"
+    r"(?:^| )(?:id|uid|uuid|guid|identifier|ssn|iban|mrn)$|^id |^(?:unnamed 0|row ?names?)$"
     rf"|(?:^| ){_THINGS} ?(?:id|no|nr|num|number|key|ref)$|(?:^| )(?:row|record) index$"
     r"|(?:编号|序号|学号|工号|账号|单号|手机号)$"
 )
@@ -27,17 +27,16 @@ _NUMBERING = re.compile(
 )
 _QUANTITY = re.compile(
     r"(?:^| )(?:age|year|quarter|month|week|day|hour|time|floor|count|total|amount|price|score"
-    r"|dose|size|rank|of)s?(?: |$)|. index$"
+    r"|dose|size|rank|of|pct|percent|percentage|rate|income|duration|length)s?(?: |$)|. index$"
 )
-_CODE = re.compile(
-    r"(?:^| )(?:zip|zipcode|postcode|postal|plz|fips|naics|sku)(?: |$)|(?:^| )code$"
-    r"|(?:邮编|代码|编码)$"
-)
+_POSTCODE = re.compile(r"(?:^| )(?:zip|zipcode|post ?code|postal|pin ?code|plz)(?: |$)|邮编$")
+_CODE = re.compile(rf"{_POSTCODE.pattern}|(?:^| )(?:fips|naics|sku)(?: |$)|(?:^| )code$|[代编]码$")
 _PERSONAL = re.compile(
     r"(?:^| )(?:sur|last|first|family|given|fore|full|host|owner|customer|client|patient|employee"
     r"|passenger|player|student|user) ?name$|^(?:姓名|姓)$"
 )
 _OWN = re.compile(r"(?:^| )(?:name|address|e ?mail|url)$|名称$|地址$")
+_LISTED_NAME = re.compile(r"[^\s,\d]+(?: [^\s,\d]+){0,2}, (\w)[^,\d]{1,60}")
 _GRADE = re.compile(r"(?:^| )(?:grade|rating|stars?|points|mark|minutes|children)(?: |$)")
 _WEIGHT = re.compile(
     r"(?:^| )(?:sample|sampling|survey|case|row|obs|observation|freq|frequency|person|design|final"
@@ -61,6 +60,11 @@ def named_like_identifier(name: str) -> bool:
     return _IDENTIFIER.search(_words(name)) is not None
 
 
+def named_like_postcode(name: str) -> bool:
+    """Whether a name is like ``zip`` or ``postalCode``."""
+    return _POSTCODE.search(_words(name)) is not None
+
+
 def is_weight(table: Table, name: str) -> bool:
     """Whether a column such as ``sample_weight`` says how much a row counts, not what it is."""
     return _WEIGHT.search(_words(name)) is not None and table.kind(name) == "number"
@@ -70,10 +74,15 @@ def names_rows(table: Table, name: str) -> bool:
     """Whether a column holds people's names, or each row's own name or address beside others."""
     if table.kind(name) != "category":
         return False
-    if len(table.names) > 3 and _OWN.search(_words(name)):
-        texts = _sample(table, name)
-        return len(set(texts)) > 0.98 * len(texts) or bool(_PERSONAL.search(_words(name)))
-    return _PERSONAL.search(_words(name)) is not None
+    if (personal := bool(_PERSONAL.search(_words(name)))) or len(table.names) <= 3:
+        return personal
+    texts = _sample(table, name)
+    if len(set(texts)) <= 0.95 * len(texts):
+        return False
+    if _OWN.search(_words(name)) or named_like_identifier(name):
+        return True
+    found = filter(None, map(_LISTED_NAME.fullmatch, texts))  # As in "Hopper, Mrs. Grace".
+    return sum(one[1].isupper() for one in found) > 0.9 * len(texts)
 
 
 def is_quantity(name: str) -> bool:

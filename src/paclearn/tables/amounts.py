@@ -16,6 +16,8 @@ from paclearn.tables.units import CLOCK, currency, factor, usual_unit
 
 MARKS: tuple[Literal[".", ","], ...] = (".", ",")
 TRUTHS = {"false": 0.0, "true": 1.0}
+_LIMIT = r"^(?:[<>]=?|[≤≥]) ?([^<>=]*\d)|^(\d+)\+( ?\p{L})"
+_FEW_VALUES = 6
 
 
 def read_amounts(
@@ -26,12 +28,15 @@ def read_amounts(
     ``counts`` has the number of rows that hold each text.
     """
     found = numerals(texts)
+    limits = _has_limits(texts, found) if style is None else style.limits
+    if limits:
+        found = _past_limits(texts)
     read = ~np.isnan(np.fmax(*found.readings))
     rows = np.bincount(found.codes[read], counts[read], len(found.units)).astype(int)
     units = +Counter(dict(zip(found.units, rows.tolist(), strict=True)))
     own = style is None or style.unit is None
     if style is None:
-        style = _own_style(texts, counts, found, units)
+        style = replace(_own_style(texts, counts, found, units), limits=limits)
     elif style.unit is None:
         usual = usual_unit(units)
         style = replace(style, unit=usual if looks_numeric(f"0{usual}") else "")
@@ -55,12 +60,35 @@ def read_amounts(
     blank = np.zeros(len(texts), dtype=bool)
     blank[unread] = are_missing(words) | texts.gather(unread).is_in(style.blanks).fill_null(True)
     blank |= np.where(read, np.isin(found.units, style.blanks)[found.codes], bool(style.slip))
+    foreign = read & np.isnan(factors) & ~blank
+    if style.slip and 10 * counts[foreign].sum() <= counts.sum():
+        # Training had such slips too. Many of them, or a rival unit such as lb, are no slips.
+        rivals = [factor(unit, style.unit or "", True) is not None for unit in found.units]
+        blank |= foreign & ~np.array(rivals)[found.codes]
     if style.whole and (style.high or np.inf) <= 2:
         answers = words.str.to_lowercase().replace_strict(
             TRUTHS | {"no": 0, "yes": 1}, default=None
         )
         values[unread] = answers.to_numpy()
     return values, blank, ambiguous, style
+
+
+def _has_limits(texts: pl.Series, found: Numerals) -> bool:
+    """Whether a few cells such as <1 stand among many amounts, and so are no names of bands."""
+    limited = texts.str.contains(_LIMIT).fill_null(False).to_numpy()
+    if not limited.any():
+        return False
+    others = np.fmax(*found.readings)[~limited]
+    return len(np.unique(others[~np.isnan(others)])) > max(_FEW_VALUES, 2 * limited.sum())
+
+
+def _past_limits(texts: pl.Series) -> Numerals:
+    """Read <1 as 0 and >20 as 21. Any other limit, such as <0.5 or 10+ years, is itself."""
+    found = numerals(texts.str.replace(_LIMIT, "$1$2$3"))
+    steps = texts.str.extract("^([<>])[^=]").replace_strict({"<": -1, ">": 1}, default=0).to_numpy()
+    return found._replace(
+        readings=Readings(*(one + steps * (one % 1 == 0) for one in found.readings))
+    )
 
 
 def _own_style(texts: pl.Series, counts: Ints, found: Numerals, units: Counter[str]) -> Style:

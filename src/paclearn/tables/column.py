@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from paclearn.arrays import Array, Bools, Floats, Ints
 from paclearn.privacy import fewest_rows
 from paclearn.tables.amounts import MARKS, TRUTHS, bare_amounts, read_amounts
-from paclearn.tables.dates import MICROSECONDS_A_DAY, looks_dated, read_dates
+from paclearn.tables.dates import MICROSECONDS_A_DAY, is_shorthand, looks_dated, read_dates
 from paclearn.tables.habits import Habits
 from paclearn.tables.hashing import hash_categories, hash_numbers, hash_texts
 from paclearn.tables.numerals import (
@@ -230,7 +230,8 @@ class Column:
         if self._plain is None:
             few = len(self._sample) / 4
             digits = [text for text in self._sample if not text.isalpha()]
-            if sum(map(looks_dated, digits)) >= few and self._mostly(self.days):
+            dated = sum(looks_dated(text) or is_shorthand(text) for text in digits)
+            if dated >= few and self._mostly(self.days):
                 return "date"
             if sum(map(looks_numeric, digits)) < few and not self.is_measured:
                 return "category"
@@ -255,6 +256,14 @@ class Column:
             return False  # The word after the number may be somebody's street.
         varied = len(np.unique(values)) > min(_FEW_VALUES, len(values) / 2)
         return varied or (is_known(style.unit or "") and not len(strays))
+
+    @cached_property
+    def _is_hashed_as_text(self) -> bool:
+        if self._plain is not None or self.cells.dtype != pl.String:
+            return False
+        if self.kind == "date":
+            return 2 * sum(map(is_shorthand, self._sample)) > len(self._sample)
+        return self.is_measured or (self.kind == "number" and self.numbers.style.limits)
 
     def _mostly(self, parsed: Parsed) -> bool:
         """Whether the cells that gave no value are slips, not categories such as ``3+``."""
@@ -316,7 +325,7 @@ class Column:
         view = slice(None) if rows is None else rows
         if self.kind == "number" and self.bare is None and self.cells.dtype == pl.Float32:
             return hash_numbers(self.cells.cast(pl.Float64).to_numpy()[view])
-        if self.kind != "category" and not self.is_measured:
+        if self.kind != "category" and not self._is_hashed_as_text:
             parsed = self.parsed
             if not len(parsed.strays):
                 return hash_numbers(parsed.values[view])
@@ -355,6 +364,10 @@ class _Restyled(Column):
     @cached_property
     def is_measured(self) -> bool:
         return self._source.is_measured
+
+    @cached_property
+    def _is_hashed_as_text(self) -> bool:
+        return self._source._is_hashed_as_text
 
     @cached_property
     def spellings(self) -> tuple[Ints, tuple[str, ...]]:

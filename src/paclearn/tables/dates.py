@@ -40,6 +40,16 @@ _DATE = (
     " ?(?P<half>[AaPp][Mm])? ?(?:Z|UTC|GMT|(?P<zone>[-+][0-9]{2}(?::?[0-9]{2})?))?)?$"
 )
 _LOOKS_DATED = re.compile(_DATE)
+_YEAR = "((?:19|20)[0-9]{2})"
+_MONTH = "(0[1-9]|1[0-2])"
+_SHORTHANDS = {
+    f"^{_YEAR}{_MONTH}([0-3][0-9])T([0-9]{{2}})([0-9]{{2}})([0-9]{{2}})": "$1-$2-$3 $4:$5:$6",
+    f"^((?i:{'|'.join(_MONTH_NUMBERS)}))[-/, ] ?{_YEAR}$": "$2-$1-01",
+    f"^{_YEAR}[-/]{_MONTH}$": "$1-$2-01",
+    f"^{_MONTH}/{_YEAR}$": "$2-$1-01",
+    f"^{_YEAR}年([0-9]{{1,2}})月$": "$1-$2-01",
+}
+_IS_SHORTHAND = re.compile("|".join(_SHORTHANDS))
 _FIRST_YEAR = 1950
 _SPREADSHEET_1970 = 25_569
 _CENTURY = 36_524
@@ -49,6 +59,16 @@ _ORDERS: tuple[Literal["dmy", "mdy"], ...] = ("dmy", "mdy")
 def looks_dated(text: str) -> bool:
     """A quick guess at whether `date_readings` would accept a cell."""
     return _LOOKS_DATED.match(text.strip()) is not None
+
+
+def is_shorthand(text: str) -> bool:
+    """Whether a cell is a month, or a time without separators. A season is neither.
+
+    >>> [is_shorthand(text) for text in ("Dec-2011", "20141013T090000", "2011-03", "2011-12")]
+    [True, True, True, False]
+    """
+    season = re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text)
+    return bool(_IS_SHORTHAND.match(text)) and not (season and int(season[2]) == int(season[1]) + 1)
 
 
 def date_readings(texts: pl.Series) -> Readings:
@@ -122,6 +142,10 @@ class _Parts:
 
     def __init__(self, texts: pl.Series) -> None:
         parts = texts.str.extract_groups(_DATE).struct.unnest()
+        if parts["a"].null_count() > 0 and texts.str.contains(_IS_SHORTHAND.pattern).any():
+            for shorthand, in_full in _SHORTHANDS.items():
+                texts = texts.str.replace(shorthand, in_full)
+            parts = texts.str.extract_groups(_DATE).struct.unnest()
         self.a, self.b, self.c = (_numbers(parts[name]) for name in "abc")
         a_size, b_size, c_size = (_numbers(parts[name].str.len_bytes()) for name in "abc")
         self._a_month, self._b_month = (

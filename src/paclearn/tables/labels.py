@@ -20,7 +20,7 @@ UNKNOWN = -2
 
 
 def label_key(label: object) -> str:
-    """Return what stays the same across spellings: ``Spam`` and ``spam``, ``1.0`` and ``+1``."""
+    """Return what stays the same across spellings: ``Spam`` and ``spam.``, ``1.0`` and ``+1``."""
     text = unicodedata.normalize("NFC", str(label).strip().casefold())
     try:
         value = Decimal(text.replace("−", "-"))
@@ -28,6 +28,7 @@ def label_key(label: object) -> str:
         plain = value.is_finite() and "_" not in text and value.normalize() == value
         return str(value.normalize() + 0) if plain else text
     except DecimalException:
+        text = text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
         return {"true": "1", "false": "0"}.get(text, text)
 
 

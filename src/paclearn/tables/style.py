@@ -27,6 +27,8 @@ class Style(Stored, frozen=True, tag="style", omit_defaults=True):
         Whether the column mixed units, such as hours and minutes, so that they are converted.
     fractions
         Whether a spreadsheet held the numbers as percentages, so that 12% is 0.12.
+    limits
+        Whether cells such as <1 and 10+ years stood among the amounts.
     blanks, voids
         The words and units, and the numbers, that are read as blanks.
     slip
@@ -58,6 +60,7 @@ class Style(Stored, frozen=True, tag="style", omit_defaults=True):
     whole: bool = False
     had_blanks: bool = False
     unknown: float = 0.0
+    limits: bool = False
 
     def fits(self, values: Floats) -> Bools:
         """Which values are believable: not ten times too large or small, nor years astray."""

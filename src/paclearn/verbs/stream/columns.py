@@ -3,6 +3,7 @@
 So the result is the same however the rows are divided into batches.
 """
 
+import re
 from typing import Literal, TypeAlias
 
 import msgspec
@@ -13,8 +14,9 @@ from paclearn.arrays import Bools, Ints
 from paclearn.errors import InputError
 from paclearn.tables import Table
 from paclearn.tables.dates import looks_dated
-from paclearn.tables.numerals import are_missing, looks_numeric
+from paclearn.tables.numerals import are_missing, looks_measured, looks_numeric, numerals
 from paclearn.tables.style import Style, round_limits
+from paclearn.tables.units import is_known
 
 Role: TypeAlias = Literal["unknown", "number", "category", "text", "date", "identifier", "ignored"]
 
@@ -74,8 +76,9 @@ class StreamColumn(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
             self.role, self.levels = "text", {}
         elif self.role == "category":
             self.declared = True
-        elif self.role == "unknown" and looks_numeric(cell[0]) and not looks_dated(cell[0]):
-            style = row.style(self.name)
+        elif self.role == "unknown" and _is_amount(cell[0]):
+            own = row if looks_numeric(cell[0]) else Table.from_columns({self.name: cell})
+            style = own.style(self.name)
             self.role, self.style = (
                 "number",
                 Style(
@@ -105,3 +108,12 @@ class StreamColumn(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
         index = {level: place for place, level in enumerate(self.levels)}
         places: Ints = np.array([*(index.get(level, -1) for level in levels), -1])[codes]
         return places
+
+
+def _is_amount(text: str) -> bool:
+    """Whether one cell is enough to show a column of amounts, as 2054 CC is and 4G is not."""
+    if looks_numeric(text) or not looks_measured(text):
+        return looks_numeric(text) and not looks_dated(text)
+    found = numerals(pl.Series([text]))
+    spaced = re.search(r"\d[^!-~]", text) and is_known(found.units[found.codes[0]])
+    return bool(spaced or re.search(r"\d\.\d", text)) and not np.isnan(found.readings).all()
