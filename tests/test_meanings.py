@@ -2,6 +2,7 @@
 
 import io
 from datetime import time
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -16,6 +17,8 @@ from paclearn.features.dates import TimeOfDay
 from paclearn.features.encoder import Encoder
 from paclearn.points.conditions import Between
 from paclearn.tables import read
+from paclearn.tables.hashing import hash_categories
+from paclearn.verbs.stream.columns import StreamColumn
 
 ROWS = 600
 
@@ -246,3 +249,99 @@ def test_public_files_as_saved(public_data):
     assert units == {"Mileage": "kmpl", "Engine": "CC", "Power": "bhp", "New_Price": "Lakh"}
     flats = paclearn.learn(public_data / "as-saved" / "ershoufang.csv", "x4")
     assert (flats.task, "平米" in flats.text) == ("regression", True)
+
+
+@pytest.mark.parametrize(
+    ("cells", "days"),
+    [
+        (["20150309T060000", "20141121T000000Z"], ["2015-03-09T06", "2014-11-21"]),
+        (["Feb-2009", "SEPTEMBER 2010", "n/a"], ["2009-02", "2010-09", "NaT"]),
+        (["2011-11", "2011-12", "2012-01"], ["2011-11", "2011-12", "2012-01"]),
+        (["03/2019", "2020年4月"], ["2019-03", "2020-04"]),
+    ],
+)
+def test_months_and_compact_times_are_dates_that_hash_as_they_did(cells, days):
+    table = read({"x": cells})
+    assert table.kind("x") == "date"
+    expected = (np.array(days, "M8[h]") - np.datetime64("1970")) / np.timedelta64(1, "D")
+    np.testing.assert_equal(table.days("x"), expected)
+    assert (table.cell_codes("x") == hash_categories(table.texts("x"))).all()
+
+
+def test_seasons_are_no_months_and_months_have_no_weekday():
+    assert read({"x": [f"20{n:02}-{n + 1:02}" for n in range(14)]}).kind("x") == "category"
+    features = Encoder.fit(read({"x": ["Jan-2020", "Mar-2021"] * 9})).features
+    assert [one.name for one in features] == ["x", "the month of x"]
+
+
+@pytest.mark.parametrize("unit", ["", " years"])
+def test_limits_among_amounts_are_amounts(unit):
+    cells = [f"{one}{unit}" for one in ("< 1", *range(1, 12), ">11")]
+    cells[-2] = "11+ years" if unit else "≥11"
+    values = (draws(30) * 13).astype(int)
+    model = paclearn.learn({"x": [cells[one] for one in values], "y": values > 6}, "y")
+    assert model.read({"x": cells}).numbers("x").tolist() == list(range(13))
+    assert model.read({"x": cells[:1]}).numbers("x").tolist() == [0]
+    assert "read limits as amounts" in " ".join(model.notes)
+
+
+def test_a_limit_is_not_guessed_where_training_had_none():
+    assert read({"x": ["<30", ">30", "0", "1"] * 9}).kind("x") == "category"
+    model = paclearn.learn({"x": draws(31), "y": draws(31) > 0.5}, "y")
+    with pytest.raises(InputError, match="is not a number"):
+        model.predict({"x": ["<1"]})
+
+
+def test_listed_names_are_left_out_whatever_their_column_is_called():
+    words = ["".join(letters).title() for letters in permutations("aeklnr")][:ROWS]
+    rows = {"who": [f"{word}, Mrs. Ada Mae" for word in words]}
+    rows |= {"said": [f"{word}, it was not good" for word in words], "a": draws(0), "b": draws(1)}
+    encoder = Encoder.fit(read(rows))
+    assert (encoder.identifiers, encoder.texts) == (("who",), ("said",))
+
+
+@pytest.mark.parametrize(
+    ("form", "role"), [("{} CC", "number"), ("{}.5 bhp", "number"), ("{}G", "category")]
+)
+def test_a_stream_reads_amounts_with_units(form, role):
+    column = StreamColumn("x")
+    column.adapt(read({"x": [form.format(1200)]}), True, 0)
+    assert column.role == role
+    if role == "number":
+        sizes = (draws(32) * 2000).astype(int)
+        model = paclearn.stream({"x": list(map(form.format, sizes)), "y": sizes > 1000}, target="y")
+        assert list(model.model.predict({"x": [form.format(3), form.format(1999)]})) == [
+            False,
+            True,
+        ]
+
+
+def test_a_model_reads_the_slips_of_its_own_file_but_not_a_new_unit():
+    cells = [f"{900 * draw:.0f}" for draw in draws(33)]
+    cells[:14] = [*(f"{n} - {n + 9}" for n in range(12)), "30 perches", "12 acres"]
+    model = paclearn.learn({"x": cells, "y": draws(33) > 0.5}, "y")
+    assert np.isnan(model.read({"x": cells}).numbers("x")[:14]).all()
+    with pytest.raises(InputError, match="is in acres"):
+        model.predict({"x": ["12 acres", "5 acres", "300"]})
+
+
+def test_a_full_stop_makes_no_new_class():
+    labels = [("low", "high")[int(x > 0.5)] + "." * (n % 3 == 0) for n, x in enumerate(draws(34))]
+    assert set(paclearn.learn({"x": draws(34), "y": labels}, "y").predict({"x": draws(35)})) == {
+        "low",
+        "high",
+    }
+
+
+def test_text_beside_ordinary_columns_must_earn_its_place():
+    rng = np.random.default_rng(0)
+    words = ["".join(letters) for letters in permutations("aekl")]
+    rows = {name: draws(seed) for seed, name in enumerate("abc", 36)}
+    rows["remark"] = [" ".join(rng.choice(words, 5)) for _ in range(ROWS)]
+    idle = rows | {"y": rows["a"] > draws(39)}
+    model = paclearn.learn(idle, "y")
+    assert "remark" not in model.hypothesis.columns
+    assert "Left out as free text" in " ".join(model.notes)
+    assert "remark" in paclearn.learn(idle, "y", use="remark").hypothesis.columns
+    telling = rows | {"y": [text < "f" and "lake" not in text for text in rows["remark"]]}
+    assert "remark" in paclearn.learn(telling, "y").hypothesis.columns

@@ -24,6 +24,7 @@ from paclearn.wording import listed, quoted
 
 _ROWS_PER_CONDITION = 4
 _SHORT = 3
+_ENOUGH_FOR_A_CARD = 3
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,15 @@ class AutoLearner(Form):
 
     Parameters
     ----------
+    keeps_text
+        Whether to read free text even where a card of the other columns does as well.
     textbook
         Whether to prefer a classic concept that fits every row. The other settings are those of
         `Form`; where they ask for more than a length, the model is always a card.
     """
 
     textbook: bool = False
+    keeps_text: bool = False
 
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
         """Pick the kind of model from these rows, and learn it."""
@@ -47,9 +51,7 @@ class AutoLearner(Form):
             texts = listed([quoted(name) for name in inputs.encoder.texts])
             return replace(fit, notes=(note.format(texts),)) if texts else fit
         if inputs.encoder.texts:
-            from paclearn.learners.text import TextLearner
-
-            return TextLearner(self.max_terms).fit(inputs, y, rng)
+            return self._with_text(inputs, y, rng)
         if self.textbook:
             if clean := self._clean_concept(inputs, y, rng):
                 return clean
@@ -89,6 +91,22 @@ class AutoLearner(Form):
             1,
             2,
         }
+
+    def _with_text(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
+        """A filter has thousands of terms. Beside ordinary columns, it must beat their card."""
+        from paclearn.learners.text import TextLearner
+
+        text = TextLearner(self.max_terms).fit(inputs, y, rng)
+        ordinary = {one.columns for one in inputs.encoder.features}
+        if self.keeps_text or len(ordinary) < _ENOUGH_FOR_A_CARD or text.cv_mistakes is None:
+            return text
+        card = self._card(self.max_terms).fit(inputs, y, rng)
+        mistakes = card.cv_mistakes or 0
+        if not card.hypothesis.columns or text.cv_mistakes < mistakes - math.sqrt(mistakes + 1):
+            return text
+        texts = listed([quoted(name) for name in inputs.encoder.texts])
+        note = f"Left out as free text, which saved few mistakes or none: {texts}. --use keeps it."
+        return replace(card, notes=(*card.notes, note))
 
     def _card(self, max_terms: int | None) -> ScorecardLearner:
         return ScorecardLearner(

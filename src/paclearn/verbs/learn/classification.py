@@ -22,7 +22,7 @@ from paclearn.options import flag
 from paclearn.pipeline.batch import certified_model, labelled_rows
 from paclearn.pipeline.calibration import ROWS_BEYOND
 from paclearn.pipeline.classes import class_labels, majority_remark
-from paclearn.pipeline.roles import encoding_for, input_columns
+from paclearn.pipeline.roles import encoding_for, input_columns, used_columns
 from paclearn.tables import Labels, Table, read
 from paclearn.verbs.learn.all_rows import KNOWN_CLASSES, all_rows
 from paclearn.verbs.learn.choosing import named_learner, settings_of
@@ -80,7 +80,9 @@ def classifier_model(
     on_all_rows = _on_all_rows(request, few, texts if request.learner in _READ_TEXT else [])
     learner = named_learner(request, **settings_of(request, table, columns))
     if isinstance(learner, AutoLearner):
-        learner = replace(learner, textbook=len(labelled) < _TEXTBOOK_ROWS or on_all_rows)
+        textbook = len(labelled) < _TEXTBOOK_ROWS or on_all_rows
+        kept = any(quoted(name) in texts for name in used_columns(table, request))
+        learner = replace(learner, textbook=textbook, keeps_text=kept)
     encode = encoding_for(table, request)
     task = Task(
         name="classification",
