@@ -330,3 +330,20 @@ def test_the_sentence_says_what_was_tested():
     assert "these same students" in paclearn.skills(marks).certificate.statement
     stars = {"user": who, "item": what, "rating": rng.integers(1, 6, size=300)}
     assert "these same users" in paclearn.ratings(stars).certificate.statement
+
+
+def test_uneven_postcodes_narrow_the_claim_where_other_codes_stop():
+    rng = np.random.default_rng(0)
+    place = rng.choice(50, 1500, p=(shares := rng.gamma(1, size=50)) / shares.sum())
+    x = rng.normal(size=(50, 3))[place] + rng.normal(size=(1500, 3))
+    rows = frame(x, rng.normal(size=50)[place] > rng.normal(size=1500), postcode=place + 7000)
+    assert "values of postcode" in paclearn.learn(rows, **QUICK).certificate.statement
+    with pytest.raises(InputError, match="share a value of herd"):
+        paclearn.learn(rows.rename({"postcode": "herd"}), **QUICK)
+
+
+def test_a_rating_is_no_list_of_sites():
+    rng = np.random.default_rng(0)
+    stars = rng.integers(1, 6, 2000)
+    rows = frame(rng.normal(size=(2000, 2)), 2.5 * (stars - 2.7) > rng.logistic(size=2000), s=stars)
+    assert not paclearn.learn(rows, **QUICK).unit.scope

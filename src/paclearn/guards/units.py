@@ -8,6 +8,7 @@ from math import sqrt
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
+from paclearn.features.roles import named_like_postcode
 from paclearn.guards.cells import BLANK, Cells
 from paclearn.guards.doubts import Doubt, Scope
 from paclearn.guards.identifiers import is_coded, is_named
@@ -38,10 +39,10 @@ def find_unit(
     if units := [one for one in units if not any(one.follows(other) for other in accepted)]:
         # Measurements that stay the same within a unit repeat with it, and name it less well.
         best = max(units, key=lambda one: (one.named or (one.is_key and one.is_even), one.size))
-        name = quoted(best.name)
+        name, size = quoted(best.name), max(best.size, 2)
         return Doubt(
             f"Rows of {cells.table.name} that share a value of {name} are alike, like the "
-            f"visits of one patient: each has about {best.size:,.0f}. They are not independent, "
+            f"visits of one patient: each has about {size:,.0f}. They are not independent, "
             "so a certificate would be false for a new value.",
             f"Add --group {name} to certify for a new one, or --use {name} if new rows will "
             "come from these same ones.",
@@ -226,11 +227,27 @@ class _Clusters:
         return self._alike_beyond_neighbours(features) < own * self._alike(features)
 
     @property
+    def _are_postcodes(self) -> bool:
+        """Whether these are fixed places, which rows fall into unevenly as independent draws do."""
+        return named_like_postcode(self.name) and not (self.named or self.is_even)
+
+    @property
+    def _is_graded(self) -> bool:
+        """Whether the outcome moves one way along the numbers, as it does along a rating."""
+        if (outcome := self.cells.outcome) is None:
+            return False
+        means = np.bincount(self.members, outcome[0, self.rows]) / self.sizes
+        steps = np.diff(means)
+        return bool(abs(steps.sum()) > 0.95 * abs(steps).sum())
+
+    @property
     def is_unit(self) -> bool:
         """Whether the values behave as a sample of many more, and not as fixed categories."""
         many, known = len(self.sizes) >= _MANY, self.cells.losses is not None
         if (many or self.is_even) and self.likeness > 0.5 and self.resemblance > 0.75:
             return True
+        if self._are_postcodes:
+            return False
         if self._blind:
             return many and (self.named or len(self.sizes) >= self.size)
         if self.named:
@@ -249,12 +266,14 @@ class _Clusters:
     @property
     def is_scope(self) -> bool:
         """Whether there are enough values to be sites, and new rows would seldom bring another."""
+        if self._are_postcodes:
+            return True
         closed = np.count_nonzero(self.sizes == 1) <= 0.02 * len(self.rows)
         if not closed or self.named or self.is_designed:
             return bool(closed)
         if not (self.is_even or len(self.sizes) <= 100) or 2 * len(self.rows) < len(self.cells):
             return False
-        if self.numbers is not None and not (self.is_key and self.is_even):
+        if self.numbers is not None and (not (self.is_key and self.is_even) or self._is_graded):
             return False
         least = 0.05 if self.is_even and len(self.sizes) >= 8 else 0.1
         least = least if self.cells.losses is None else least / 2
