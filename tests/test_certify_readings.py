@@ -1,5 +1,7 @@
 """Where a cell, a direction or a repeated option has two readings, no verdict may be false."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -240,3 +242,25 @@ def test_python_does_not_save_over_the_rows_that_it_certifies_on(tmp_path):
     with pytest.raises(InputError, match="would replace an input"):
         certify(rows, model=paclearn.learn(shops(0), learner="threshold"), save=str(rows))
     assert pl.read_csv(rows).height == 1500
+
+
+@pytest.mark.parametrize(("form", "whole", "unclear"), [("csv", 100, "0.7"), ("xlsx", 1, "70")])
+def test_a_limit_on_percentages_is_not_read_on_the_other_scale(tmp_path, form, whole, unclear):
+    rows, path = pl.DataFrame({"load": np.arange(1, 101) / 100}), tmp_path / f"rows.{form}"
+    if form == "xlsx":
+        rows.write_excel(path, column_formats={"load": "0%"})
+    else:
+        path.write_text("load\n" + "".join(f"{one}%\n" for one in range(1, 101)))
+    check = partial(certify, path)
+    assert check(require="share(load>70%)<=0.05").checks[0].observed == 0.3
+    with pytest.raises(InputError, match="percent sign"):
+        check(require=f"share(load>{unclear})<=0.05")
+    assert check(require=f"mean(load,0,{whole})<={0.05 * whole}").verdict == "fail"
+    with pytest.raises(InputError, match="12% is read as" if whole == 1 else "load"):
+        check(require=f"mean(load,0,{101 - whole})<=0.9")
+
+
+def test_a_limit_on_mixed_units_stops():
+    rows = {"wait": [f"{one} s" for one in range(1, 200)] + [f"{one} ms" for one in range(50)]}
+    with pytest.raises(InputError, match="mixes units"):
+        certify(rows, require="share(wait>1000)<=0.05")

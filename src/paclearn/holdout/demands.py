@@ -103,7 +103,9 @@ def parse(text: str) -> Demand:
             )
     elif metric == "share":
         parts = _TEST.fullmatch(inside or "")
-        if not parts or (parts[2][0] in "<>" and not re.fullmatch(_NUMBER, parts[3].strip())):
+        if not parts or (
+            parts[2][0] in "<>" and not re.fullmatch(f"{_NUMBER}%?", parts[3].strip())
+        ):
             raise InputError(
                 f'"{text}" needs a column, a sign and a value in its brackets, as in '
                 '"share(latency>2)<=0.05" or "share(status==timeout)<=0.01".'

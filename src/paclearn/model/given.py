@@ -38,6 +38,12 @@ class ColumnMean(Loss[Any]):
     def filled(self, table: Table) -> Floats:
         """Each row's value, and NaN for a blank."""
         values, (low, high) = table.numbers(self.column), self.range
+        if (whole := _hundred_percent(table, self.column)) and (whole > 1) != (high > 1):
+            raise InputError(
+                f"{quoted(self.column)} holds percentages, and 12% is read as {0.12 * whole:g} in "
+                f"{table.name}. Give the range and the limit on that scale, such as --range 0 "
+                f'{whole} or "mean({self.column},0,{whole})", or save it as plain numbers.'
+            )
         for row in np.flatnonzero((values < low) | (values > high))[:1]:
             raise InputError(
                 f"{table.name}, {table.place(int(row))}: {number(values[row])} in column "
@@ -73,12 +79,38 @@ class ColumnShare(ColumnMean):
         sign, value = self.test
         if sign in _ORDERS:
             numbers = table.numbers(self.column)
-            return np.where(np.isnan(numbers), np.nan, _ORDERS[sign](numbers, float(value)))
+            return np.where(np.isnan(numbers), np.nan, _ORDERS[sign](numbers, self._mark(table)))
         # An NA might stand for the value sought, unless it is that value.
         codes, levels = table.spellings(self.column)
         equal = [label_key(level) == label_key(value) for level in levels]
         known = [same or not is_missing(level) for same, level in zip(equal, levels, strict=True)]
         return np.append(np.where(known, np.equal(equal, sign == "=="), np.nan), np.nan)[codes]
+
+    def _mark(self, table: Table) -> float:
+        """The number in the test, on the column's scale."""
+        text, whole = self.test[1], _hundred_percent(table, self.column)
+        mark, column = float(text.removesuffix("%")), quoted(self.column)
+        if text.endswith("%"):
+            if not whole:
+                raise InputError(f"{column} holds no percent signs. Write {text} as it would.")
+            return float(f"{mark * whole / 100:.15g}")
+        if whole and mark and (whole > 1) != (abs(mark) > 1):
+            raise InputError(
+                f"{column} holds percentages, so {text} could mean {text}% or {100 * mark:g}%. "
+                "Write it with a percent sign."
+            )
+        return mark
+
+
+def _hundred_percent(table: Table, column: str) -> int | None:
+    """What 100% is read as, in a column of percentages. Stop if the column has no one scale."""
+    style = table.style(column)
+    if style.converts:
+        raise InputError(
+            f"{quoted(column)} mixes units, so a limit could be in any of them. "
+            "Convert the column to one unit."
+        )
+    return 1 if style.fractions else 100 if style.unit == "%" else None
 
 
 @dataclass(frozen=True)

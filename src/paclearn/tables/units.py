@@ -52,6 +52,8 @@ _SHAPE = re.compile(
     rf"(?P<after>{_WORDS}|/ ?(?:5|10|100)|) ?(?P<money>{_MONEY}|) ?(?P<close>[-)]?)"
 )
 _SIGNS = {"": 1.0, "+": 1.0, "-": -1.0, "()": -1.0}
+_CASED = re.compile(r"[mM](?:W|Wh|Pa|Hz|J|V)|[MG][bB](?:ps|/s)")
+"""Units in which a capital matters: milli or mega, bits or bytes."""
 _PART = re.compile(r"(\d+(?:\.\d+)?) ?([^\d\s,]+),? ?")
 
 
@@ -125,6 +127,8 @@ def factor(unit: str, to: str, converts: bool) -> float | None:
     """
     if not unit or unit == to or (unit == "+" and converts):
         return 1.0
+    if _CASED.fullmatch(unit) and _CASED.fullmatch(to) and unit[:2] != to[:2]:
+        return None
     (size, base), (other_size, other) = _split(unit), _split(to)
     if not base or _key(base) == _key(other) or (not other and base == currency(base)):
         return size / other_size
