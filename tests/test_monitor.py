@@ -18,7 +18,7 @@ from paclearn import InputError, monitor
 from paclearn.cli import main
 from paclearn.model.shares import Shares
 from paclearn.proof import alarm_kernels
-from paclearn.proof.alarm_kernels import PURSE, bet, raised
+from paclearn.proof.alarm_kernels import PURSE, bet, raised, settled
 from paclearn.proof.budget import Share, spent_once
 from paclearn.verbs.monitor.alarms import Alarms
 from paclearn.verbs.monitor.claims import Claims
@@ -56,9 +56,9 @@ def model():
 
 def played(losses, limit, delta=0.05):
     purses, rows = np.zeros((len(losses), *PURSE)), np.arange(losses.shape[1])
-    steps = rows, rows * 1.0, np.ones_like(rows)
+    steps = rows, rows * 1.0, rows * 1.0, np.ones_like(rows)
     bet(purses, np.full(len(losses), limit), [Share(delta)] * len(losses), steps, losses)
-    return purses
+    return np.array([settled(one, limit, Share(delta), False) for one in purses])
 
 
 def test_at_the_limit_the_gamblers_keep_just_the_money_that_they_were_given():
@@ -67,7 +67,8 @@ def test_at_the_limit_the_gamblers_keep_just_the_money_that_they_were_given():
     purses = played(losses, 0.3, delta=1e-30)
     assert chances @ purses[:, 0].sum(axis=1) == pytest.approx(purses[0, 5, 0])
     last = np.zeros((1, *PURSE))
-    bet(last, np.ones(1), [Share(0.05)], (np.array([2**60]), np.zeros(1), np.ones(1, int)), [[1]])
+    steps = np.array([2**60, 0]), np.zeros(2), np.arange(2.0), np.ones(2, int)
+    bet(last, np.ones(1), [Share(0.05)], steps, [[1, 1]])
     assert 0.99 < last[0, 0].sum() <= 1
 
 
@@ -323,3 +324,78 @@ def test_a_stored_state_goes_on(tmp_path):
     result = monitor(rows.drop("y"), labels=rows, on="id", state=state, **ANSWERS)
     assert (result.new_rows, result.awaited) == (50, 0)
     assert found(result) == found(monitor(rows, **ANSWERS))
+
+
+def by_day(rows, size, *order):
+    return rows.with_columns(day=pl.int_range(len(rows)) // size).sort("day", *order)
+
+
+def test_at_the_limit_a_sorted_moment_is_a_fair_bet():
+    losses = np.array(list(itertools.product((0, 1), repeat=8)))
+    chances, rows = np.where(losses, 0.3, 0.7).prod(axis=1), np.arange(8)
+    purses, share = np.zeros((len(losses), *PURSE)), Share(1e-30)
+    steps = rows, rows * 0.0, rows // 4 * 1.0, np.ones_like(rows)
+    worst_last = np.sort(losses.reshape(-1, 2, 4)).reshape(-1, 8)
+    bet(purses, np.full(len(losses), 0.3), [share] * len(losses), steps, worst_last)
+    purses = np.array([settled(one, 0.3, share, False) for one in purses])
+    assert chances @ purses[:, 0].sum(axis=1) == pytest.approx(purses[0, 5, 0])
+
+
+@pytest.mark.parametrize("order", ["bad", "income", "job"])
+def test_the_order_within_a_moment_does_not_matter(model, order, tmp_path):
+    rows = pl.concat([loans(4200, 1), loans(1400, 2, 0.3).with_columns(pl.col("income") / 3)])
+    options, state = {"model": model, "time": "day", "repeats": "genuine"}, tmp_path / "state"
+    mixed, ordered = monitor(by_day(rows, 701), **options), by_day(rows, 701, order)
+    assert (mixed.row, mixed.time, mixed.checks[0].alarm) == (4906, "6", True)
+    assert found(monitor(ordered, **options)) == found(mixed)
+    for stop in (300, 1000, 1001, 3900):
+        assert not monitor(ordered.head(stop), state=state, **options).alarm
+    assert monitor(ordered, state=state, **options).causes[0] == mixed.cause
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_huge_moments_are_judged_whole(sign):
+    rows = answers((60_000, 0.098), (30_000, 0.115))
+    rows = by_day(rows, 30_000, (pl.col("p") != pl.col("y")).cast(int) * sign)
+    result = monitor(rows, time="day", **ANSWERS)
+    assert (result.row, result.since) == (89_999, 60_000)
+
+
+def test_an_open_moment_sounds_once_its_rest_could_not_make_up_for_it(tmp_path):
+    rows = by_day(answers((2000, 0.05), (1000, 0.4)), 1000)
+    options = {"time": "day", "state": tmp_path / "state", **ANSWERS}
+    early = monitor(rows.head(2200), **options)
+    assert not early.alarm
+    assert "The rows of 2 so far would raise an alarm" in " ".join(early.notes)
+    assert monitor(rows.head(2600), **options).alarm
+
+
+def test_a_stretch_that_passes_within_sound_days_is_only_noted():
+    rows = by_day(answers((5800, 0.05), (400, 0.4), (5800, 0.05)), 3000)
+    result = monitor(rows, **ANSWERS)
+    assert not result.alarm
+    assert "That passed" in " ".join(result.notes)
+    assert monitor(rows, use="day", **ANSWERS).alarm
+    assert monitor(rows.with_columns(day=1), **ANSWERS).alarm
+
+
+@pytest.mark.parametrize("after", [[(200, 0.4)], [(9000, 0.4)], [(1500, 0.4), (9000, 0.02)]])
+def test_a_date_that_was_not_named_delays_no_alarm(after):
+    rows = answers((5800, 0.05), *after)
+    assert found(monitor(by_day(rows, 3000), **ANSWERS)) == found(monitor(rows, **ANSWERS))
+    assert monitor(rows, **ANSWERS).alarm
+
+
+def test_a_units_first_row_is_not_chosen_by_the_order_within_a_moment():
+    rows = answers((9000, 0.08)).with_columns(pl.col("id") // 3)
+    rows = by_day(rows, 900, pl.col("p") == pl.col("y"))
+    assert not monitor(rows, group="id", time="day", **ANSWERS).alarm
+
+
+def test_a_moment_of_fractional_losses_wins_the_product_of_its_rows():
+    losses, share = np.random.default_rng(0).random(3000) * 0.62, Share(1e-200)
+    rows, purses = np.arange(3000), np.zeros((1, *PURSE))
+    bet(purses, np.array([0.3]), [share], (rows, rows * 0.0, rows * 0.0, rows * 0 + 1), [losses])
+    purse, odds = settled(purses[0], 0.3, share, False), alarm_kernels._ODDS - 1
+    gains = ((1 + np.outer(losses, odds)) / (1 + 0.3 * odds)).prod(axis=0)
+    assert purse[0] == pytest.approx(purse[5, 0] * alarm_kernels._WEIGHTS * gains)

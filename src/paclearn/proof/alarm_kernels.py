@@ -5,6 +5,9 @@ of one unit of money. Assume that each loss has a mean within the limit, given t
 bet is then favourable, so all the gamblers together ever hold 1 / delta with probability at most
 delta (Ville's inequality). The parts depend on the row's number alone, and every gambler's wealth
 rises with every loss. So the promise stands if any losses are put too low, whichever they are.
+
+The losses of one moment are one bet, in which their order plays no part. If they are independent,
+only the average of their means need be within the limit: unequal means lower the expected product.
 """
 
 from typing import NamedTuple
@@ -18,12 +21,15 @@ from paclearn.proof.budget import Share
 # Each stake is the best one if the odds of a loss have grown by one of these factors.
 _ODDS = np.exp(2.0 ** np.arange(-5, 3))
 _WEIGHTS = np.array([0.03, 0.04, 0.08, 0.17, 0.3, 0.2, 0.1, 0.08])
-_EARLY_ROWS = 2000
-_Steps = tuple[Ints, Floats, Ints]
+_EARLY_ROWS, _MANY, _TABLED = 2000, 25, 64
+_Steps = tuple[Ints, Floats, Floats, Ints]
+_TALLY, _OPEN, _FRACTIONS, _LOGS, _ALARM = range(5, 10)
+_PENDING, _FINAL, _WITHDRAWN = 1, 2, -1
 
-PURSE = (6, len(_ODDS))
+PURSE = (10, len(_ODDS))
 """The shape of one alarm's state, which starts as zeros. For each stake it holds the wealth, and
-that times the row, time, count and total at which it was first staked. Then come running figures.
+that times the row, time, count and total at which it was first staked. Then come running figures,
+the open moment, the gains from its fractional losses, and the alarm.
 """
 
 
@@ -37,26 +43,47 @@ class Raised(NamedTuple):
     mean: float
 
 
-def bet(purses: Floats, limits: Floats, shares: list[Share], steps: _Steps, totals: Floats) -> None:
+def bet(
+    purses: Floats,
+    limits: Floats,
+    shares: list[Share],
+    steps: _Steps,
+    totals: Floats,
+    review: bool = False,
+) -> None:
     """Advance some alarms, each of which may be false with the probability of its share.
 
-    ``steps`` gives each step's last row, time and count of losses, and ``totals`` each alarm's sum
-    of them. A step holds one loss from 0 to 1, or any number that are 0 or 1.
+    ``steps`` gives each step's last row, time, moment and count of losses, and ``totals`` each
+    alarm's sum of them. A step holds one loss from 0 to 1, or any number that are 0 or 1. A moment
+    is settled when another begins. With ``review``, an alarm is final once the losses of one time
+    are beyond the limit as a whole, and is withdrawn if the winnings are lost again before that.
     """
-    rows, times, counts = steps
-    given = 1 - 1 / np.sqrt(np.sqrt(1 + (rows + 1) / _EARLY_ROWS))  # It nears 1 slowly.
-    totals = np.ascontiguousarray(totals, dtype=np.float64)
     goals = np.array([1 / one.delta for one in shares])
-    _bet(purses, limits, goals, given, rows - counts + 1, rows, times, counts, totals)
+    given = 1 - 1 / np.sqrt(np.sqrt(1 + (steps[0] + 1) / _EARLY_ROWS))  # It nears 1 slowly.
+    _bet(purses, limits, goals, given, *steps, np.ascontiguousarray(totals, np.float64), review)
 
 
-def raised(purse: Floats) -> Raised | None:
-    """What an alarm has come to. Once raised, it stays as it was."""
-    _, count, total, sounded, row, time = purse[5, :6].tolist()
-    if not sounded:
-        return None
-    since, since_time, before, lost = (purse[1:5].sum(axis=1) / purse[0].sum()).tolist()
-    return Raised(int(row), time, round(since), since_time, (total - lost) / (count - before))
+def settled(purse: Floats, limit: float, share: Share, review: bool, growth: float = 0) -> Floats:
+    """A copy of a purse, as if the open moment ended now.
+
+    Or, given a ``growth``, as if it went on without a loss to that many times the largest before
+    it. It is left open if it has outgrown that already.
+    """
+    purses, (count, _, _, row, time, moment) = purse[None].copy(), purse[_OPEN, :6]
+    room = int(growth * purse[_TALLY, 3] - count) if growth else 0
+    if room >= 0:
+        purses[0, _OPEN, 0] += room
+        time += purse[_TALLY, 4] > 0  # A time that has never changed is not reviewed.
+        step = np.array([int(row)]), np.array([time]), np.array([moment + 1]), np.zeros(1, np.int64)
+        bet(purses, np.array([limit]), [share], step, np.zeros((1, 1)), review)
+    return np.asarray(purses[0])
+
+
+def raised(purse: Floats, withdrawn: bool = False) -> Raised | None:
+    """The alarm that stands, or else the last that was ``withdrawn``."""
+    status, row, time, since, since_time, mean = purse[_ALARM, :6].tolist()
+    found = status == _WITHDRAWN if withdrawn else status >= _PENDING
+    return Raised(int(row), time, round(since), since_time, mean) if found else None
 
 
 @vector_kernel
@@ -65,33 +92,73 @@ def _bet(
     limits: Floats,
     goals: Floats,
     given: Floats,
-    firsts: Ints,
     rows: Ints,
     times: Floats,
+    moments: Floats,
     counts: Ints,
     totals: Floats,
+    review: bool,
 ) -> None:
-    most = counts.max() if len(counts) else 0
-    ones, zeros = np.ones((most + 2, len(_ODDS))), np.ones((most + 2, len(_ODDS)))
+    ones, zeros = np.ones((_TABLED, len(_ODDS))), np.ones((_TABLED, len(_ODDS)))
     for alarm in range(len(limits)):
-        purse, limit = purses[alarm], limits[alarm]
-        for k in range(len(_ODDS)):
-            for power in range(1, most + 2):
+        purse, limit, goal = purses[alarm], limits[alarm], goals[alarm]
+        for power in range(1, _TABLED):
+            for k in range(len(_ODDS)):
                 zeros[power, k] = zeros[power - 1, k] / (1 + limit * (_ODDS[k] - 1))
                 ones[power, k] = ones[power - 1, k] * _ODDS[k] * zeros[1, k]
-        spent, count, total, sounded = purse[5, 0], purse[5, 1], purse[5, 2], purse[5, 3]
-        for step in range(0 if sounded else len(rows)):
-            lost, wealth = totals[alarm, step], 0.0
-            part, spent, whole = max(given[step] - spent, 0.0), max(given[step], spent), int(lost)
-            marks = (1.0, float(firsts[step]), times[step], count, total)
-            for k in range(len(_ODDS)):
-                gain = ones[whole, k] * zeros[counts[step] - whole, k]
-                gain *= 1 + (lost - whole) * (_ODDS[k] - 1)
-                for mark in range(5):
-                    purse[mark, k] = gain * (purse[mark, k] + part * _WEIGHTS[k] * marks[mark])
-                wealth += purse[0, k]
-            count, total = count + counts[step], total + lost
-            if wealth >= goals[alarm]:
-                purse[5, 3], purse[5, 4], purse[5, 5] = 1.0, rows[step], times[step]
+        spent, count, total, largest, count_then, total_then, wealth = purse[_TALLY, :7]
+        size, lost, first, row, time, moment, due, whole = purse[_OPEN]
+        status = purse[_ALARM, 0]
+        for step in range(len(rows)):
+            if size and moments[step] != moment:
+                part, spent = max(due - spent, 0.0), max(due, spent)
+                # Money may be thrown away. That spares the work on new bets that lost at once.
+                if wealth or size < _MANY or lost > limit * size:
+                    marks, wealth = (1.0, first, time, count, total), 0.0
+                    for k in range(len(_ODDS)):
+                        gain = purse[_FRACTIONS, k] + 1
+                        if size < _TABLED:
+                            gain *= ones[int(whole), k] * zeros[int(size - whole), k]
+                        else:
+                            log = np.log(gain) + whole * np.log(_ODDS[k]) + purse[_LOGS, k]
+                            gain = np.exp(min(log + size * np.log(zeros[1, k]), 300.0))
+                        for mark in range(5):
+                            purse[mark, k] += part * _WEIGHTS[k] * marks[mark]
+                            purse[mark, k] *= gain
+                        wealth += purse[0, k]
+                    if wealth > 1e100 or (size >= _MANY and wealth < part):
+                        kept = 1e100 / wealth if wealth > 1 else 0.0
+                        wealth *= kept
+                        for k in range(len(_ODDS)):
+                            for mark in range(5):
+                                purse[mark, k] *= kept
+                for k in range(len(_ODDS) if purse[_FRACTIONS, -1] or size >= _TABLED else 0):
+                    purse[_FRACTIONS, k] = purse[_LOGS, k] = 0.0
+                count, total, largest = count + size, total + lost, max(largest, size)
+                size = lost = whole = 0.0
+                if wealth >= goal and status < _PENDING:
+                    since, since_time, before, had = purse[1:5].sum(axis=1) / wealth
+                    mean = (total - had) / (count - before)
+                    purse[_ALARM, 1:6] = row, time, since, since_time, mean
+                    status = _PENDING if review else _FINAL
+            if review and times[step] != time:
+                if status == _PENDING and total - total_then > limit * (count - count_then):
+                    status = _FINAL
+                elif status == _PENDING and wealth < 1:
+                    status = _WITHDRAWN
+                count_then, total_then = count, total
+            if status == _FINAL:
                 break
-        purse[5, 0], purse[5, 1], purse[5, 2] = spent, count, total
+            if moments[step] != moment:
+                first = float(rows[step] - max(counts[step], 1) + 1)
+            row, time, moment, due = float(rows[step]), times[step], moments[step], given[step]
+            if counts[step]:
+                loss, fraction = totals[alarm, step], totals[alarm, step] - int(totals[alarm, step])
+                size, lost, whole = size + counts[step], lost + loss, whole + int(loss)
+                for k in range(len(_ODDS) if fraction else 0):
+                    gain = (purse[_FRACTIONS, k] + 1) * (1 + fraction * (_ODDS[k] - 1))
+                    if gain > 1e150:
+                        gain, purse[_LOGS, k] = 1.0, purse[_LOGS, k] + np.log(gain)
+                    purse[_FRACTIONS, k] = gain - 1
+        purse[_TALLY, :7] = spent, count, total, largest, count_then, total_then, wealth
+        purse[_OPEN], purse[_ALARM, 0] = (size, lost, first, row, time, moment, due, whole), status

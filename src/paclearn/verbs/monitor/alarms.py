@@ -7,22 +7,24 @@ import polars as pl
 
 from paclearn.arrays import Bools, Floats, Ints
 from paclearn.model.shares import Shares
-from paclearn.proof.alarm_kernels import PURSE, Raised, bet, raised
+from paclearn.proof.alarm_kernels import PURSE, Raised, bet, raised, settled
+from paclearn.proof.budget import Share
 from paclearn.verbs.monitor.claims import AWAITED, TRUTH, Claims
 from paclearn.verbs.monitor.inputs import ColumnAlarms
 from paclearn.verbs.monitor.state import BLOCK, PERIODS, RECENT, MonitorState
 
 ROW, TIME, FRESH, KEY = "row", "time", "fresh", "key"
 
-_MOST_HELD = 1_000_000
+_MOST_HELD, _GROWTH = 1_000_000, 1.25
 
 
 class Alarms:
     """The alarms on the claims and on the columns, which share one budget of delta.
 
     Each runs twice: on all rows, and on those that are `FRESH`. It counts as raised once both runs
-    are, so it is valid whether repeats are genuine or copies. Bets follow the order of the rows.
-    When labels come, those from the first awaited row on are made again, from the ``ledger``.
+    are, so it is valid whether repeats are genuine or copies. Bets follow the order of the rows,
+    or of the moments if there is a time. When labels come, those from the first awaited row on are
+    made again, from the ``ledger``.
     """
 
     def __init__(self, claims: Claims, shares: tuple[Shares, ...]) -> None:
@@ -49,7 +51,6 @@ class Alarms:
             settled=np.zeros((2, count, *PURSE)),
             inputs=np.zeros((2, events, *PURSE)),
             history=np.zeros((PERIODS, self.first_bin + bins)),
-            unfinished=np.zeros((2, bins)),
             recent=np.zeros(RECENT, np.uint64),
         )
 
@@ -94,56 +95,71 @@ class Alarms:
             return
         rows, times, fresh = (records[name].to_numpy() for name in (ROW, TIME, FRESH))
         is_new = np.isin(rows, new[ROW].to_numpy()) if new is not records else np.True_
+        request, review = self.claims.request, self.state.calendar is not None
+        moments, periods = times if request.time else rows.astype(float), rows // self.state.span
         for place, losses in self.claims.losses(records):
-            known = np.flatnonzero((losses > AWAITED) & is_new)
+            known, totals = (losses > AWAITED) & is_new, np.fmax(losses, 0).clip(max=1)[None]
             if new is records or str(place) not in records:
-                self.tally(2 + 2 * place, rows[known], losses[known])
-                self.tally(3 + 2 * place, rows[known])
-            used = losses > AWAITED if self.claims.request.sampled else ~np.isnan(losses)
+                self.tally(2 + 2 * place, periods[known], losses[known])
+                self.tally(3 + 2 * place, periods[known])
+            used = losses > AWAITED if request.sampled else ~np.isnan(losses)
             own, limit = purses[:, place : place + 1], self.claims.watched[place].scaled_limit
-            for reading in _readings(own, fresh[used].all()):
-                some = np.flatnonzero(used & fresh if reading.start else used)
-                steps = rows[some], times[some], np.ones(len(some), np.int64)
-                share, totals = self.shares[place], losses[None, some].clip(0, 1)
-                bet(purse := own[reading.start].copy(), np.array([limit]), [share], steps, totals)
+            for reading in _readings(own, fresh.all()):
+                steps = rows, times, moments, (used & fresh if reading.start else used).astype(int)
+                purse = own[reading.start].copy()
+                bet(purse, np.array([limit]), [self.shares[place]], steps, totals, review)
                 own[reading] = purse
 
-    @staticmethod
-    def sounded(purses: Floats) -> Raised | None:
-        """The later of an alarm's two readings, once both are raised."""
-        every, fresh = map(raised, purses)
-        return every and fresh and max(every, fresh)
+    def sounded(
+        self, purses: Floats, limit: float, share: Share, ended: bool, withdrawn: bool = False
+    ) -> Raised | None:
+        """The later of an alarm's two readings, once both are raised.
 
-    def tally(self, column: int, rows: Ints, values: Floats | None = None) -> None:
+        Unless it has ``ended``, the last moment may yet grow by rows of the kindest sort.
+        """
+        review = self.state.calendar is not None and share in self.shares
+        growth = 0 if ended or self.claims.request.time is None else _GROWTH
+        found = (raised(settled(one, limit, share, review, growth), withdrawn) for one in purses)
+        return (every := next(found)) and (fresh := next(found)) and max(every, fresh)
+
+    def tally(self, column: int, periods: Ints, values: Floats | None = None) -> None:
         """Add to one column of the history."""
-        self.state.history[:, column] += np.bincount(rows // self.state.span, values, PERIODS)
+        self.state.history[:, column] += np.bincount(periods, values, PERIODS)
 
     def take_bins(self, rows: Ints, fresh: Bools, bins: list[Ints], times: Floats) -> None:
-        """Count the bins of some of the last rows, which had these ``times``, and bet by blocks."""
+        """Count the bins of some of the last rows, which had these ``times``, and bet on them.
+
+        A bet takes whole moments, up to the one that completes a `BLOCK` of rows.
+        """
         state, start = self.state, self.state.rows - len(times)
-        blocks = np.arange(start // BLOCK, state.rows // BLOCK + 1)
-        ends, block = (blocks[:-1] + 1) * BLOCK - 1, rows // BLOCK - blocks[0]
-        copies = np.flatnonzero(~fresh)
+        numbers = np.arange(start, state.rows)
+        moments = numbers // BLOCK
+        if self.claims.request.time:
+            opens = np.diff(times, prepend=state.time) != 0
+            moments = np.maximum.accumulate(np.where(opens, moments, state.block))
+            state.block = int(moments[-1])
+        last = np.append((np.diff(moments) != 0) | (numbers[1:] % BLOCK == 0), True)
+        ends, step = np.flatnonzero(last), (np.cumsum(last) - last)[rows - start]
+        places, copies = (numbers[ends], times[ends], moments[ends] * 1.0), np.flatnonzero(~fresh)
         for column, codes, own, events in zip(
             self.columns, bins, self.bins, self.events, strict=True
         ):
-            size = own.stop - own.start
-            cells = block * size + codes
+            size, purses = own.stop - own.start, state.inputs[:, events]
+            cells = step * size + codes
             every, copied = (
-                np.bincount(one, None, len(blocks) * size) for one in (cells, cells[copies])
+                np.bincount(one, None, len(ends) * size) for one in (cells, cells[copies])
             )
             counts = np.array([every, every - copied], float).reshape(2, -1, size)
-            periods = blocks[: -1 if state.rows % BLOCK == 0 else None] * BLOCK // state.span
             np.add.at(
-                state.history[:, self.first_bin :][:, own], periods, counts[0, : len(periods)]
+                state.history[:, self.first_bin :][:, own], places[0] // state.span, counts[0]
             )
-            counts[:, 0] += state.unfinished[:, own]
-            state.unfinished[:, own], purses = counts[:, -1], state.inputs[:, events]
-            for reading in _readings(purses, np.array_equal(*counts)):
-                whole, purse = counts[reading.start, :-1], purses[reading.start].copy()
-                steps = ends, times[ends - start], whole.sum(axis=1).astype(np.int64)
-                shares = [share for _, share in column.budget]
-                bet(purse, column.limits, shares, steps, column.members @ whole.T)
+            for reading in _readings(purses, not len(copies)):
+                some, purse = counts[reading.start], purses[reading.start].copy()
+                steps, shares = (
+                    (*places, some.sum(1).astype(int)),
+                    [one[1] for one in column.budget],
+                )
+                bet(purse, column.limits, shares, steps, column.members @ some.T)
                 purses[reading] = purse
 
 

@@ -38,11 +38,11 @@ class MonitorOptions(LimitOptions, DataOptions):
     reference
         Rows to compare the columns with, in place of the shares that a model keeps.
     time
-        A column of dates or numbers, to say when an alarm came.
+        A column of dates or numbers. The rows of one time are judged together, in any order.
     group
         The column that says which rows belong together; by default, the model's.
     use
-        A column to accept although its rows seem to belong together; repeat for more.
+        A column that is no unit and no date, although it seems so; repeat for more.
     repeats
         Say that equal rows are genuine separate ones, and not copies.
     state

@@ -9,12 +9,22 @@ import numpy as np
 
 from paclearn.arrays import Array, Floats
 from paclearn.proof.alarm_kernels import Raised
+from paclearn.proof.budget import Share
 from paclearn.verbs.monitor.alarms import Alarms
 from paclearn.verbs.monitor.inputs import stability_index
 from paclearn.wording import counted, number, percent, quoted
 
 _FEWEST_ROWS = 300
 _NO_PROOF = "A shift in the inputs proves nothing about the error; only labels can."
+_OPEN = (
+    "The rows of {} so far would raise an alarm on {}, but more of them may come and make up for "
+    "it. They are judged when a later time begins. If their order is real, leave out --time."
+)
+_PASSED = (
+    "From about row {1:,}, some rows were beyond {0}. That passed, and the rows of that {2} "
+    "kept the limit as a whole, so it is no alarm. To alarm on such a stretch, add --use {2}."
+)
+_ORDERED = "If the rows of one {0} are not in the order in which they came, add --time {0}."
 _UNSURE = (
     "The labelled rows are beyond a limit, but the others could make up for them. If the labelled "
     "ones are a random sample, add --sampled."
@@ -141,8 +151,8 @@ class Monitored(Alert):
         return f"<Monitored: {self.cause or 'No alarm.'}>"
 
 
-def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...]) -> Monitored:
-    """Read the alarms and the history."""
+def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...], ended: bool) -> Monitored:
+    """Read the alarms and the history. Unless the rows have ``ended``, the last moment is open."""
     state, request = alarms.state, alarms.claims.request
     # Short periods are joined, since chance alone gives a few rows a high index.
     used, step = max(state.rows // state.span, 1), max(_FEWEST_ROWS // state.span, 2)
@@ -162,17 +172,28 @@ def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...]) -> Monit
             Alert(alarm=True, row=found.row, since=found.since, time=time, since_time=since)
         ) | {"cause": cause}
 
-    checks, shifts, curves = [], [], []
+    def sounded(what: str, purses: Floats, limit: float, share: Share) -> Raised | None:
+        found, column = alarms.sounded(purses, limit, share, ended), quoted(state.calendar or "")
+        if found and state.calendar:
+            doubts[_ORDERED.format(column)] = None
+        elif state.calendar and (gone := alarms.sounded(purses, limit, share, ended, True)):
+            doubts[_PASSED.format(what, gone.since, column)] = None
+        elif request.time and not (found or ended) and alarms.sounded(purses, limit, share, True):
+            doubts[_OPEN.format(when(state.time), what)] = None
+        return found
+
+    checks, shifts, curves, doubts = [], [], [], dict[str, None]()
     for place, claim in enumerate(alarms.claims.watched):
         (totals, counts), words = history[:, 2 + 2 * place : 4 + 2 * place].T, claim.statement
         curves.append(claim.unscaled(totals / np.where(counts, counts, np.nan)))
         units, fields = int(counts.sum()), {}
         mean = float(claim.unscaled(totals.sum() / units)) if units else None
-        if found := alarms.sounded(state.claims[:, place]):
+        what, share = f'the claim "{words}"', alarms.shares[place]
+        if found := sounded(what, state.claims[:, place], claim.scaled_limit, share):
             rate = claim.shown(claim.unscaled(found.mean))
-            fields = alert(found, f'the claim "{words}" has broken. It has been {rate}')
+            fields = alert(found, f"{what} has broken. It has been {rate}")
         elif units >= 100 and totals.sum() / units > claim.scaled_limit and state.awaited:
-            notes += (_UNSURE,) * (_UNSURE not in notes and not request.sampled)
+            doubts |= {} if request.sampled else {_UNSURE: None}
         seen = "no rows yet" if mean is None else f"{claim.shown(mean)} on {units:,}"
         fields |= {"requirement": words, "limit": claim.limit, "observed": mean}
         checks.append(WatchedClaim(**fields, units=units, seen=seen))
@@ -180,11 +201,15 @@ def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...]) -> Monit
         counts, before = history[:, alarms.first_bin :][:, bins], np.array(column.shares.counts)
         curves.append(stability_index(before, counts))
         name, total, fields = column.shares.column or "the band", counts.sum(axis=0), {}
-        purses = enumerate(state.inputs[:, events].swapaxes(0, 1))
-        if raised := [(found, event) for event, one in purses if (found := alarms.sounded(one))]:
+        what = quoted(name) if column.shares.column else name
+        each = zip(
+            state.inputs[:, events].swapaxes(0, 1), column.limits, column.budget, strict=True
+        )
+        rung = (sounded(what, purses, limit, share) for purses, limit, (_, share) in each)
+        if raised := [(found, event) for event, found in enumerate(rung) if found]:
             found, event = min(raised, key=lambda one: (one[0].row, one[1]))
             was, words = column.members[event] @ before / before.sum(), list(column.events)[event]
-            what = f"{quoted(name) if column.shares.column else name} has shifted. It was {words}"
+            what += f" has shifted. It was {words}"
             fields = alert(found, f"{what} in {was:.0%} of rows, and is in {found.mean:.0%}")
         blank, unseen = (total[-2:] / max(total.sum(), 1)).tolist()
         fields |= {"column": name, "blank_before": float(before[-2] / before.sum())}
@@ -201,7 +226,7 @@ def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...]) -> Monit
         checks=tuple(checks),
         bands=shifts.pop() if shifts and alarms.columns[-1].shares.column is None else None,
         shifts=tuple(shifts),
-        notes=notes,
+        notes=(*notes, *doubts),
         timed=request.time is not None,
         periods=(periods * 86400).astype("datetime64[s]") if state.dated else periods,
         curves=tuple(curves),

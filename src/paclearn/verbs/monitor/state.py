@@ -53,8 +53,8 @@ class MonitorState(msgspec.Struct, forbid_unknown_fields=True):
     history, span
         For each period of ``span`` rows: the rows, the total of their times, each claim's total
         loss and count, and the count in each bin of each column.
-    unfinished
-        The count in each bin since the last whole `BLOCK` of rows, by reading.
+    time, block, calendar
+        The last row's time; the `BLOCK` in which that began; and a column taken for the date.
     ledger
         The records from the first row whose label is awaited, as a Parquet file.
     keys, units, recent
@@ -67,7 +67,6 @@ class MonitorState(msgspec.Struct, forbid_unknown_fields=True):
     settled: Floats
     inputs: Floats
     history: Floats
-    unfinished: Floats
     recent: Ints
     ledger: Array = msgspec.field(default_factory=lambda: np.empty(0, np.uint8))
     keys: Keys = msgspec.field(default_factory=Keys)
@@ -77,6 +76,8 @@ class MonitorState(msgspec.Struct, forbid_unknown_fields=True):
     awaited: int = 0
     span: int = BLOCK
     time: float = 0.0
+    block: int = 0
+    calendar: str | None = None
     dated: bool = False
     seal: str = ""
 
@@ -102,10 +103,9 @@ class MonitorState(msgspec.Struct, forbid_unknown_fields=True):
         state = read_document(path, FORMAT, VERSION, MonitorState, check_seal)
         recent = np.zeros(RECENT, np.uint64)
         recent[(state.recent >> 4) % RECENT] = state.recent
-        changing = ("claims", "settled", "inputs", "history", "unfinished")
+        changing = ("claims", "settled", "inputs", "history")
         state = replace(
             state, recent=recent, **{one: getattr(state, one).copy() for one in changing}
         )
-        return state, pl.read_parquet(state.ledger.tobytes()) if len(
-            state.ledger
-        ) else pl.DataFrame()
+        packed = state.ledger.tobytes()
+        return state, pl.read_parquet(packed) if packed else pl.DataFrame()

@@ -21,8 +21,10 @@ from paclearn.model.shares import shares_of
 from paclearn.options import names, verb
 from paclearn.pipeline.bookmarks import Bookmark, Progress
 from paclearn.pipeline.recognising import hashed
+from paclearn.pipeline.usual_names import usual_column
 from paclearn.stored import digest
 from paclearn.tables import Table, read, read_batches
+from paclearn.tables.hashing import hash_numbers
 from paclearn.tables.sources import UNFINISHED, ahead, is_pipe
 from paclearn.verbs.monitor.alarms import FRESH, KEY, ROW, TIME, Alarms
 from paclearn.verbs.monitor.claims import SCORE, TRUTH, Claims
@@ -34,6 +36,7 @@ from paclearn.verbs.monitor.state import MonitorState
 from paclearn.wording import quoted
 
 _MOST_COMPARED, _MOST_NOTES = 12, 20
+_CALENDARS = ("timestamp", "datetime", "date", "day", "week", "month", "quarter", "year")
 _NO_SHARES = "The model keeps no shares of its columns. To watch them, add --reference FILE."
 
 
@@ -70,7 +73,7 @@ def monitored(request: MonitorOptions, on_alarm: Callable[[Monitored], object]) 
                     on_alarm(result)
             run.progress.finish(UNFINISHED in run.notes)
             run.labels.record(all_known=True)
-        return run.result()
+        return run.result(ended=path is None)
 
 
 class _Monitor:
@@ -153,11 +156,16 @@ class _Monitor:
             table, content, marks = table.take(np.flatnonzero(new)), content[new], marks[new]
         if not len(table):
             return
-        units, first = state.units, np.ones(len(table), bool)
+        calendar = state.calendar if state.rows or request.time else self._calendar(table)
+        times = self._times(table, calendar)
+        units, rows = state.units, np.arange(len(table))
         if self.group:
-            units, first = units.adding(key_hashes(table, self.group))
-        times, rows = self._times(table), np.flatnonzero(first)
-        counted_rows = table if first.all() else table.take(rows)
+            if request.time:  # Within a moment, which of a unit's rows comes first is drawn.
+                moments = np.cumsum(np.diff(times, prepend=0) != 0)
+                rows = np.lexsort((hash_numbers(rows + float(state.rows)), moments))
+            units, first = units.adding(key_hashes(table, self.group)[rows])
+            rows = np.sort(rows[first])
+        counted_rows = table if len(rows) == len(table) else table.take(rows)
         bins, kept, records = self._read(counted_rows, marks[rows])
         if not state.rows and not self.group:
             self._check_units(table)
@@ -165,14 +173,14 @@ class _Monitor:
         fresh = np.ones(len(rows), bool)
         if compared and not request.repeats and not self.group:
             mark_fresh(state.recent, content, fresh)
-        state.keys, state.units, state.compared = keys, units, compared
-        state.time = float(times[-1])
+        state.keys, state.units, state.compared, state.calendar = keys, units, compared, calendar
         state.dated = request.time is not None and table.kind(request.time) == "date"
         numbers = state.rows + np.arange(len(table))
         state.advance(len(table))
-        self.alarms.tally(0, numbers)
-        self.alarms.tally(1, numbers, times)
+        self.alarms.tally(0, periods := numbers // state.span)
+        self.alarms.tally(1, periods, times if request.time else numbers * 1.0)
         self.alarms.take_bins(numbers[rows], fresh, bins, times)
+        state.time = float(times[-1])
         known = {ROW: numbers[rows], TIME: times[rows], FRESH: fresh, KEY: marks[rows]}
         frame = pl.DataFrame({**{name: one[kept] for name, one in known.items()}, **records})
         hold = request.on is not None and (self.live or self.path is not None)
@@ -210,10 +218,20 @@ class _Monitor:
                 bins[-1][kept] = model.hypothesis.card.risk.bands(records[SCORE])
         return bins, kept, records
 
-    def _times(self, table: Table) -> Floats:
+    def _calendar(self, table: Table) -> str | None:
+        """The finest column that is plainly the date, never falls, and is shared by some rows."""
+        for name in filter(None, (usual_column(table, (stem,)) for stem in _CALENDARS)):
+            if name not in names(self.request.use) and table.kind(name) != "category":
+                steps = np.diff(table.loosely(name))
+                return name if steps.min(initial=0) == 0 and not steps.all() else None
+        return None
+
+    def _times(self, table: Table, calendar: str | None) -> Floats:
         state, name = self.alarms.state, self.request.time
         if name is None:
-            return state.rows + np.arange(len(table), dtype=float)
+            own = -1.0 - state.rows - np.arange(len(table))
+            dates = table.loosely(calendar) if calendar and table.has(calendar) else own
+            return np.where(np.isnan(dates), own, dates)
         times = pl.Series(table.values(name), nan_to_null=True)
         if times.diff().sign().sum() < 0:
             raise InputError(
@@ -243,5 +261,5 @@ class _Monitor:
             self.alarms.state.bookmarks = self.progress.bookmarks
             self.alarms.state.save(self.path, self.alarms.ledger)
 
-    def result(self) -> Monitored:
-        return result_of(self.alarms, self.before, tuple(self.notes))
+    def result(self, ended: bool = False) -> Monitored:
+        return result_of(self.alarms, self.before, tuple(self.notes), ended)
