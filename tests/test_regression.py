@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import paclearn
+from paclearn.features.encoder import Encoder, Inputs
+from paclearn.learners.regression import RegressionLearner
 from paclearn.pipeline.region_losses import Coverage
 from paclearn.points.intervals import Intervals
 from paclearn.points.terms import Sum
@@ -123,3 +125,13 @@ def test_every_cut_from_the_needed_one_covers_a_row_even_beyond_the_limits(
 def test_noise_is_called_no_better_than_a_constant():
     x, y = np.random.default_rng(0).normal(size=(2, 600))
     assert "no better than a constant" in paclearn.learn({"x": x, "y": y}).remarks[1]
+
+
+def test_a_slope_does_not_end_on_the_value_of_one_row():
+    salaries = np.append(np.random.default_rng(0).integers(20_000, 80_000, 600), 9_876_543)
+    learner, table = RegressionLearner(coverage=0.9), read({"salary": salaries})
+    for noise in (0, 20_000):
+        y = salaries + noise * np.random.default_rng(1).normal(size=len(salaries))
+        fit = learner.fit(Inputs(table, Encoder.fit(table)), y, np.random.default_rng(0))
+        assert "salary" in fit.hypothesis.columns
+        assert "9876" not in fit.hypothesis.describe("y")

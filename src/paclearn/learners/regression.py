@@ -65,7 +65,10 @@ class _Scale:
 
     def rounded(self, card: Card) -> Sum:
         highest = -2 if self.multiplies else math.floor(math.log10(self.unit)) - 1
-        roundings = (Rounding(self.unit, highest - less, self.multiplies) for less in range(5))
+        roundings = (
+            Rounding(self.unit, highest - less, self.multiplies)
+            for less in range(3 if self.multiplies else 5)
+        )
         return card.sums(roundings, self.origin / self.unit)[0][0]
 
 

@@ -203,8 +203,9 @@ def _covers(
         if not rules or seen > bar / 2:
             continue
         unseen = 0.0
-        # With this many rows for each rule, a flawless cover is no luck, and needs no folds.
-        if seen or n < _ROWS_PER_EXACT_RULE * len(rules) or not (short or error):
+        # With this many rows for each rule, and few cuts to move, a flawless cover is no luck.
+        firm = short or (error > 0 and all(atom.test != "from" for one in rules for atom in one))
+        if seen or n < _ROWS_PER_EXACT_RULE * len(rules) or not firm:
             for fold in np.arange(n) % _FOLDS == np.arange(_FOLDS)[:, None]:
                 others = cover(questions, wanted, weights * ~fold, most, conditions)
                 unseen += np.average((any_holds(others) != wanted) & fold, weights=weights)

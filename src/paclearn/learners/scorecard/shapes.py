@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paclearn import privacy
 from paclearn.arrays import Floats, Ints
 from paclearn.features.base import Category
 from paclearn.learners.scorecard.columns import Variable
@@ -227,11 +228,13 @@ class Effect:
             return self.cut(edge)
         end = float(values[-1 if edge else 0])
         span = end - float(values[0 if edge else -1])
-        if exact:  # An exact law holds on every row, so its end moves a hair outwards.
-            inner = end if self.column.is_whole else end + span / 500
+        # An end is never the exact value of one or two rows, which may be private.
+        ranked = self.column.order[:: -1 if edge else 1]
+        hidden = min(privacy.fewest_rows(len(self.column.values)), len(ranked)) - 1
+        inner = float(self.column.values[ranked[max(hidden, 0 if exact else len(ranked) // 200)]])
+        if exact:  # An exact law holds on every row, so its end moves a little outwards.
+            inner = end if inner == end else end + span / 50
         else:
-            ranked = self.column.order[:: -1 if edge else 1]
-            inner = float(self.column.values[ranked[len(ranked) // 200]])
             reach = inner - self.column.typical
             # A far outlier must not draw the end out to it.
             end = min(end, inner + reach / 4, key=lambda one: abs(one - inner)) if reach else end
