@@ -198,6 +198,7 @@ def test_copies_and_units_raise_no_false_alarm():
     copies = rows.select(pl.all().repeat_by(12).explode())
     assert monitor(copies.drop("id"), repeats="genuine", **ANSWERS).alarm
     assert not monitor(copies.drop("id"), **ANSWERS).alarm
+    assert "may be copies" in " ".join(monitor(copies.drop("id"), **ANSWERS).notes)
     assert not monitor(copies, on="id", **ANSWERS).alarm
     assert not monitor(copies, **ANSWERS).alarm
     visits = copies.rename({"id": "patient_id"}).with_columns(size=pl.int_range(len(copies)) % 977)
@@ -399,3 +400,17 @@ def test_a_moment_of_fractional_losses_wins_the_product_of_its_rows():
     purse, odds = settled(purses[0], 0.3, share, False), alarm_kernels._ODDS - 1
     gains = ((1 + np.outer(losses, odds)) / (1 + 0.3 * odds)).prod(axis=0)
     assert purse[0] == pytest.approx(purse[5, 0] * alarm_kernels._WEIGHTS * gains)
+
+
+def test_rows_that_share_only_a_date_are_not_taken_for_copies():
+    day = pl.date(2024, 1, 1) + pl.duration(days=pl.col("id") // 20)
+    rows = answers((2000, 0.02), (200, 0.35)).select("p", "y", scored_on=day)
+    assert monitor(rows, **ANSWERS).row == monitor(rows, repeats="genuine", **ANSWERS).row > 2000
+
+
+def test_labels_that_differ_only_in_case_are_asked_about():
+    rows = {"y": ["c", "C", "o"] * 100, "p": ["c", "c", "o"] * 100}
+    with pytest.raises(InputError, match="holds both"):
+        monitor(rows, **ANSWERS)
+    assert not monitor(rows, spellings="same", **ANSWERS).alarm
+    assert monitor(rows, spellings="distinct", **ANSWERS).checks[0].observed == pytest.approx(1 / 3)

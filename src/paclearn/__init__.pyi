@@ -295,6 +295,7 @@ def monitor(
     group: str | None = None,
     use: Names = None,
     repeats: Literal["genuine"] | None = None,
+    spellings: Literal["same", "distinct"] | None = None,
     state: File = None,
 ) -> Monitored:
     """Watch claims and inputs row by row, and raise an alarm soon after one stops holding."""

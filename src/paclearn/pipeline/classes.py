@@ -1,6 +1,7 @@
 """Checking a column of classes, and stating its baseline."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -36,12 +37,18 @@ def _spelled(table: Table, target: str, spellings: str | None) -> Labels:
     written = [levels[code] for code in np.flatnonzero(np.bincount(cells + 1)[1:])]
     if spellings == "distinct":
         return Labels.of(table, target, tuple(sorted(written)))
+    if spellings is None:
+        check_spellings(target, written)
+    return Labels.of(table, target)
+
+
+def check_spellings(target: str, written: Iterable[str]) -> None:
+    """Stop on two spellings that may well be two labels."""
     first: dict[str, str] = {}
-    for level in written if spellings is None else ():
+    for level in written:
         other = first.setdefault(key := label_key(level), level)
         if other != level and re.fullmatch(r"[^\W\d]|\d+\.\d+", key):
             raise two_spellings(target, other, level)
-    return Labels.of(table, target)
 
 
 def two_spellings(target: str, one: str, other: str) -> InputError:

@@ -22,6 +22,7 @@ from paclearn.model.loss import Loss
 from paclearn.model.model import Model
 from paclearn.model.rates import ClassError, FalseDiscoveries, Within
 from paclearn.options import names
+from paclearn.pipeline.classes import check_spellings
 from paclearn.points.intervals import Intervals
 from paclearn.points.scoring import Scoring, SetCoverage
 from paclearn.proof.certificate import Quantity
@@ -111,7 +112,7 @@ class Claims:
         if isinstance(self._hypothesis, Classifier):
             return self._hypothesis.classes
         named = (self.request.positive, *(one.name for one in self._demands if not one.of_column))
-        return (*dict.fromkeys(label_key(one) for one in (*named, 0, 1) if one is not None), "")
+        return (*dict.fromkeys(self._key(one) for one in (*named, 0, 1) if one is not None), "")
 
     @cached_property
     def watched(self) -> list[Watched]:
@@ -200,15 +201,27 @@ class Claims:
         """The labels in one spelling, and null where there is none."""
         target, ends = str(self.target), self.request.range or (0.0, 1.0)
         if self.classifies:
-            return _spelled(table, target, self._classes)
+            if self.request.prediction and self.request.spellings is None:
+                check_spellings(target, table.spellings(target)[1])
+            return self._spelled(table, target)
         ends = ends if self.request.loss else (-np.inf, np.inf)
         return pl.Series(ColumnMean(target, ends, "upper").filled(table), nan_to_null=True)
+
+    def _key(self, label: Label) -> str:
+        spellings = self.request.spellings or self._learnt_with.get("spellings")
+        return str(label) if spellings == "distinct" else label_key(label)
+
+    def _spelled(self, table: Table, column: str) -> pl.Series:
+        cells, levels = table.spellings(column)
+        keys, known = list(map(self._key, levels)), set(map(self._key, self._classes))
+        kept = [None if is_missing(key) and key not in known else key for key in keys]
+        return pl.Series([None, *kept], dtype=pl.String).gather(cells + 1)
 
     def strange(self, truths: pl.Series) -> list[str]:
         """A note on labels that a model cannot give, which may only be spelled another way."""
         if not isinstance(self._hypothesis, Classifier):
             return []
-        others = set(truths.unique().drop_nulls()) - set(map(label_key, self._classes))
+        others = set(truths.unique().drop_nulls()) - set(map(self._key, self._classes))
         words = "is not one of the model's labels, and counts as a mistake."
         return [f"{quoted(one)} {words}" for one in sorted(others)[:1]]
 
@@ -216,13 +229,13 @@ class Claims:
         """What is known of each row before its label."""
         hypothesis, found = self._hypothesis, dict[str, Any]()
         if self.request.prediction:
-            found[ANSWER] = _spelled(table, self.request.prediction, self._classes)
+            found[ANSWER] = self._spelled(table, self.request.prediction)
         elif isinstance(hypothesis, Classifier):
             if isinstance(hypothesis, Scoring):
                 codes = hypothesis.card.decisions(found.setdefault(SCORE, hypothesis.scores(table)))
             else:
                 codes = hypothesis.decide(table)
-            found[ANSWER] = pl.Series(list(map(label_key, self._classes))).gather(codes)
+            found[ANSWER] = pl.Series(list(map(self._key, self._classes))).gather(codes)
         elif isinstance(hypothesis, Intervals):
             ends = hypothesis.predict(table)
             found = {ANSWER: ends["lower"], SCORE: ends["upper"]}
@@ -261,7 +274,8 @@ class Claims:
             columns[self._by] = records[GROUP]
         table = Table.from_columns(columns)
         if self.request.prediction:
-            classes = tuple(dict.fromkeys((*classes, *table.spellings(ANSWER)[1])))
+            given, true = (table.spellings(name)[1] for name in (ANSWER, str(self.target)))
+            classes = tuple(dict.fromkeys((*classes, *given, *true)))
         recorded = _Recorded(self._hypothesis, classes, records, table)
         for place, one in enumerate(self.watched):
             if self.waits(one.loss) and (GROUP in records or not isinstance(one.loss, Within)):
@@ -297,10 +311,3 @@ class _Recorded:
 
 def _name(quantity: Quantity) -> tuple[str | None, ...]:
     return quantity.loss, str(quantity.subset).casefold(), quantity.side
-
-
-def _spelled(table: Table, column: str, classes: tuple[Label, ...]) -> pl.Series:
-    cells, levels = table.spellings(column)
-    keys, known = list(map(label_key, levels)), set(map(label_key, classes))
-    kept = [None if is_missing(key) and key not in known else key for key in keys]
-    return pl.Series([None, *kept], dtype=pl.String).gather(cells + 1)

@@ -45,6 +45,8 @@ class MonitorOptions(LimitOptions, DataOptions):
         A column that is no unit and no date, although it seems so; repeat for more.
     repeats
         Say that equal rows are genuine separate ones, and not copies.
+    spellings
+        Whether labels such as c and C, or 3.1 and 3.10, are the same or distinct.
     state
         The file that keeps the watch between runs; resumed if it exists.
     """
@@ -66,6 +68,7 @@ class MonitorOptions(LimitOptions, DataOptions):
     group: str | None = None
     use: Names = None
     repeats: Literal["genuine"] | None = None
+    spellings: Literal["same", "distinct"] | None = None
     state: File = None
 
     def __post_init__(self) -> None:

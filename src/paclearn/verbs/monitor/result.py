@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from paclearn.arrays import Array, Floats
-from paclearn.proof.alarm_kernels import Raised
+from paclearn.proof.alarm_kernels import Raised, raised
 from paclearn.proof.budget import Share
 from paclearn.verbs.monitor.alarms import Alarms
 from paclearn.verbs.monitor.inputs import stability_index
@@ -23,6 +23,10 @@ _OPEN = (
 _PASSED = (
     "From about row {1:,}, some rows were beyond {0}. That passed, and the rows of that {2} "
     "kept the limit as a whole, so it is no alarm. To alarm on such a stretch, add --use {2}."
+)
+_COPIES = (
+    "There would be an alarm on {}, but for rows that may be copies. If equal rows are separate "
+    "cases, add --repeats genuine."
 )
 _ORDERED = "If the rows of one {0} are not in the order in which they came, add --time {0}."
 _UNSURE = (
@@ -180,6 +184,8 @@ def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...], ended: b
             doubts[_PASSED.format(what, gone.since, column)] = None
         elif request.time and not (found or ended) and alarms.sounded(purses, limit, share, True):
             doubts[_OPEN.format(when(state.time), what)] = None
+        elif not found and raised(purses[0]) and not raised(purses[1]):
+            doubts[_COPIES.format(what)] = None
         return found
 
     checks, shifts, curves, doubts = [], [], [], dict[str, None]()
@@ -206,8 +212,8 @@ def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...], ended: b
             state.inputs[:, events].swapaxes(0, 1), column.limits, column.budget, strict=True
         )
         rung = (sounded(what, purses, limit, share) for purses, limit, (_, share) in each)
-        if raised := [(found, event) for event, found in enumerate(rung) if found]:
-            found, event = min(raised, key=lambda one: (one[0].row, one[1]))
+        if rings := [(found, event) for event, found in enumerate(rung) if found]:
+            found, event = min(rings, key=lambda one: (one[0].row, one[1]))
             was, words = column.members[event] @ before / before.sum(), list(column.events)[event]
             what += f" has shifted. It was {words}"
             fields = alert(found, f"{what} in {was:.0%} of rows, and is in {found.mean:.0%}")

@@ -111,6 +111,7 @@ class _Monitor:
                 shares,
                 self.group,
                 chosen,
+                request.spellings,
             )
         )
         if path is not None and path.is_file():
@@ -139,7 +140,10 @@ class _Monitor:
         if not len(table):
             return
         table = self.model.read(table) if self.model is not None else table
-        roles = [one for one in (request.prediction, request.time, claims.target) if one]
+        calendar = state.calendar if state.rows or request.time else self._calendar(table)
+        roles = [
+            one for one in (request.prediction, request.time or calendar, claims.target) if one
+        ]
         others = table.without(filter(table.has, (*roles, *names(request.on)))).names
         compared = state.compared if state.rows else others[:_MOST_COMPARED]
         content = marks = hashed((*compared, request.prediction or ""), table, self._own).marks
@@ -156,7 +160,6 @@ class _Monitor:
             table, content, marks = table.take(np.flatnonzero(new)), content[new], marks[new]
         if not len(table):
             return
-        calendar = state.calendar if state.rows or request.time else self._calendar(table)
         times = self._times(table, calendar)
         units, rows = state.units, np.arange(len(table))
         if self.group:
@@ -219,11 +222,14 @@ class _Monitor:
         return bins, kept, records
 
     def _calendar(self, table: Table) -> str | None:
-        """The finest column that is plainly the date, never falls, and is shared by some rows."""
-        for name in filter(None, (usual_column(table, (stem,)) for stem in _CALENDARS)):
+        """A column that is plainly the date, never falls, and is shared by some rows."""
+        dates = (name for name in table.names[:_MOST_COMPARED] if table.kind(name) == "date")
+        named = (usual_column(table, (stem,)) for stem in _CALENDARS)
+        for name in filter(None, chain(dates, named)):
             if name not in names(self.request.use) and table.kind(name) != "category":
                 steps = np.diff(table.loosely(name))
-                return name if steps.min(initial=0) == 0 and not steps.all() else None
+                if steps.min(initial=0) == 0:
+                    return None if len(steps) > 20 and steps.all() else name
         return None
 
     def _times(self, table: Table, calendar: str | None) -> Floats:
