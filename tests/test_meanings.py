@@ -345,3 +345,13 @@ def test_text_beside_ordinary_columns_must_earn_its_place():
     assert "remark" in paclearn.learn(idle, "y", use="remark").hypothesis.columns
     telling = rows | {"y": [text < "f" and "lake" not in text for text in rows["remark"]]}
     assert "remark" in paclearn.learn(telling, "y").hypothesis.columns
+
+
+def test_one_message_names_every_stray_word_and_none_in_a_code():
+    rows = {name: [f"{int(9000 * x) + 1000}" for x in draws(40)] for name in ("a", "b", "zip")}
+    rows["a"][3], rows["b"][8], rows["zip"][5] = "oops", "lost", "abroad"
+    rows |= {"x": draws(41), "y": draws(41) > 0.5}
+    with pytest.raises(InputError, match=r'(?s)"oops".*ignore.*"lost".*ignore') as raised:
+        paclearn.learn(rows, "y")
+    assert "abroad" not in str(raised.value)
+    assert paclearn.learn(rows, "y", ignore=["a", "b"]).certificate.bound < 0.1

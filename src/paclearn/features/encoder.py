@@ -34,6 +34,7 @@ from paclearn.wording import quoted
 MAX_LEVELS = 250
 """Categories kept for each column, commonest first, so that a code fits in one byte."""
 _MANY_LEVELS = 20
+_MOST_FAULTS = 10
 
 
 class Encoder(Stored, frozen=True, tag="encoder"):
@@ -54,11 +55,10 @@ class Encoder(Stored, frozen=True, tag="encoder"):
         """Choose from training rows; the columns in ``use`` are never left out, nor codes."""
         features: list[Feature] = []
         texts, identifiers, weights, styles = [], [], [], []
+        check_cells(table, use)
         for name in sorted(table.names, key=natural_order):
             guess = name not in use and len(table.names) > 1
             code = name not in use and is_code(table, name)
-            if not code:
-                _check(table, name)
             named = guess and names_rows(table, name)
             if not named and is_free_text(table, name):
                 texts.append(name)
@@ -159,12 +159,18 @@ class Inputs:
         return Inputs(self.table.take(rows), self.encoder, weights)
 
 
-def _check(table: Table, name: str) -> None:
-    try:
-        table.check(name)
-    except InputError as error:
-        mend = f"To leave the column out, add --ignore {quoted(name)}."
-        raise InputError(f"{error.for_command_line} {mend}") from error
+def check_cells(table: Table, use: Collection[str] = ()) -> None:
+    """Stop, in one message, at each column with a cell that does not fit. A code may hold any."""
+    faults = []
+    for name in table.names:
+        try:
+            table.check(name)
+        except InputError as error:
+            if name in use or not is_code(table, name):
+                mend = f"To leave the column out, add --ignore {quoted(name)}."
+                faults.append(f"{error.for_command_line} {mend}")
+    if faults:
+        raise InputError("\n".join(faults[:_MOST_FAULTS]))
 
 
 def _amounts(table: Table, name: str, special: Sequence[str]) -> tuple[Style, list[Feature]]:

@@ -28,8 +28,8 @@ _CLEAR, _SUGGESTIVE = 3.0, 1.25
 _FAINT, _ALONE = 1.75, 3.5
 _EARLIEST_SHARE = 0.4
 _NEGLIGIBLE = 0.05
-# New rows do not come with ever later birthdays.
-_BIRTH = re.compile(r"birth|born|\bdob\b|出生", re.IGNORECASE)
+# New rows do not come with ever later birthdays, of people or of things.
+_BIRTH = re.compile(r"birth|born|built|founded|earliest|\bdob\b|出生", re.IGNORECASE)
 _DATED = re.compile(r"(^|[\W_])(date|datetime|timestamp)($|[\W_])|_at$|日期", re.IGNORECASE)
 
 

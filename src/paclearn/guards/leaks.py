@@ -48,4 +48,4 @@ def leak_remarks(
 def _sort_key(table: Table, name: str) -> Array:
     if table.kind(name) == "category":
         return table.categories(name)[0]
-    return table.values(name)
+    return table.loosely(name)

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from paclearn.arrays import Ints
+from paclearn.features.encoder import check_cells
 from paclearn.guards.cells import Cells
 from paclearn.guards.copies import (
     copies_note,
@@ -49,6 +50,7 @@ def screened(task: Task[Any], table: Table, labelled: Table, request: SampleOpti
         found.append(find_drift(task, cells, unsettled, request.seed))
     task = _qualified(task, found)
     if task.target is not None and task.checks_leaks and inputs[1:]:
+        check_cells(rows.select(inputs))
         classes = Labels.of(rows, task.target) if task.name == "classification" else None
         leaks = leak_remarks(rows, inputs, task.target, classes)
         task = replace(task, remarks=(*task.remarks, *leaks))
