@@ -264,3 +264,27 @@ def test_a_limit_on_mixed_units_stops():
     rows = {"wait": [f"{one} s" for one in range(1, 200)] + [f"{one} ms" for one in range(50)]}
     with pytest.raises(InputError, match="mixes units"):
         certify(rows, require="share(wait>1000)<=0.05")
+
+
+def test_referred_rows_have_labels_and_a_card_does_not_drop_their_promise(tmp_path):
+    def rows(seed, noise):
+        x, errors = np.random.default_rng(seed).normal(size=(2, 3000))
+        return pl.DataFrame({"x": x, "y": x + noise * errors > 0})
+
+    paclearn.learn(rows(0, 0.6), abstain=True, max_error=0.08).save(saved := tmp_path / "a")
+    result = paclearn.certify(rows(1, 3), model=saved)
+    assert result.verdict == "fail"
+    assert "label" not in " ".join([result.certificate.statement, *result.notes])
+    card = str(tmp_path / "card.csv")
+    assert main(["show", str(saved), "--as", "card", "--out", card]) == 0
+    with pytest.raises(InputError, match="cannot be tested here"):
+        paclearn.certify(rows(1, 3), card=card)
+
+
+def test_an_audit_does_not_count_no_answer_for_no_label_as_right():
+    labels = ["null", "a", "b"] * 100
+    rows = {"x": np.random.default_rng(0).random(300), "y": labels, "guess": labels}
+    options = {"prediction": "guess", "answers": "y", "max_error": 0.2}
+    with pytest.raises(InputError, match="no answer or a class"):
+        paclearn.label(rows, **options)
+    assert paclearn.label(rows, **options, classes=["a", "b", "null"])

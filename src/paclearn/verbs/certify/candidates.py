@@ -207,6 +207,11 @@ def _of_model(
         saved = (_promise(one, target, hypothesis) for one in promised)
         if request.abstain is None:
             demands += tuple(one for one in saved if one and loss_of(one) not in replaced)
+        if promised and not (demands or has_sets):
+            raise InputError(
+                f"The saved promise on the {promised[0].loss} of {promised[0].subset or 'rows'} "
+                "cannot be tested here. Say what to require now, as with --max-error."
+            )
         subjects = _of_answers(request, name, target, demands, model)
         levels = [
             request.coverage,

@@ -33,7 +33,7 @@ from paclearn.verbs.certify.subjects import (
 )
 from paclearn.wording import counted, quoted
 
-_DOUBT, _JUDGED, _NEAR = "doubt", "judged", "near"
+_DOUBT, _JUDGED, _NEAR, _LABELLED = "doubt", "judged", "near", "labelled"
 
 
 @dataclass(frozen=True)
@@ -76,14 +76,26 @@ class Means:
         return scaled
 
     def losses(self, table: Table) -> Floats:
+        scaled = self._counted(table)
+        if self._leaves_out:  # Such as a referred row, which has a label all the same.
+            scaled[np.isnan(scaled) & ~table.blanks(str(self.target))] = 0
+        return scaled
+
+    @property
+    def _leaves_out(self) -> bool:
+        return self.target is not None and self.loss.quantity("").subset is not None
+
+    def _counted(self, table: Table) -> Floats:
         scaled = self._scaled(self.loss, table)
         if self.judge is not None and self.column is not None:
             scaled[np.isnan(self.column.filled(table))] = np.nan
         return scaled
 
     def cells(self, table: Table) -> tuple[Cells, Cells]:
-        scaled, own = self.losses(table), self.column
+        scaled, own = self._counted(table), self.column
         numbers = {SCORE: _levels(scaled), NEGATIVE: pl.repeat(True, len(table), eager=True)}
+        if self._leaves_out:
+            numbers[_LABELLED] = _levels(self.losses(table) * 0)
         if own is None:
             return {}, numbers
         if self.judge is not None:
@@ -112,7 +124,8 @@ class Means:
             claims, remarks = list(finding.claims), list(finding.remarks)
         asks = [Ask(one, claims[0], tally, gauge) for one in self.demands]
         whole = self.target is None and self.judge is None
-        labelled = counts if whole else counts[~np.isnan(loss.read(table))]
+        known = _reader(_LABELLED) if self._leaves_out else loss.read
+        labelled = counts if whole else counts[~np.isnan(known(table))]
         return Found(claims, asks, int(labelled.sum()), self._notes(tally), remarks)
 
     def _gauge(self, loss: Tallied, blur: float) -> LossGauge:

@@ -1,5 +1,7 @@
 """A model that is not ours, known only by the answers that it wrote in a column."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from paclearn.arrays import Array, Floats, Ints
@@ -7,6 +9,7 @@ from paclearn.errors import InputError
 from paclearn.model.hypothesis import Classifier
 from paclearn.stored import Stored
 from paclearn.tables import Label, Labels, Table, label_key
+from paclearn.tables.numerals import is_missing
 from paclearn.wording import quoted
 
 _MOST_CLASSES = 10_000
@@ -20,8 +23,10 @@ class Audited(Stored, Classifier, frozen=True, tag="audited"):
     certainty: str | None = None
 
     @classmethod
-    def of(cls, table: Table, column: str, certainty: str | None) -> "Audited":
-        """Read the classes off the predictions."""
+    def of(
+        cls, table: Table, column: str, certainty: str | None, named: Sequence[str]
+    ) -> "Audited":
+        """Read the classes off the predictions. One such as NA must be among those ``named``."""
         column = table.find(column)
         labels = tuple(map(str, Labels.of(table, column).names))
         scores = table.kind(column) == "number" and np.any(table.numbers(column) % 1 > 0)
@@ -30,6 +35,12 @@ class Audited(Stored, Classifier, frozen=True, tag="audited"):
                 f'--prediction needs a column of labels, and "{column}" has {len(labels):,} '
                 "different values. A score goes in --certainty."
             )
+        for label in filter(is_missing, labels):
+            if label_key(label) not in map(label_key, named):
+                raise InputError(
+                    f'"{column}" holds "{label}", which may be no answer or a class. Empty those '
+                    "cells, or name every class with --classes."
+                )
         return cls(column, labels, certainty and table.find(certainty))
 
     @property

@@ -122,7 +122,7 @@ class Session:
             model.encoder.check_known(table)
         column = table.find(request.answers) if isinstance(request.answers, str) else None
         if request.prediction is not None:
-            tested = Audited.of(table, request.prediction, request.certainty)
+            tested = Audited.of(table, request.prediction, request.certainty, classes)
             if tested.column == column:
                 raise InputError("--prediction and --answers name one column. Give two.")
             for name in filter(None, (tested.column, column)):
