@@ -111,7 +111,7 @@ def test_free_cuts_on_one_column_earn_nothing_for_their_order():
 def test_it_is_the_default_under_twenty_rows():
     assert paclearn.learn(clean(19)).training.rows == 19
     assert paclearn.learn(clean(20)).training.rows == 10
-    assert paclearn.learn(clean(19), all_rows=False).training.rows == 19
+    assert paclearn.learn(clean(19), all_rows=False).training.rows == 9
 
 
 @pytest.mark.parametrize(
