@@ -77,7 +77,7 @@ def _without_rare_names(
     claims: Sequence[Claim], table: Table, columns: Sequence[str]
 ) -> Sequence[Claim]:
     """Keep the claims on groups of a row or two, which are seldom met, but not their names."""
-    hidden = {}
+    hidden: dict[str, str] = {}
     for column in columns:
         codes, levels = table.categories(column)
         rare = np.flatnonzero(np.bincount(codes + 1)[1:] < fewest_rows(table.height))
