@@ -342,8 +342,10 @@ def test_uneven_postcodes_narrow_the_claim_where_other_codes_stop():
         paclearn.learn(rows.rename({"postcode": "herd"}), **QUICK)
 
 
-def test_a_rating_is_no_list_of_sites():
+def test_ratings_and_weekdays_are_no_lists_of_sites():
     rng = np.random.default_rng(0)
     stars = rng.integers(1, 6, 2000)
     rows = frame(rng.normal(size=(2000, 2)), 2.5 * (stars - 2.7) > rng.logistic(size=2000), s=stars)
     assert not paclearn.learn(rows, **QUICK).unit.scope
+    days = np.array(["Wed", "Monday", "Fri", "Tues", "Thursday"])[stars - 1]
+    assert not paclearn.learn(rows.with_columns(s=days), **QUICK).unit.scope

@@ -355,3 +355,20 @@ def test_one_message_names_every_stray_word_and_none_in_a_code():
         paclearn.learn(rows, "y")
     assert "abroad" not in str(raised.value)
     assert paclearn.learn(rows, "y", ignore=["a", "b"]).certificate.bound < 0.1
+
+
+@pytest.mark.parametrize(("odd", "value"), [("other", np.nan), ("6+", 6), (">5", 6)])
+def test_a_rare_entry_on_a_short_scale_stops_nothing(odd, value):
+    cells = [odd] * 4 + [str(1 + n % 5) for n in range(ROWS)]
+    np.testing.assert_equal(read({"x": cells}).numbers("x")[3:5], [value, 1])
+    assert read({"x": [odd] * 200 + cells}).kind("x") == "category"
+    with pytest.raises(InputError):
+        read({"x": [odd] * 4 + ["0", "1"] * ROWS}).numbers("x")
+
+
+def test_counts_of_events_are_amounts():
+    rng = np.random.default_rng(0)
+    ill = rng.random(3000) < 0.25
+    rows = {"ill": ill, "x": rng.random(3000)}
+    visits = np.minimum(rng.geometric(np.where(ill, 0.4, 0.95)) - 1, 7)
+    assert paclearn.learn(rows | {"y": visits}, "y").task == "regression"

@@ -22,6 +22,7 @@ _SIGMAS, _SUSPECT_SIGMAS = 4.0, 2.5
 _SHUFFLES = 300
 _FEWEST_EVENTS = 12
 _MOST_COMPARED = 30
+_WEEKDAY = "(?i)^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?$"
 
 
 def find_unit(
@@ -274,6 +275,8 @@ class _Clusters:
         if not (self.is_even or len(self.sizes) <= 100) or 2 * len(self.rows) < len(self.cells):
             return False
         if self.numbers is not None and (not (self.is_key and self.is_even) or self._is_graded):
+            return False
+        if self.cells.table.take(self.rows[:50]).texts(self.name).str.contains(_WEEKDAY).all():
             return False
         least = 0.05 if self.is_even and len(self.sizes) >= 8 else 0.1
         least = least if self.cells.losses is None else least / 2

@@ -28,7 +28,7 @@ def read_amounts(
     ``counts`` has the number of rows that hold each text.
     """
     found = numerals(texts)
-    limits = _has_limits(texts, found) if style is None else style.limits
+    limits = _has_limits(texts, counts, found) if style is None else style.limits
     if limits:
         found = _past_limits(texts)
     read = ~np.isnan(np.fmax(*found.readings))
@@ -73,13 +73,19 @@ def read_amounts(
     return values, blank, ambiguous, style
 
 
-def _has_limits(texts: pl.Series, found: Numerals) -> bool:
+def _has_limits(texts: pl.Series, counts: Ints, found: Numerals) -> bool:
     """Whether a few cells such as <1 stand among many amounts, and so are no names of bands."""
     limited = texts.str.contains(_LIMIT).fill_null(False).to_numpy()
     if not limited.any():
         return False
     others = np.fmax(*found.readings)[~limited]
-    return len(np.unique(others[~np.isnan(others)])) > max(_FEW_VALUES, 2 * limited.sum())
+    varied = len(np.unique(others[~np.isnan(others)])) > max(_FEW_VALUES, 2 * limited.sum())
+    return varied or _are_rare(counts[limited].sum(), counts, others)
+
+
+def _are_rare(rows: int, counts: Ints, values: Floats) -> bool:
+    """Whether so few odd rows, beside a scale of numbers, would make no column of categories."""
+    return bool(100 * rows <= counts.sum()) and len(np.unique(values[~np.isnan(values)])) > 3
 
 
 def _past_limits(texts: pl.Series) -> Numerals:
@@ -96,7 +102,8 @@ def _own_style(texts: pl.Series, counts: Ints, found: Numerals, units: Counter[s
     unit, values = usual_unit(units), np.fmax(*found.readings)
     if unit == "m" and "minutes" in units:
         unit = "minutes"
-    if "+" in units and unit != "+" and len(np.unique(values)) <= 20:
+    topped = "+" in units and unit != "+" and not _are_rare(units["+"], counts, values)
+    if topped and len(np.unique(values)) <= 20:
         return Style(texts.name, "number", unit=unit)  # 3+ is a category, but 90+ is a top value.
     others = [one for one in units if factor(one, unit, True) is None]
     converts = found.compounds or any(
@@ -108,7 +115,11 @@ def _own_style(texts: pl.Series, counts: Ints, found: Numerals, units: Counter[s
     if unit and not currency(unit) and 5 * sum(map(units.__getitem__, others)) <= units.total():
         blanks += [one for one in others if units[one] >= FEWEST_ROWS]
     if blanks and len(np.unique(values)) <= 10 * len(blanks):
-        blanks = []
+        blanks = (
+            blanks
+            if _are_rare(counts[texts.is_in(blanks).to_numpy()].sum(), counts, values)
+            else []
+        )
     return Style(texts.name, "number", unit=unit, converts=converts, blanks=tuple(sorted(blanks)))
 
 

@@ -141,7 +141,9 @@ def _are_grades(table: Table, target: str, request: LearnOptions, counts: Ints) 
                 steady += total - left - 1
     if not shown:  # Then only the counts can tell: grades thin out towards both ends.
         return bool(len(counts) > 6 and 4 * max(counts[0], counts[-1]) < counts.max())
-    return steady > 0.7 * shown
+    # Counts of events start at 0 and soon thin out. They need not move the columns in a line.
+    counted = levels[0] == 0 and (np.diff(counts[:4]) < 0).all() and counts[0] > 20 * counts[-1]
+    return steady > (0.5 if counted else 0.7) * shown
 
 
 def _views(table: Table, columns: tuple[str, ...]) -> Iterator[Floats]:
