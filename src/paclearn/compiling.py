@@ -33,6 +33,11 @@ def vector_kernel(function: F) -> F:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
+def inlined(function: F) -> F:
+    """Paste a small function into the kernels that call it, which spares its arrays' counts."""
+    return cast(F, numba.njit(function, inline="always"))
+
+
 def _compile(function: F, fastmath: bool | set[str]) -> F:
     dispatcher = numba.njit(
         function, nogil=True, fastmath=fastmath, error_model="numpy", no_cfunc_wrapper=True
@@ -96,7 +101,7 @@ def _announce() -> None:
 
 class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith("paclearn."):
+        if str(started.data["dispatcher"].py_func.__module__).startswith("paclearn."):
             _announce()
 
     def on_end(self, ended: Any) -> None:

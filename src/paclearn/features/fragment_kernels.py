@@ -8,7 +8,7 @@ import numpy as np
 from numba import uint64
 
 from paclearn.arrays import Bools, Floats, Ints
-from paclearn.compiling import kernel
+from paclearn.compiling import inlined, kernel
 
 SPACE = 32
 _SHORT = 4
@@ -47,7 +47,7 @@ def fold(data: Ints, lengths: Ints, folding: Ints, letters: Ints, offsets: Ints)
         offsets[row + 1] = written
 
 
-@kernel
+@inlined
 def _slot(keys: Ints, key: int) -> int:
     """Where a key is, or would go."""
     mask = uint64(len(keys) - 1)
@@ -159,11 +159,11 @@ def add_points(found: Ints, ends: Ints, rows: Ints, points: Floats, totals: Floa
     """Add to each of these rows' ``totals`` the lines of ``points`` of its fragments."""
     for place, row in enumerate(rows):
         cells, total = found[ends[row] : ends[row + 1]], totals[place]
-        if len(total) == 1:  # This sum can stay in a register.
-            alone = total[0]
+        if len(total) == 1:  # Two sums in registers do not wait for each other.
+            even = odd = 0.0
             for fragment in cells:
-                alone += points[uint64(fragment), 0]
-            total[0] = alone
+                even, odd = odd, even + points[uint64(fragment), 0]
+            total[0] = even + odd
         else:
             for fragment in cells:
                 for line in range(len(total)):

@@ -8,8 +8,8 @@ import polars as pl
 
 from paclearn.arrays import Floats, Ints
 from paclearn.features.encoder import Inputs
-from paclearn.learners.descent import minimise
 from paclearn.learners.linear.design import design_matrix, linear_terms
+from paclearn.learners.logistic import Outcome, solve
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.learner import Fit
 from paclearn.tables import Labels
@@ -71,17 +71,18 @@ class Tutor:
 
     def _scores(self, rows: Ints, y: Labels) -> Floats:
         """Each pool row's score for each class, by ridge logistic regression."""
-        X, wanted = self._view[rows], y.codes[:, None] == np.arange(len(y.names))
-
-        def objective(weights: Floats) -> tuple[float, Floats]:
-            scores = X @ weights
-            scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
-            loss = (weights**2).sum() / _FIRMNESS - scores[wanted].sum()
-            return float(loss), X.T @ (np.exp(scores) - wanted) + 2 * weights / _FIRMNESS
-
-        steps = 1 / ((X**2).sum(axis=0)[:, None] / 4 + 2 / _FIRMNESS)
-        start = np.zeros((X.shape[1], len(y.names)))
-        return self._view @ minimise(objective, start, steps.__mul__, steps=200, tolerance=1e-6)
+        # On the axes of the labelled rows, the first Hessian is diagonal.
+        left, sizes, axes = np.linalg.svd(self._view[rows], full_matrices=False)
+        wanted = (y.codes == np.arange(len(y.names))[:, None]).astype(float)
+        beta = solve(
+            (left * sizes).T,
+            Outcome(wanted, np.ones(len(rows)), "logit"),
+            np.full(len(sizes), _FIRMNESS / 2),
+            np.zeros((len(wanted), len(sizes))),
+            np.diag(1 / (sizes**2 / 4 + 2 / _FIRMNESS))[None],
+            steps=200,
+        )
+        return np.asarray(self._view @ (beta @ axes).T)
 
     @cached_property
     def _view(self) -> Floats:
