@@ -50,12 +50,14 @@ def _loose_codes(table: Table, name: str) -> Ints:
 
 
 def _loosely(cells: pl.Series) -> Ints:
-    texts = cells.drop_nulls().unique()
+    varied = cells.head(100).n_unique() > 90 and not cells.null_count()
+    texts = cells if varied else cells.drop_nulls().unique()
     words = beyond_ascii(texts, lambda one: one.str.normalize("NFKC")).str.to_lowercase()
     words = words.str.replace_all(r"\W\W+|[^\w ]", " ").str.strip_chars()
     # A sign or a point matters where there is no word.
     words = words.zip_with(texts.str.contains(r"\p{L}{2}"), texts)
-    return hash_categories(words.extend_constant(None, 1))[level_codes(cells, texts)]
+    codes = hash_categories(words.extend_constant(None, 1))
+    return codes[:-1] if varied else codes[level_codes(cells, texts)]
 
 
 def in_sample(hashes: Ints, halvings: int) -> Bools:

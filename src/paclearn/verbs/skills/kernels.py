@@ -8,7 +8,7 @@ from paclearn.compiling import vector_kernel
 
 @vector_kernel
 def expect(
-    borders: Ints,
+    persons: Ints,
     outcomes: Ints,
     chances: Floats,
     prior: Floats,
@@ -18,13 +18,14 @@ def expect(
 ) -> float:
     """Share each person's answers among the abilities on the grid; return the log-likelihood.
 
-    Person i gave ``outcomes[borders[i]:borders[i + 1]]``, which index the rows of ``chances`` and
-    of ``counts``. ``moments[i]`` gets the mean of their ability and of its square.
+    A line of ``persons`` has a start and a stop in ``outcomes``, which index the rows of ``chances``
+    and of ``counts``, and how many it stands for. ``moments`` gets the means of the ability and of
+    its square.
     """
     size, log_likelihood = len(grid), 0.0
     belief = np.empty(size)
-    for person in range(len(borders) - 1):
-        start, stop = borders[person], borders[person + 1]
+    for person in range(len(persons)):
+        start, stop, many = persons[person, 0], persons[person, 1], persons[person, 2]
         for k in range(size):
             belief[k] = prior[k]
         for answer in range(start, stop):
@@ -35,7 +36,7 @@ def expect(
                 total = 0.0
                 for k in range(size):
                     total += belief[k]
-                log_likelihood += np.log(total)
+                log_likelihood += many * np.log(total)
                 scale = 1 / total
                 for k in range(size):
                     belief[k] = max(belief[k] * scale, 1e-100)
@@ -47,5 +48,5 @@ def expect(
         for answer in range(start, stop):
             count = counts[outcomes[answer]]
             for k in range(size):
-                count[k] += belief[k]
+                count[k] += many * belief[k]
     return log_likelihood

@@ -10,6 +10,7 @@ from paclearn.features.encoder import Inputs
 from paclearn.features.identifiers import numbered
 from paclearn.model.learner import Fit
 from paclearn.tables import Labels, Table
+from paclearn.tables.hashing import hash_numbers
 from paclearn.verbs.skills.kernels import expect
 from paclearn.verbs.skills.skills import ABILITIES, Skills, Traits, logistic
 
@@ -49,13 +50,12 @@ class ItemResponses:
         topics, topic_of = np.unique(named, return_inverse=True)
         persons = who * len(topics) + topic_of[what]
         rows = np.argsort(persons, kind="stable")
-        present, starts = np.unique(persons[rows], return_index=True)
-        answers = _Responses(
-            np.append(starts, len(rows)), (2 * what + right)[rows], self.parameters
-        )
+        present = np.flatnonzero(sizes := np.bincount(persons))
+        answers = _Responses(sizes[present], (2 * what + right)[rows], self.parameters)
 
         lines = _fixed_point(answers.improved, answers.first_lines())
         log_likelihood, _, moments = answers.expected(lines)
+        moments = moments[answers.kinds]
         abilities = np.zeros((len(students) + 1, len(topics) + 1))
         doubts = np.ones_like(abilities)
         cells = np.divmod(present, len(topics))
@@ -72,7 +72,7 @@ class ItemResponses:
             abilities=abilities,
             doubts=doubts,
             answers=len(rows),
-            log_likelihood=log_likelihood,
+            log_likelihood=float(log_likelihood),
         )
 
 
@@ -80,11 +80,21 @@ class _Responses:
     """Answers by person, as twice the question plus one if right.
 
     ``lines`` holds the slopes, then the intercepts, of the questions' log-odds against ability.
+    Persons of one kind leave the same belief, so the first stands for all. In Rasch's model they
+    need only the same questions and the same number right.
     """
 
-    def __init__(self, borders: Ints, outcomes: Ints, parameters: int) -> None:
-        self.borders, self.outcomes, self.parameters = borders, outcomes, parameters
+    def __init__(self, sizes: Ints, outcomes: Ints, parameters: int) -> None:
+        self.outcomes, self.parameters, ends = outcomes, parameters, sizes.cumsum()
         self.tallies = np.bincount(outcomes, minlength=(outcomes.max() | 1) + 1).reshape(-1, 2)
+        marks = hash_numbers(np.arange(1.0, self.tallies.size + 1))
+        if parameters == 1:
+            marks[1::2] = marks[::2] + marks[1]
+        sums = np.add.reduceat(marks[outcomes], ends - sizes)
+        _, firsts, self.kinds = np.unique(sums, return_index=True, return_inverse=True)
+        self.persons = np.column_stack(
+            [(ends - sizes)[firsts], ends[firsts], np.bincount(self.kinds)]
+        )
         fading = np.maximum(1 - self.tallies.sum(axis=1) / _ENOUGH_ANSWERS, 0)
         # A question that everyone gets right, or wrong, has no finite best line.
         self.precisions = _PRIOR_PRECISIONS * np.where(self.tallies.all(axis=1), fading, 1)
@@ -94,12 +104,13 @@ class _Responses:
         return np.array([np.ones(len(odds)), 1.2 * np.log(odds)])
 
     def expected(self, lines: Floats) -> tuple[float, Floats, Floats]:
-        """The log-likelihood; the wrong and right answers at each ability; persons' moments."""
+        """The log-likelihood; the wrong and right answers at each ability; each kind's moments."""
         right = _chances(lines)
         chances = np.stack([1 - right, right], axis=1).reshape(-1, len(ABILITIES))
-        counts, moments = np.zeros_like(chances), np.empty((len(self.borders) - 1, 2))
-        total = expect(self.borders, self.outcomes, chances, _PRIOR, ABILITIES, counts, moments)
-        return total, counts, moments
+        counts, moments = np.zeros_like(chances), np.empty((len(self.persons), 2))
+        total = expect(self.persons, self.outcomes, chances, _PRIOR, ABILITIES, counts, moments)
+        # Those who stand for others may have got different questions right.
+        return total + lines[1] @ (self.tallies[:, 1] - counts[1::2].sum(axis=1)), counts, moments
 
     def improved(self, lines: Floats) -> tuple[float, Floats]:
         """The objective at these lines, and the lines after a Newton step on expected counts."""
@@ -107,7 +118,8 @@ class _Responses:
         asked, chances = counts[::2] + counts[1::2], _chances(lines)
         surprise, spread = counts[1::2] - asked * chances, asked * chances * (1 - chances)
         pull = self.precisions * (lines - _PRIOR_MEANS)
-        by_slope, by_intercept = surprise @ ABILITIES - pull[0], surprise.sum(axis=1) - pull[1]
+        by_slope = surprise @ ABILITIES - pull[0]
+        by_intercept = self.tallies[:, 1] - (asked * chances).sum(axis=1) - pull[1]
         of_intercept, mixed = spread.sum(axis=1) + self.precisions[1], spread @ ABILITIES
         slope_step = np.zeros(len(mixed))
         if self.parameters == 2:
