@@ -17,6 +17,7 @@ from paclearn.features.fragments import Matches, folded, matches, vocabulary
 from paclearn.learners.text import TextLearner
 from paclearn.learners.text.machine import Design, Machine
 from paclearn.tables import Labels, read
+from paclearn.tables.csv.regular import regular_rows
 from paclearn.tables.mail import MOST_CHARACTERS, read_mail
 
 
@@ -247,3 +248,34 @@ def test_long_mail_is_cut_with_a_note_and_no_mail_is_refused(tmp_path):
     table = read_mail(tmp_path / "one.eml")
     assert len(table.cells("text")[0]) == MOST_CHARACTERS
     assert "characters of 1 message" in table.notes[-1]
+
+
+def test_remembered_totals_are_those_of_a_fresh_search():
+    frame = messages(300)
+    table = read(frame)
+    inputs = table.without(["label"])
+    learnt = TextLearner().fit(
+        Inputs(inputs, Encoder.fit(inputs)), Labels.of(table, "label"), np.random.default_rng(0)
+    )
+    fresh = learnt.hypothesis.scores(read(frame))
+    assert np.array_equal(learnt.hypothesis.scores(table), fresh)
+    assert not np.array_equal(fit(messages(200)).hypothesis.scores(table), fresh)
+
+    table = read(frame)
+    for rows in ([], [9, 4, 7], [2, 4, 6, 8], [8, 2], [2, 5], [8, 299], [7], [9, 4, 7]):
+        view = table.take(np.array(rows, dtype=int))
+        assert np.array_equal(learnt.hypothesis.scores(view), fresh[rows])
+
+
+def test_long_fragments_that_nest_are_all_found():
+    runs = ["a" * size for size in range(1, 40)] + ["ab" * 5]
+    texts = ["a" * 30, "", "ab" * 5, "a"]
+    expected = [[run in text for run in runs] for text in texts]
+    assert np.array_equal(matches(pl.Series(texts), runs).to_scipy().toarray(), expected)
+
+
+def test_a_text_that_mentions_the_header_is_an_ordinary_row():
+    rows = b"text me your reply,1\nthe text,0\n"
+    assert regular_rows(rows, ",", 2, ("text", "y")) is not None
+    for header in (b"text,y\n", b"\xef\xbb\xbf text , y\n", b'"text","y"\n'):
+        assert regular_rows(rows + header, ",", 2, ("text", "y")) is None

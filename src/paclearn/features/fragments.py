@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from paclearn.arrays import Floats, Ints
+from paclearn.arrays import Array, Floats, Ints
 from paclearn.privacy import FEWEST_ROWS
 
 FEWEST_TEXTS = FEWEST_ROWS
@@ -43,7 +43,7 @@ class Matches(NamedTuple):
         """The text of each entry of ``found``."""
         return np.repeat(np.arange(len(self.ends) - 1), np.diff(self.ends))
 
-    def totals(self, points: Floats, rows: Ints | None = None) -> Floats:
+    def totals(self, points: Array, rows: Ints | None = None) -> Floats:
         """Add up, for each text, the points of its fragments, which may each have a line."""
         from paclearn.features import fragment_kernels as kernels
 
@@ -184,11 +184,11 @@ def _search(text: Folded, fragments: Sequence[str], placed: bool) -> tuple[Match
 
     known = _joined(fragments)
     keys = np.zeros(2 << len(known.letters).bit_length(), np.int64)
-    trie = keys, np.full(len(keys), -1, np.int32), np.zeros(len(keys), bool)
-    kernels.plant(*known, *trie)
+    indices, grows = np.full(len(keys), -1, np.int32), np.zeros(len(keys), bool)
+    kernels.plant(*known, keys, indices, grows)
     ends, room = np.zeros(len(text.offsets), np.int64), (_LONGEST + 1) * (len(text.letters) + 1)
     while True:
         found, starts = np.empty(room, np.int32), np.empty(room * placed, np.int64)
-        if (count := kernels.match(*text, *trie, found, starts, ends)) >= 0:
+        if (count := kernels.match(*text, keys, indices, grows, found, starts, ends)) >= 0:
             return Matches(found[:count], ends, len(fragments)), starts[:count]
         room *= 2

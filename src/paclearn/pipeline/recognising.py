@@ -65,10 +65,8 @@ def _prose_codes(table: Table, name: str) -> Ints:
     if cells.dtype != pl.String:
         return table.cell_codes(name)
     texts = cells.fill_null("").str.strip_chars(_WHITE)
-    codes, doubtful = (
-        hash_texts(texts),
-        texts.str.contains(_RESPELLED) | (texts.str.len_bytes() < 6),
-    )
+    doubtful = texts.str.contains(_RESPELLED) | (texts.str.len_bytes() < 6)
+    codes = hash_texts(texts)
     if doubtful.any():
         codes[doubtful.to_numpy()] = _category_codes(cells.filter(doubtful))
     return codes

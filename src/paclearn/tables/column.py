@@ -333,8 +333,9 @@ class Column:
             hashes[parsed.strays] = hash_texts(self.texts.gather(parsed.strays))
             return hashes[view]
         if self._varied and self.given is None:
-            some = rows is not None and 5 * len(rows) < len(self.cells)
-            return hash_categories(self.texts.gather(rows)) if some else self._hashed_texts[view]
+            if rows is not None and 5 * len(rows) < len(self.cells):
+                return hash_categories(self.texts.gather(rows))
+            return self._hashed_texts[view].copy()
         return self._hashed_levels[self.categories[0][view]]
 
     @cached_property

@@ -114,7 +114,7 @@ def _cross_validate(
     machines = [Machine(design, y, np.flatnonzero((folds >= 0) & (folds != fold))) for fold in used]
     checked = [np.flatnonzero(folds == fold) for fold in used]
     prices = y.weights[np.concatenate(checked)]
-    best = (np.inf, _FIRMNESS[0], np.zeros(len(prices)))
+    best: tuple[float, float, Floats] = (np.inf, _FIRMNESS[0], np.zeros(len(prices)))
     for firmness in _FIRMNESS:
         for machine in machines:
             machine.fit(firmness, rng, _ROUGH)

@@ -18,9 +18,8 @@ def expect(
 ) -> float:
     """Share each person's answers among the abilities on the grid; return the log-likelihood.
 
-    A line of ``persons`` has a start and a stop in ``outcomes``, which index the rows of ``chances``
-    and of ``counts``, and how many it stands for. ``moments`` gets the means of the ability and of
-    its square.
+    Each of ``persons`` is a start and a stop in ``outcomes``, which index ``chances`` and
+    ``counts``, and how many it stands for. ``moments`` gets the mean ability and mean square.
     """
     size, log_likelihood = len(grid), 0.0
     belief = np.empty(size)
