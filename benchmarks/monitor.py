@@ -84,12 +84,14 @@ def false():
 
 
 def census():
-    """In the file's own order, some 10,000 rows in a run really are wrong 23% of the time."""
+    """Some 10,000 rows in a run are wrong 23% of the time, within years that keep the limit."""
     given = pl.read_csv(DATA / "scores/census-employment-stream.csv.gz")
     mixed = given.sample(fraction=1, shuffle=True, seed=0).sort("year", maintain_order=True)
     for name, rows in (("as in the file", given), ("shuffled within each year", mixed)):
         peer = mapie_row(wrong(rows), 0.18) if find_spec("mapie") else np.nan
-        yield name, paclearn.monitor(rows, max_error=0.18, **ANSWERS).row, peer
+        ways = ({}, {"time": "year"}, {"use": "year"})
+        ours = (paclearn.monitor(rows, max_error=0.18, **ANSWERS, **way).row for way in ways)
+        yield name, *ours, peer
 
 
 def optbinning_index(reference, rows, column):
@@ -165,7 +167,7 @@ def speed():
 PARTS = {
     delay: ("Calm rows", "Delay", "Error of since", "Whole history", "MAPIE"),
     false: ("Labels", "False alarms"),
-    census: ("Order", "Alarm at row", "MAPIE"),
+    census: ("Order", "Alarm at row", "--time year", "--use year", "MAPIE"),
     inputs: ("Column", "Change", "Median delay", "Worst", "Runs naming another", "optbinning PSI"),
     speed: ("Watching", "Million rows a second", "A CPU second"),
 }

@@ -86,7 +86,10 @@ class Risk(Stored, frozen=True, tag="risk"):
 
     def bands(self, totals: Floats) -> Ints:
         """Each row's index into `names`."""
-        return np.searchsorted(self.borders, totals)
+        bands = np.full(np.shape(totals), len(self.borders))
+        for border in self.borders:  # With so few, this is quicker than a search.
+            bands -= totals <= border
+        return bands
 
     def ranges(self, *, whole: bool) -> list[str]:
         """Each band's points in words, from band A on; ``whole`` says that totals always are.

@@ -98,16 +98,16 @@ class Alarms:
         request, review = self.claims.request, self.state.calendar is not None
         moments, periods = times if request.time else rows.astype(float), rows // self.state.span
         for place, losses in self.claims.losses(records):
-            known, totals = (losses > AWAITED) & is_new, np.fmax(losses, 0).clip(max=1)[None]
+            known, totals = (losses > AWAITED) & is_new, np.fmax(losses, 0).clip(max=1)
             if new is records or str(place) not in records:
-                self.tally(2 + 2 * place, periods[known], losses[known])
-                self.tally(3 + 2 * place, periods[known])
+                self.tally(2 + 2 * place, periods, totals * known)
+                self.tally(3 + 2 * place, periods, known * 1.0)
             used = losses > AWAITED if request.sampled else ~np.isnan(losses)
             own, limit = purses[:, place : place + 1], self.claims.watched[place].scaled_limit
             for reading in _readings(own, fresh.all()):
                 steps = rows, times, moments, (used & fresh if reading.start else used).astype(int)
                 purse = own[reading.start].copy()
-                bet(purse, np.array([limit]), [self.shares[place]], steps, totals, review)
+                bet(purse, np.array([limit]), [self.shares[place]], steps, totals[None], review)
                 own[reading] = purse
 
     def sounded(

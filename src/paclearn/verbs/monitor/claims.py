@@ -265,7 +265,7 @@ class Claims:
                 yield place, records[str(place)].to_numpy()
         if TRUTH not in records or ANSWER not in records:
             return
-        awaited, classes = records[TRUTH].is_null().to_numpy(), self._classes
+        awaited, classes = records[TRUTH].is_null().arg_true().to_numpy(), self._classes
         truths = records[TRUTH].fill_null(records[ANSWER])
         columns = {self.target: truths, ANSWER: records[ANSWER]}
         if self.model is not None:
@@ -280,7 +280,8 @@ class Claims:
         for place, one in enumerate(self.watched):
             if self.waits(one.loss) and (GROUP in records or not isinstance(one.loss, Within)):
                 values = one.scaled(one.loss.values(recorded, table))
-                yield place, np.where(awaited & ~np.isnan(values), AWAITED, values)
+                values[awaited[~np.isnan(values[awaited])]] = AWAITED
+                yield place, values
 
 
 @dataclass(frozen=True)

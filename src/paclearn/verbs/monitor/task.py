@@ -65,7 +65,7 @@ def monitored(request: MonitorOptions, on_alarm: Callable[[Monitored], object]) 
         # Only the last row shows that a label's key is unknown, and then nothing may be saved.
         whole = request.labels is not None and not run.live
         with autosave, autosave.step() if whole else nullcontext():
-            for table in chain([first], batches if run.live else ahead(batches)):
+            for table in chain([first], batches if run.live else ahead(map(run.parsed, batches))):
                 with autosave.step():
                     run.feed(table)
                 if run.live and len((result := run.result()).causes) > told:
@@ -131,6 +131,14 @@ class _Monitor:
         if self.live or not isinstance(data, str | os.PathLike):
             return len(set(opening)) >= 24
         return earlier.name == Path(data).name or sum(map(ne, opening, opening[1:])) >= 8
+
+    def parsed(self, table: Table) -> Table:
+        """Do the part of `feed` that needs no state, and that a table remembers."""
+        table = table if self.model is None else self.model.read(table)
+        for name in filter(None, (*self._own, self.claims.target, self.request.prediction)):
+            if table.has(name):
+                table.categories(name)
+        return table
 
     def feed(self, table: Table) -> None:
         """Take a batch. Every `InputError` comes before any change to the state."""
