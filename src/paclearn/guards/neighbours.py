@@ -88,10 +88,13 @@ def _nearest(columns: list[_Axis], probes: Ints, count: int) -> Ints:
         # Half the squared distance, but for what is the same for all of a probe's.
         far = towards @ np.vstack([points, halves], dtype=np.float32)
         rows = np.flatnonzero((far < best.max(axis=1, keepdims=True)).any(axis=0))
-        best = np.hstack([best, far[:, rows]])
-        nearest = np.hstack([nearest, np.broadcast_to(start + rows, (len(probes), len(rows)))])
+        best = np.hstack([best, far.take(rows, axis=1)])
         kept = np.argpartition(best, count - 1, axis=1)[:, :count]
-        best, nearest = np.take_along_axis(best, kept, 1), np.take_along_axis(nearest, kept, 1)
+        earlier = np.take_along_axis(nearest, kept.clip(max=count - 1), 1)
+        nearest = np.where(
+            kept < count, earlier, np.append(np.zeros(count, int), start + rows)[kept]
+        )
+        best = np.take_along_axis(best, kept, 1)
     return nearest
 
 

@@ -119,10 +119,11 @@ class Source:
             for magic, unpacker in _UNPACKERS.items():
                 if start.startswith(magic):
                     file = stack.enter_context(unpacker(stored))
-            size, last = 0, False
+            # Rows to predict are parsed ahead, so several of their chunks are held at once.
+            size, last, most = 0, False, -(-CHUNK_BYTES // (2 if self.every_row else 1))
             while not last:
-                chunk = file.read1(CHUNK_BYTES) if self.is_pipe else file.read(CHUNK_BYTES)
-                last = len(chunk) < (1 if self.is_pipe else CHUNK_BYTES)
+                chunk = file.read1(most) if self.is_pipe else file.read(most)
+                last = len(chunk) < (1 if self.is_pipe else most)
                 size += len(chunk)
                 large = size > limits.FREE_EXPANSION_BYTES and not self.is_pipe
                 if large and size > limits.MAX_EXPANSION * stored.tell():
