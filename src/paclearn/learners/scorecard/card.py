@@ -107,7 +107,7 @@ def _price(teacher: Teacher) -> float:
     nearly separable, since what a line is worth is then underestimated.
     """
     price = 0.4 * (min(1.25 * teacher.unexplained, 1) if teacher.given.link == "logit" else 1)
-    return max(price, _LEAST_SHARE * teacher.deviance, 0.05) * min(len(teacher.beta), 3)
+    return max(price, _LEAST_SHARE * teacher.deviance, 0.02) * min(len(teacher.beta), 3)
 
 
 def _pieces(
