@@ -414,3 +414,14 @@ def test_labels_that_differ_only_in_case_are_asked_about():
         monitor(rows, **ANSWERS)
     assert not monitor(rows, spellings="same", **ANSWERS).alarm
     assert monitor(rows, spellings="distinct", **ANSWERS).checks[0].observed == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("time", [None, "day"])
+def test_late_labels_over_many_runs_keep_the_moments(time, tmp_path):
+    rows = by_day(answers((2300, 0.05), (1700, 0.3)), 500)
+    options = {"on": "id", "time": time, **ANSWERS}
+    for stop in (730, 2450, 3100, 4000):
+        come = rows.head(stop if stop == 4000 else stop - 400)
+        result = monitor(rows.head(stop).drop("y"), labels=come, state=tmp_path / "s", **options)
+    assert result.alarm
+    assert found(result) == found(monitor(rows, **options))

@@ -4,9 +4,10 @@ import math
 import re
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Any
 
 from paclearn.errors import InputError
-from paclearn.options import Options
+from paclearn.options import names
 from paclearn.wording import number
 
 _AT_MOST = ("error", "fpr", "fnr", "fdr", "cost")
@@ -64,10 +65,12 @@ class Demand:
         return 1 - loss if self.metric in _AT_LEAST[:3] else loss
 
 
-def short_forms(options: Options) -> tuple[Demand, ...]:
-    """The requirements that ``--max-error`` and its like stand for."""
-    limits = ((start, getattr(options, name, None)) for name, start in _SHORT_FORMS.items())
-    return tuple(parse(start + number(limit)) for start, limit in limits if limit is not None)
+def demands_of(request: Any) -> tuple[Demand, ...]:
+    """Every requirement of a command that has --require, with the short forms first."""
+    forms = {**_SHORT_FORMS, "max_mean": "mean<=", "min_mean": "mean>="}
+    limits = ((start, getattr(request, name)) for name, start in forms.items())
+    texts = [start + number(limit) for start, limit in limits if limit is not None]
+    return tuple(map(parse, dict.fromkeys([*texts, *names(request.require)])))
 
 
 def parse(text: str) -> Demand:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from paclearn.errors import InputError
-from paclearn.holdout.demands import Demand, parse, short_forms
+from paclearn.holdout.demands import Demand, demands_of
 from paclearn.options import (
     Count,
     Data,
@@ -22,7 +22,6 @@ from paclearn.options import (
     flag,
     names,
 )
-from paclearn.wording import number
 
 # Python callers may pass the values in place of a column's name, and any model that can predict.
 if TYPE_CHECKING:
@@ -231,10 +230,7 @@ class CertifyOptions(RequirementOptions, DataOptions):
 
     @cached_property
     def demands(self) -> tuple[Demand, ...]:
-        """Every requirement, with the short forms first."""
-        means = (("mean<=", self.max_mean), ("mean>=", self.min_mean))
-        texts = [start + number(limit) for start, limit in means if limit is not None]
-        return (*short_forms(self), *map(parse, dict.fromkeys([*texts, *names(self.require)])))
+        return demands_of(self)
 
     @property
     def rivals(self) -> tuple[str, ...]:

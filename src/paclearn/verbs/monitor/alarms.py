@@ -155,11 +155,8 @@ class Alarms:
             )
             for reading in _readings(purses, not len(copies)):
                 some, purse = counts[reading.start], purses[reading.start].copy()
-                steps, shares = (
-                    (*places, some.sum(1).astype(int)),
-                    [one[1] for one in column.budget],
-                )
-                bet(purse, column.limits, shares, steps, column.members @ some.T)
+                steps = *places, some.sum(axis=1).astype(int)
+                bet(purse, column.limits, column.alarm_shares, steps, column.members @ some.T)
                 purses[reading] = purse
 
 

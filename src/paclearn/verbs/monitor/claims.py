@@ -12,7 +12,7 @@ import polars as pl
 
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.errors import InputError
-from paclearn.holdout.demands import Demand, parse, short_forms
+from paclearn.holdout.demands import Demand, demands_of
 from paclearn.holdout.metrics import column_loss, requirement_of
 from paclearn.holdout.risk import band_losses
 from paclearn.model.error import Error
@@ -21,7 +21,6 @@ from paclearn.model.hypothesis import Classifier
 from paclearn.model.loss import Loss
 from paclearn.model.model import Model
 from paclearn.model.rates import ClassError, FalseDiscoveries, Within
-from paclearn.options import names
 from paclearn.pipeline.classes import check_spellings
 from paclearn.points.intervals import Intervals
 from paclearn.points.scoring import Scoring, SetCoverage
@@ -29,7 +28,7 @@ from paclearn.proof.certificate import Quantity
 from paclearn.tables import Label, Labels, Table, label_key
 from paclearn.tables.numerals import is_missing
 from paclearn.verbs.monitor.options import MonitorOptions
-from paclearn.wording import number, percent, quoted
+from paclearn.wording import percent, quoted
 
 TRUTH, ANSWER, SCORE, GROUP = "\1truth", "\1answer", "\1score", "\1group"
 AWAITED = -1.0
@@ -88,11 +87,8 @@ class Claims:
         return self.request.loss or self.request.target or getattr(self.model, "target", None)
 
     @cached_property
-    def _demands(self) -> list[Demand]:
-        request = self.request
-        means = (("mean<=", request.max_mean), ("mean>=", request.min_mean))
-        texts = [start + number(limit) for start, limit in means if limit is not None]
-        return [*short_forms(request), *map(parse, (*texts, *names(request.require)))]
+    def _demands(self) -> tuple[Demand, ...]:
+        return demands_of(self.request)
 
     @property
     def _learnt_with(self) -> dict[str, Any]:

@@ -61,6 +61,10 @@ class ColumnAlarms:
         parts = self.share.split([(first, 1 / 3), *((one, 2 / 3 / len(others)) for one in others)])
         return [one.split([("the reference", 0.5), ("the alarm", 0.5)]) for one in parts]
 
+    @property
+    def alarm_shares(self) -> list[Share]:
+        return [share for _, share in self.budget]
+
     @cached_property
     def limits(self) -> Floats:
         """The share that each event may reach."""

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from textwrap import indent
 from typing import Any
 
@@ -111,8 +112,8 @@ class Monitored(Alert):
     @property
     def causes(self) -> list[str]:
         """A sentence on each alarm, the earliest first."""
-        raised = sorted((one for one in self.watched if one.alarm), key=lambda one: one.row or 0)
-        return [str(one.cause) for one in raised]
+        rung = sorted((one for one in self.watched if one.alarm), key=lambda one: one.row or 0)
+        return [str(one.cause) for one in rung]
 
     @property
     def origin(self) -> str:
@@ -208,11 +209,9 @@ def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...], ended: b
         curves.append(stability_index(before, counts))
         name, total, fields = column.shares.column or "the band", counts.sum(axis=0), {}
         what = quoted(name) if column.shares.column else name
-        each = zip(
-            state.inputs[:, events].swapaxes(0, 1), column.limits, column.budget, strict=True
-        )
-        rung = (sounded(what, purses, limit, share) for purses, limit, (_, share) in each)
-        if rings := [(found, event) for event, found in enumerate(rung) if found]:
+        purses = state.inputs[:, events].swapaxes(0, 1)
+        each = map(partial(sounded, what), purses, column.limits, column.alarm_shares)
+        if rings := [(found, event) for event, found in enumerate(each) if found]:
             found, event = min(rings, key=lambda one: (one[0].row, one[1]))
             was, words = column.members[event] @ before / before.sum(), list(column.events)[event]
             what += f" has shifted. It was {words}"
@@ -221,7 +220,8 @@ def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...], ended: b
         fields |= {"column": name, "blank_before": float(before[-2] / before.sum())}
         psi = float(stability_index(before, total)) if total.any() else 0.0
         shifts.append(Shift(**fields, psi=psi, blank=blank, unseen=unseen))
-    first = min((one for one in (*checks, *shifts) if one.alarm), key=_row, default=Alert())
+    rung = (one for one in (*checks, *shifts) if one.alarm)
+    first = min(rung, key=lambda one: one.row or 0, default=Alert())
     periods = history[:, 1] / history[:, 0].clip(1)
     return Monitored(
         **{name: getattr(first, name) for name in asdict(Alert())},
@@ -237,7 +237,3 @@ def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...], ended: b
         periods=(periods * 86400).astype("datetime64[s]") if state.dated else periods,
         curves=tuple(curves),
     )
-
-
-def _row(alert: Alert) -> int:
-    return alert.row or 0

@@ -60,7 +60,7 @@ def monitored(request: MonitorOptions, on_alarm: Callable[[Monitored], object]) 
         batches = read_batches(request.data, request.encoding, growing=path is not None)
         if not len(first := next(batches)) and path is None:
             raise InputError(f"{first.name} has no rows.")
-        run, told = _Monitor(request, path), 0
+        run, told = _Monitor(request, path), list[str]()
         autosave = Autosave(run.save)
         # Only the last row shows that a label's key is unknown, and then nothing may be saved.
         whole = request.labels is not None and not run.live
@@ -68,8 +68,8 @@ def monitored(request: MonitorOptions, on_alarm: Callable[[Monitored], object]) 
             for table in chain([first], batches if run.live else ahead(map(run.parsed, batches))):
                 with autosave.step():
                     run.feed(table)
-                if run.live and len((result := run.result()).causes) > told:
-                    told = len(result.causes)
+                if run.live and (result := run.result()).causes != told:
+                    told = result.causes
                     on_alarm(result)
             run.progress.finish(UNFINISHED in run.notes)
             run.labels.record(all_known=True)
@@ -84,14 +84,10 @@ class _Monitor:
         given = request.model
         self.model = model = given if given is None or isinstance(given, Model) else load(given)
         self.group = request.group or (model.unit.column if model is not None else None)
-        self._own = (
-            [one.column or "" for one in model.shares if one.levels] if model is not None else []
-        )
+        shares = () if model is None else model.shares
+        self._own = [one.column or "" for one in shares if one.levels]
         self.claims = claims = Claims(request, model)
-        self.notes, shares = (
-            dict.fromkeys(claims.unwatched),
-            model.shares if model is not None else (),
-        )
+        self.notes = dict.fromkeys(claims.unwatched)
         if model is not None and request.reference is not None:
             rows = model.read(read(request.reference, request.encoding))
             shares = shares_of(rows, model.encoder, model.hypothesis, self.group, rows)
@@ -104,16 +100,8 @@ class _Monitor:
         self.alarms = alarms = Alarms(claims, shares)
         chosen = (request.confidence, request.on, request.time, request.sampled, request.repeats)
         watched = [(one.statement, one.limit) for one in claims.watched]
-        settings = digest(
-            (
-                model.certificate.digest if model is not None else request.prediction,
-                watched,
-                shares,
-                self.group,
-                chosen,
-                request.spellings,
-            )
-        )
+        subject = request.prediction if model is None else model.certificate.digest
+        settings = digest((subject, watched, shares, self.group, chosen, request.spellings))
         if path is not None and path.is_file():
             alarms.state, alarms.ledger = MonitorState.load(path)
             if alarms.state.settings != settings:
@@ -149,9 +137,7 @@ class _Monitor:
             return
         table = self.model.read(table) if self.model is not None else table
         calendar = state.calendar if state.rows or request.time else self._calendar(table)
-        roles = [
-            one for one in (request.prediction, request.time or calendar, claims.target) if one
-        ]
+        roles = list(filter(None, (request.prediction, request.time or calendar, claims.target)))
         others = table.without(filter(table.has, (*roles, *names(request.on)))).names
         compared = state.compared if state.rows else others[:_MOST_COMPARED]
         content = marks = hashed((*compared, request.prediction or ""), table, self._own).marks
