@@ -21,7 +21,7 @@ from paclearn.tables import Labels
 
 _FIRMNESS = (0.1, 0.25, 0.6, 1.5, 4.0)
 _FOLDS = 3
-_ROUGH = 0.2  # Fits that only choose the firmness need not settle fully.
+_ROUGH = 0.1  # Fits that only choose the firmness need not settle fully.
 _ENOUGH_CHECKED = 3000
 _MOST_VALIDATED = 24_000
 _MOST_WEIGHTS = 2_000_000
