@@ -121,6 +121,11 @@ def test_blanks_are_the_worst_for_a_pass_and_the_best_for_a_fail(options):
     assert "blank cells" in str(results[1])
 
 
+def test_a_value_with_stray_punctuation_cannot_help_a_pass():
+    rows = {"status": ["ok"] * 400 + ["timeout"] + ["Time-out."] * 60}
+    assert certify(rows, require="share(status==timeout)<=0.05").verdict == "undecided"
+
+
 def test_a_misspelt_value_does_not_pass_for_being_absent():
     rows = {"status": ["ok", "timeout"] * 200}
     for value in ("timout", "timeout or crash"):

@@ -66,7 +66,7 @@ MODELS = {
     "card": ("two", {}),
     "scaled": ("two", {"scale": "600:50:20", "positive": "no"}),
     "referring": ("two", {"abstain": True, "max_error": 0.1}),
-    "referring classes": ("three", {"abstain": True, "max_error": 0.18}),
+    "referring classes": ("three", {"abstain": True, "max_error": 0.12}),
     "pocket": ("two", {"learner": "pocket"}),
     "bits": ("two", {"learner": "linear", "transform": "bits"}),
     "products": ("two", {"learner": "linear", "transform": "poly2"}),
@@ -217,7 +217,13 @@ def test_sqlite_does_not_take_a_missing_column_for_a_string(name, cells):
 
 @pytest.mark.parametrize(
     ("column", "cell"),
-    [("amount", "12 kg"), ("amount", "1,5"), ("amount", "much"), ("when", "31/01/2024")],
+    [
+        ("amount", "12 kg"),
+        ("amount", "1,5"),
+        ("amount", "much"),
+        ("when", "31/01/2024"),
+        ("when", "2024-13-45"),
+    ],
 )
 def test_a_cell_that_an_export_cannot_read_is_a_stop(database, column, cell):
     (connection, dialects), model = database, learnt("pocket")

@@ -106,7 +106,11 @@ def test_every_kind_says_what_its_certificate_says(name):
     said = [*(line for line in promised if line not in tabled), *model.remarks]
     for document in (written(name), model._repr_html_()):
         # A table holds the words and figures of the printed lines, though not their layout.
-        printed = [*model.text.splitlines(), *model.band_table[1:]]
+        text, _, footnote = model.text.partition("A blank reads as ")
+        footnote, _, rest = footnote.partition(".\n")
+        printed = [*text.splitlines(), *rest.splitlines(), *model.band_table[1:]]
+        # The page gives each reading of a blank on its own line.
+        printed += [f"(read a blank as {one})" for one in re.findall(r"(\S+)\s+in\s", footnote)]
         found = re.sub(r"\s", "", words(document))
         cells = {cell for line in printed for cell in re.split(" {2,}", line)}
         cells -= {"points", "rows", "times"}  # The page has headings of its own.

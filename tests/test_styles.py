@@ -110,6 +110,7 @@ def test_later_cells_are_read_as_in_training(training, cells, values):
         (["998 CC", "1248 CC"], ["1.2 L"], "in L, .* in CC"),
         (["70", "81"], ["176 lb"], "in lb, .* no unit"),
         (["80 Mbps", "950 Mbps"], ["12 MBps"], "in MBps, .* in Mbps"),
+        (["80 Mb", "950 Mb"], ["12 MB"], "in MB, .* in Mb"),
         (["3 MW", "40 MW"], ["12 mW"], "in mW, .* in MW"),
         (["12%", "40%"], ["0.185", "0.3"], "percentage or a fraction"),
         (["2.06", "5.88"], ["1,250"], "decimal mark"),

@@ -80,10 +80,13 @@ class ColumnShare(ColumnMean):
         if sign in _ORDERS:
             numbers = table.numbers(self.column)
             return np.where(np.isnan(numbers), np.nan, _ORDERS[sign](numbers, self._mark(table)))
-        # An NA might stand for the value sought, unless it is that value.
+        # An NA, or "toxic." for toxic, might stand for the value sought.
         codes, levels = table.spellings(self.column)
         equal = [label_key(level) == label_key(value) for level in levels]
-        known = [same or not is_missing(level) for same, level in zip(equal, levels, strict=True)]
+        doubtful = [
+            is_missing(level) or _letters(level) == _letters(value) != "" for level in levels
+        ]
+        known = np.logical_or(equal, np.logical_not(doubtful))
         return np.append(np.where(known, np.equal(equal, sign == "=="), np.nan), np.nan)[codes]
 
     def _mark(self, table: Table) -> float:
@@ -144,3 +147,9 @@ class Gain(Loss[Any]):
         own = self.loss.values(hypothesis, table)
         theirs = self.incumbent_loss.values(self.incumbent, table)
         return theirs - own if self.loss.quantity("").side == "upper" else own - theirs
+
+
+def _letters(text: object) -> str:
+    """A word without its punctuation and spaces; nothing for a number, where those matter."""
+    kept = "".join(filter(str.isalnum, str(text).casefold()))
+    return kept if kept.isalpha() and len(kept) > 2 else ""

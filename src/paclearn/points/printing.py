@@ -56,7 +56,11 @@ def card_lines(
     cards = [blocks_of(total) for total in sums]
     if len({tuple(map(_wording, card)) for card in cards}) > 1:
         return []
-    seen = {one.line: [share_words(one.share), share_words(one.rate)] for one in tallies}
+    seen = {
+        one.line: [share_words(one.share), share_words(one.rate)]
+        for one in tallies
+        if one.share < 1
+    }
     rows = [("", "", list(headings))] if headings else []
     if any(total.start for total in sums) or not cards[0]:
         rows.append(("to start", "", [write(total.start) for total in sums]))

@@ -77,6 +77,7 @@ _TEXT = "TRIM(CAST({name} AS TEXT))"
 _STRING = _quoting("'")
 _FILLED = f"LOWER({_TEXT}) NOT IN ({', '.join(map(_STRING, sorted(MISSING)))})"
 _RAW = "CAST({name} AS TEXT)"
+_CATEGORY = f"COALESCE(TRIM({_RAW}, ' \t\xa0'), '')"
 _DATED = f"{_RAW} LIKE '____-__-__%'"
 _CLOCK = f"CASE WHEN {_TEXT} LIKE '_:%' THEN '0' ELSE '' END || {_TEXT}"
 _DOTTED = f"{_TEXT} LIKE '%_.___' AND LTRIM({_TEXT}, '-') NOT LIKE '0%'"
@@ -142,16 +143,18 @@ PORTABLE = SqlDialect(
     days=_DAYS,
     month=_MONTH,
     minutes=_MINUTES,
-    category=f"COALESCE({_TEXT}, '')",
-    loose=f"LOWER(REPLACE(REPLACE(COALESCE({_TEXT}, ''), '_', ' '), '  ', ' '))",
+    category=_CATEGORY,
+    loose=f"LOWER(REPLACE(REPLACE({_CATEGORY}, '_', ' '), '  ', ' '))",
     maybe_thousands=f"TYPEOF({{name}}) IN ('text', 'VARCHAR') AND {_DOTTED}",
     not_a_time=f"{_FILLED} AND NOT ({_CLOCK} LIKE '__:__%' "
     f"AND LTRIM({_TEXT}, '0123456789:.') = '')",
     # SQLite casts 12 kg to 12, and any word to 0.
     not_a_number=f"CASE WHEN {_HAS_DIGIT} THEN CAST({_TEXT} AS DOUBLE) <> {_TEXT} "
     f"ELSE {_FILLED} END",
-    not_a_date=f"{_FILLED} AND NOT ({_RAW} LIKE '____-__-__' OR {_RAW} LIKE '____-__-_____:__%' "
-    f"AND LTRIM(SUBSTR({_RAW}, 17), '0123456789:.+- ') IN ('', 'Z', 'UTC'))",
+    not_a_date=f"{_FILLED} AND (SUBSTR({_RAW}, 6, 2) NOT BETWEEN '01' AND '12' "
+    f"OR SUBSTR({_RAW}, 9, 2) NOT BETWEEN '01' AND '31' "
+    f"OR NOT ({_RAW} LIKE '____-__-__' OR {_RAW} LIKE '____-__-_____:__%' "
+    f"AND LTRIM(SUBSTR({_RAW}, 17), '0123456789:.+- ') IN ('', 'Z', 'UTC')))",
     # The one function whose error, in both databases, repeats its argument.
     stop="JSON_EXTRACT('0', '$ ' || {})",
     # Comments nest in DuckDB, which does not take backquotes.

@@ -52,7 +52,7 @@ _SHAPE = re.compile(
     rf"(?P<after>{_WORDS}|/ ?(?:5|10|100)|) ?(?P<money>{_MONEY}|) ?(?P<close>[-)]?)"
 )
 _SIGNS = {"": 1.0, "+": 1.0, "-": -1.0, "()": -1.0}
-_CASED = re.compile(r"[mM](?:W|Wh|Pa|Hz|J|V)|[MG][bB](?:ps|/s)")
+_CASED = re.compile(r"[mM](?:W|Wh|Pa|Hz|J|V)|[MG][bB](?:ps|/s)?")
 """Units in which a capital matters: milli or mega, bits or bytes."""
 _PART = re.compile(r"(\d+(?:\.\d+)?) ?([^\d\s,]+),? ?")
 

@@ -41,6 +41,7 @@ _POOL_IS_CLEAN = 0.9
 _NEED_HELD_OUT_ROWS = ("max_error", "max_fdr", "by", "abstain", "coverage")
 _FEWEST_TO_SPARE = 200
 _MANY_CLASSES, _MANY_COLUMNS = 20, 1000
+_ENOUGH_OF_A_CLASS = 350
 _UNEVEN = 0.4
 _NOT_WITH_ALL_ROWS = {
     "certifies from the training rows, and needs no others": ("test", "time"),
@@ -187,4 +188,6 @@ def _splitting(
         return 1 - max(*held_out, 0.25), splits
     # A card learns from the rows of its rarer class, and so gains most where those are few.
     uneven = len(seen) >= _FEWEST_TO_SPARE and seen.counts.min() < _UNEVEN * len(seen)
-    return 2 / 3 if uneven else 0.5, splits
+    if not uneven:
+        return 0.5, splits
+    return 0.6 if seen.counts.min() >= _ENOUGH_OF_A_CLASS else 2 / 3, splits
