@@ -78,7 +78,7 @@ MODELS = {
     "price": ("price", {}),
 }
 NEW = rows(80, 1, unseen=True)[0]
-ERRORS = "plain number|like 2024-01-31|convert|invalid input"
+ERRORS = "plain number|like 2024-01-31|convert|invalid input|month must be"
 
 
 @cache
