@@ -82,7 +82,7 @@ def outlying_codes(values: Floats) -> tuple[float, ...]:
 
 def _negative_codes(values: Floats) -> tuple[float, ...]:
     """A few common values like -1 or -9, in a column that is otherwise never negative."""
-    if not len(values) or not -10 < np.fmin.reduce(values) <= -1:
+    if not len(values) or np.fmin.reduce(values) not in range(-9, 0):
         return ()
     codes, counts = np.unique(values[values < 0], return_counts=True)
     others = np.unique(values[:_MOST_ROWS][values[:_MOST_ROWS] >= 0], return_counts=True)[1]

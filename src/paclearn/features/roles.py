@@ -48,7 +48,7 @@ _WORD = re.compile(
 )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)
 def _words(name: str) -> str:
     """Write ``applicationNo.`` as ``application no``."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("#", " no ")
@@ -100,6 +100,8 @@ def is_code(table: Table, name: str) -> bool:
 def is_identifier(table: Table, name: str) -> bool:
     """Whether a column names its rows instead of describing them."""
     if len(table.names) == 1 or table.kind(name) == "date":
+        return False
+    if table.kind(name) == "number" and len(table) and table.first_value(name) % 1 > 0:
         return False
     named = named_like_identifier(name)
     if table.kind(name) == "category":

@@ -24,8 +24,10 @@ def leak_remarks(
     y: Array = sample.numbers(target) if labels is None else labels.codes[rows]
 
     def variety(order: Array) -> float:
-        steps = np.diff(y[order])
-        return float(np.mean(steps**2 if labels is None else steps != 0))
+        steps = y[order[1:]] - y[order[:-1]]
+        return float(steps @ steps if labels is None else np.count_nonzero(steps)) / max(
+            len(steps), 1
+        )
 
     shuffled = variety(np.arange(len(rows)))
     if len(rows) < _FEWEST_ROWS or (labels is not None and shuffled * len(rows) < 10):

@@ -42,7 +42,7 @@ def screened(task: Task[Any], table: Table, labelled: Table, request: SampleOpti
     """Check a table, of which the ``labelled`` rows are to be used."""
     columns = _content(task, labelled)
     (task, rows, hashes), found = _weighed(task, table, labelled, request, columns)
-    inputs = tuple(name for name in columns if name in task.columns)
+    inputs = tuple(filter(set(task.columns).__contains__, columns))
     if isinstance(request, BatchOptions) and request.time is None:
         cells = Cells(rows, () if task.identifiers else inputs, task.target, None, len(rows))
         used = _used(rows, request)
@@ -95,7 +95,7 @@ def _weighed(
         task = replace(task, twins=task.twins or columns)
 
     suspects = _suspects(task, table, request)
-    inputs = tuple(name for name in columns if name in suspects)
+    inputs = tuple(filter(set(suspects).__contains__, columns))
     if task.identifiers:  # Only a further identifier can matter, among such bare rows.
         inputs, suspects = (), tuple(identifier_columns(table, suspects))
     cells = Cells(table, inputs, task.target, None, len(table))
@@ -122,7 +122,7 @@ def _find_repeats(
         return look_copied(multiplicities(hashes))
     # Records that differ only in their numbers need not repeat as independent draws do: a file
     # may well have five for each day.
-    numbered = any(table.has(name) and name not in columns for name in task.columns)
+    numbered = any(map(table.has, set(task.columns) - set(columns)))
     if numbered and is_coarse(table, columns, hashes):
         return False
     target = task.target if task.name == "classification" else None

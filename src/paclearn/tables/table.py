@@ -169,6 +169,10 @@ class Table:
         values = self._column(name).parsed.values
         return values if self.rows is None else values[self.rows]
 
+    def first_value(self, name: str) -> float:
+        """The first of `loosely`, without gathering the others."""
+        return float(self._column(name).parsed.values[0 if self.rows is None else self.rows[0]])
+
     def _values(self, name: str, kind: Kind) -> Floats:
         values = self._checked(name, kind).values
         return values if self.rows is None else values[self.rows]

@@ -115,6 +115,7 @@ def _cross_validate(
     checked = [np.flatnonzero(folds == fold) for fold in used]
     prices = y.weights[np.concatenate(checked)]
     best: tuple[float, float, Floats] = (np.inf, _FIRMNESS[0], np.zeros(len(prices)))
+    patience = int(len(y.names) > 2)  # With many classes, the loss may be level before it falls.
     for firmness in _FIRMNESS:
         for machine in machines:
             machine.fit(firmness, rng, _ROUGH)
@@ -122,9 +123,10 @@ def _cross_validate(
             [one.leads(rows, y.codes) for one, rows in zip(machines, checked, strict=True)]
         )
         loss = float(prices @ (1 - np.tanh(4 * leads / (np.abs(leads).mean() + 1e-12))))
-        if loss > best[0]:
+        if loss <= best[0]:
+            best = (loss, firmness, leads)
+        elif (patience := patience - 1) < 0:
             break
-        best = (loss, firmness, leads)
     _, firmness, leads = best
     gaps = POINTS * leads * (1 if len(y.names) == 2 else 2)
     slope = fitted_slope(np.outer(gaps, [1, 0]), np.zeros(len(leads), int), prices)
