@@ -364,3 +364,10 @@ def test_the_blocks_of_any_sum_give_its_totals():
         [line.points for line in block.lines] @ block.covers(table) for block in blocks_of(total)
     )
     assert np.array_equal(by_lines, total.totals(table))
+
+
+def test_a_few_rows_of_many_classes_still_give_a_card():
+    rng = np.random.default_rng(0)
+    centres, y = rng.normal(size=(8, 40)), rng.integers(8, size=60)
+    X = centres[y] + 0.7 * rng.normal(size=(60, 40))
+    assert paclearn.learn(X, y, task="classification").certificate.bound < 0.5

@@ -45,7 +45,7 @@ def role_columns(
                     f"Name it with {flag(role)}; the columns are {listed(table.names[:12])}."
                 )
             found[role] = left[0]
-    chosen = " ".join(f"{flag(role)} {quoted(found[role])}" for role in guessed)
+    chosen = " ".join(f'{flag(role)} "{found[role]}"' for role in guessed)
     notes = (f"The columns were chosen as {chosen}.",) if guessed else ()
     return tuple(found[role] for role in given), notes
 

@@ -32,6 +32,7 @@ _COLUMN_PRICE = 3
 _GAIN = 250
 _LEAST_SHARE = 3e-4
 """The share of the deviance that a line must save, however many rows there are."""
+_ROWS_FOR_FULL_PRICE = 100
 _HARMLESS = 0.001
 """The share of the deviance that rounding may add."""
 
@@ -107,7 +108,11 @@ def _price(teacher: Teacher) -> float:
     nearly separable, since what a line is worth is then underestimated.
     """
     price = 0.4 * (min(1.25 * teacher.unexplained, 1) if teacher.given.link == "logit" else 1)
-    return max(price, _LEAST_SHARE * teacher.deviance, 0.02) * min(len(teacher.beta), 3)
+    price, (classes, rows) = max(price, _LEAST_SHARE * teacher.deviance, 0.02), teacher.scores.shape
+    if classes == 1:
+        return price
+    # With a few rows of each class, no one column stands out, though together they tell much.
+    return price * min(classes, 3) * min(rows / (_ROWS_FOR_FULL_PRICE * classes**0.5), 1) ** 2
 
 
 def _pieces(
