@@ -22,7 +22,6 @@ from typing import (
 )
 
 from paclearn.errors import InputError, suggestion, warn
-from paclearn.proof.budget import Share
 
 # The command line parses strings; Python callers may pass more.
 if TYPE_CHECKING:
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from paclearn.model.model import Model
+    from paclearn.proof.budget import Share
     from paclearn.tables import Label, Table
 
     Data: TypeAlias = (
@@ -131,8 +131,10 @@ class Options:
         return getattr(self, "tried", None) or 1
 
     @property
-    def share(self) -> Share:
+    def share(self) -> "Share":
         """What one candidate may spend of delta. This is where ``--tried`` is paid."""
+        from paclearn.proof.budget import Share  # Help does without it.
+
         return Share(self.delta).one_of(self.candidates, "candidates tried")
 
     def changed_options(self) -> dict[str, Any]:

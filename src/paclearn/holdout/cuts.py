@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincc, betainccinv
+import scipy
 
 from paclearn.arrays import Floats, Ints
 from paclearn.wording import roundest
@@ -133,7 +133,9 @@ def passed_levels(false: Ints, true: Ints, limit: float, firsts: Ints, shares: F
     (Wiens's fallback procedure). Returns the level at which each cut passed, or 0.
     """
     # The chance of so few false ones if their rate were the limit, erring high.
-    chance = np.where(true > 0, betaincc(false + 1, np.maximum(true, 1), limit), 1) * (1 + 1e-8)
+    chance = np.where(
+        true > 0, scipy.special.betaincc(false + 1, np.maximum(true, 1), limit), 1
+    ) * (1 + 1e-8)
     levels, level = np.zeros(len(chance)), 0.0
     for first, end, share in zip(firsts, [*firsts[1:], len(chance)], shares, strict=True):
         level += share
@@ -169,7 +171,9 @@ def discovery_cut(
         best = passed[np.argmin(costs[0] * false[passed] - costs[1] * true[passed])]
     else:
         open_ = open_[:: len(open_) // 1000 + 1]
-        bounds = betainccinv(false[open_] + 1, np.maximum(true[open_], 1e-9), delta / 1e4)
+        bounds = scipy.special.betainccinv(
+            false[open_] + 1, np.maximum(true[open_], 1e-9), delta / 1e4
+        )
         best = open_[np.argmin(np.nan_to_num(bounds, nan=1))]
     # The cuts between two neighbours have the same counts, and passed on the way down.
     exact = best in firsts or best == 0

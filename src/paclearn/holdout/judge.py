@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import rel_entr
+import scipy
 
 from paclearn.arrays import Bools, Floats
 from paclearn.errors import InputError
@@ -68,7 +68,9 @@ def _check_random(sample: Sample, judged: Floats, labelled: Bools) -> None:
     if not chosen.any():
         return
     some, every = (np.average(verdicts, weights=one) for one in (chosen, counts))
-    divergence = rel_entr([some, 1 - some], np.clip([every, 1 - every], 1e-12, 1)).sum()
+    divergence = scipy.special.rel_entr(
+        [some, 1 - some], np.clip([every, 1 - every], 1e-12, 1)
+    ).sum()
     if chosen.sum() * divergence > -math.log(_FALSE_STOPS / 2):
         raise InputError(
             "The labelled rows are no random sample: the judge's verdicts on them are clearly "

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from msgspec.structs import replace
-from scipy.special import betaincc
 
 from paclearn.arrays import Ints
 from paclearn.errors import InputError
@@ -166,4 +166,4 @@ def _needed(requirement: Requirement, sample: Sample, delta: float) -> float:
     n = int(sample.counts[truth_of(loss, sample.held_out) == loss.code].sum())
     if limit is None or (allowed := allowed_mistakes(n, limit, delta * _NEARLY_ALL)) < 0:
         return delta * _NEARLY_ALL
-    return float(betaincc(allowed + 1, n - allowed, limit)) * (1 + 1e-6)
+    return float(scipy.special.betaincc(allowed + 1, n - allowed, limit)) * (1 + 1e-6)

@@ -4,7 +4,7 @@ from itertools import pairwise
 from string import ascii_uppercase
 
 import numpy as np
-from scipy.special import expit, softmax
+import scipy
 
 from paclearn.arrays import Floats, Ints
 from paclearn.features.base import Feature, just_below
@@ -76,8 +76,8 @@ class Risk(Stored, frozen=True, tag="risk"):
     def probability(self, totals: Floats) -> Floats:
         """The chance of the positive class; with a total for each class, the chance of each."""
         if totals.ndim == 2:
-            return np.asarray(softmax(self.slope * totals, axis=1))
-        return np.asarray(expit(self.intercept + self.slope * totals))
+            return np.asarray(scipy.special.softmax(self.slope * totals, axis=1))
+        return np.asarray(scipy.special.expit(self.intercept + self.slope * totals))
 
     def chances(self, totals: Floats) -> Floats:
         """The chance of each class (second axis) on each row."""

@@ -3,6 +3,8 @@
 import math
 from bisect import bisect_right
 
+import scipy  # It loads its parts on first use, which keeps start-up short.
+
 from paclearn.errors import InputError
 
 # Covers the error of SciPy's inversion, so that a bound is never a hair too low.
@@ -19,8 +21,6 @@ def binomial_bound(mistakes: int, n: int, delta: float) -> float:
     >>> round(binomial_bound(0, 59, 0.05), 4)
     0.0495
     """
-    from scipy.special import betainccinv  # Slow to import, and some commands only bet.
-
     if n < 1:
         raise InputError("There are no rows to certify on.")
     if not (0 <= mistakes <= n and mistakes == int(mistakes) and 0 < delta < 1):
@@ -30,7 +30,7 @@ def binomial_bound(mistakes: int, n: int, delta: float) -> float:
         )
     if mistakes == n:
         return 1.0
-    bound = float(betainccinv(mistakes + 1, n - mistakes, delta)) * _SAFE_SIDE
+    bound = float(scipy.special.betainccinv(mistakes + 1, n - mistakes, delta)) * _SAFE_SIDE
     return 1.0 if math.isnan(bound) else min(bound, 1.0)
 
 

@@ -8,6 +8,7 @@ the sum's moment-generating function over s, divided by 2 pi i s, on a path thro
 
 import cmath
 import math
+from statistics import NormalDist
 
 import numpy as np
 
@@ -64,14 +65,11 @@ def weighted_bound(losses: Floats, weights: Floats, counts: Floats, delta: float
 
 
 def _quantile(values: Floats, weights: Floats, counts: Floats, delta: float) -> float:
-    """Newton's method on the log of the tail, from a beta law's quantile; 1 if it fails."""
-    from scipy.special import betainccinv  # Slow to import.
-
+    """Newton's method on the log of the tail, from a normal law's quantile; 1 if it fails."""
     total, low = float(counts @ weights), float(values.min())
     mean = float(counts @ (weights * values)) / total
     variance = float(counts @ (weights * (values - mean)) ** 2) / total / (total + 1)
-    size = ((mean - low) * (1 - mean) / variance - 1) / (1 - low)
-    bound = low + (1 - low) * float(betainccinv(size * (mean - low), size * (1 - mean), delta))
+    bound = min(mean - NormalDist().inv_cdf(delta) * math.sqrt(variance), (mean + 1) / 2)
     for _ in range(100):
         if not low < bound < 1 - 1e-12:
             break
@@ -88,10 +86,12 @@ def _log_tail(gaps: Floats, counts: Floats, rates: Floats) -> tuple[float, float
 
     The path is that of steepest descent, along which the integrand does not oscillate.
     """
-    from scipy.special import log1p  # NumPy's is inexact for small complex numbers.
 
     def height(s: complex) -> complex:
-        return complex(-(counts @ log1p(-s * gaps))) - cmath.log(s)
+        x, y = -s.real * gaps, -s.imag * gaps
+        # NumPy's log1p is inexact for small complex numbers.
+        sizes, angles = np.log1p(x * (2 + x) + y * y) / 2, np.arctan2(y, 1 + x)
+        return -complex(counts @ sizes, counts @ angles) - cmath.log(s)
 
     def ratios(s: complex) -> Array:
         return gaps / (1 - s * gaps)

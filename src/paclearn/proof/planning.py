@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable
 
-from scipy.special import betaincc, ndtri
+import scipy
 
 from paclearn.errors import InputError
 
@@ -15,7 +15,7 @@ def at_most(mistakes: int, n: float, error: float) -> float:
     """Return the chance of at most so many mistakes in ``n`` independent rows."""
     if mistakes < 0 or mistakes >= n:
         return float(mistakes >= 0)
-    return float(betaincc(mistakes + 1, n - mistakes, error))
+    return float(scipy.special.betaincc(mistakes + 1, n - mistakes, error))
 
 
 def fewest(enough: Callable[[int], bool], start: int = 1) -> int:
@@ -73,7 +73,7 @@ def mean_rows(limit: float, mean: float, variance: float, delta: float, power: f
     """
     if variance > mean * (1 - mean) - 1e-9:
         return powered_rows(limit, mean, delta, power)
-    sigmas, gap = float(ndtri(power) - ndtri(delta)), limit - mean
+    sigmas, gap = float(scipy.special.ndtri(power) - scipy.special.ndtri(delta)), limit - mean
     return math.ceil(variance * (sigmas / gap) ** 2 - math.log(delta) * (1 - mean) / gap)
 
 

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 
 import numpy as np
-from scipy.special import gammaln
+import scipy
 
 from paclearn.arrays import Array, Floats
 from paclearn.proof.binomial import binomial_bound
@@ -66,5 +66,9 @@ def halfspace_bits(points: int, weights: int) -> float:
 
 
 def _log_choose(n: int, k: Array | int) -> Floats:
-    ways: Floats = gammaln(n + 1.0) - gammaln(k + 1.0) - gammaln(n - k + 1.0)
+    ways: Floats = (
+        scipy.special.gammaln(n + 1.0)
+        - scipy.special.gammaln(k + 1.0)
+        - scipy.special.gammaln(n - k + 1.0)
+    )
     return ways
