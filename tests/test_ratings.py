@@ -75,7 +75,7 @@ def test_held_out_ratings_change_no_prediction():
 def test_top_items_are_unseen_suit_the_user_and_have_titles(tmp_path, capsys):
     titles = {"book": range(50), "title": [f"Book {book}" for book in range(50)]}
     model = paclearn.ratings(SOME, titles=titles)
-    assert "--user reader --item book --target stars" in " ".join(model.notes)
+    assert '--user "reader" --item "book" --target "stars"' in " ".join(model.notes)
     for reader in range(10):
         unseen = {*range(50)} - {*SOME.filter(reader=reader)["book"]}
         assert {*model.hypothesis.top(reader, 50)["item"].cast(int)} == unseen
