@@ -106,3 +106,11 @@ def test_a_promised_rate_and_an_interval_hold_by_weight():
 def test_bad_weights_are_named(weights, options, message):
     with pytest.raises(paclearn.InputError, match=message):
         paclearn.learn({**survey(100), "w": weights * 50}, "y", weight="w", **options)
+
+
+def test_the_counts_for_a_page_show_the_weighted_population():
+    rng = np.random.default_rng(0)
+    y = rng.random(4000) < 0.5
+    rows = {"x": y + rng.normal(size=4000), "w": np.where(y, 1.0, 4.0), "y": 1 * y}
+    negatives, positives = np.sum(paclearn.learn(rows, "y", weight="w").training.tested.rows, 0)
+    assert positives / (negatives + positives) == pytest.approx(0.2, abs=0.03)

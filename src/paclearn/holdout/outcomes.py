@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from paclearn.features.base import HAIR
 from paclearn.holdout.requirements import groups_in
+from paclearn.holdout.weights import weights_of
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.training import GroupCounts, TestedRows
 from paclearn.points.risk import Risk
@@ -21,11 +22,22 @@ _FEWEST = 10
 
 
 def outcomes_of(
-    model: Hypothesis, table: Table, target: str | None, by: str | None = None
+    model: Hypothesis,
+    table: Table,
+    target: str | None,
+    by: str | None = None,
+    weight: str | None = None,
 ) -> TestedRows | None:
-    """Count rows in steps of round points, which also part at the cut and between the bands."""
+    """Count rows in steps of round points, which also part at the cut and between the bands.
+
+    Each row is kept in proportion to its ``weight``, so that counts show the weighted population.
+    """
     if not isinstance(model, Scoring) or len(model.classes) != 2 or model.card.risk is None:
         return None
+    if weight is not None and table.has(weight):
+        weights = weights_of(table, weight)
+        kept = np.diff(np.floor(np.cumsum(weights / weights.max()) + 0.5), prepend=0) > 0
+        table = table.take(np.flatnonzero(kept))
     table = table.take(np.arange(0, len(table), len(table) // _MOST_ROWS + 1))
     truth = Labels.of(table, str(target), model.classes).codes
     table, truth = table.take(np.flatnonzero(truth >= 0)), truth[truth >= 0]

@@ -133,7 +133,7 @@ def _origin(
     encoder = entry.encoder.narrowed(hypothesis.columns, task.target)
     if isinstance(hypothesis, Points) and entry.held_out is not None:
         by = getattr(request, "by", None)
-        tested = outcomes_of(hypothesis, encoder.read(entry.held_out), task.target, by)
+        tested = outcomes_of(hypothesis, encoder.read(entry.held_out), task.target, by, task.weight)
     if isinstance(hypothesis, Classifier) and task.target is not None:
         mistakes = int(Error(task.target).values(hypothesis, encoder.read(entry.training)).sum())
     rows, hashes = seen or (entry.training, None)

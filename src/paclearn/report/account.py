@@ -174,7 +174,11 @@ def _table(
     tallies: Sequence[LineRows] = (),
     write: Callable[[float], str] = signed,
 ) -> CardTable:
-    seen = {one.line: [share_words(one.share), share_words(one.rate)] for one in tallies}
+    seen = {
+        one.line: [share_words(one.share), share_words(one.rate)]
+        for one in tallies
+        if one.share < 1
+    }
     cards = [blocks_of(total) for total in sums]
     reaches = [abs(_reach(line)) for block in cards[0] for line in block.lines]
     scale = (len(sums) == 1) / (max(reaches, default=0) or 1)

@@ -61,7 +61,8 @@ class Page:
         if outcomes is not None:
             source = f"the {counted(sum(map(sum, outcomes.rows)), 'row')} that tested the model"
         elif rows is not None and model.target is not None and rows.has(model.target):
-            outcomes = outcomes_of(model.hypothesis, rows, model.target)
+            weight = model.provenance.options.get("weight")
+            outcomes = outcomes_of(model.hypothesis, rows, model.target, weight=weight)
         if outcomes is not None:
             shown = model.training.tested is None
             drawn = risk_pictures(model, outcomes, source)
