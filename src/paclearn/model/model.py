@@ -141,10 +141,6 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
             outputs["reasons"] = np.array(self.hypothesis.explain(table), dtype=object)
         return outputs
 
-    def unseen_categories(self, data: "Data") -> dict[str, int]:
-        """Count, by column, the cells whose category the model does not know."""
-        return self.encoder.doubts(self.read(data))[0].unseen
-
     def read(self, data: "Data") -> Table:
         """Read rows with the units, number style, date order and spellings of training."""
         table = read(data, every_row=not self.hypothesis.reads_neighbours)

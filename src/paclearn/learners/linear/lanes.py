@@ -3,8 +3,6 @@
 On rows of a few dozen cells, a loop that the compiler vectorises by itself spends most of its time
 starting and finishing. These map to one instruction each, on whatever vectors the processor has,
 and they fix the order of summation. Indices count an array's cells in C order, and are not checked.
-
-Numba's cache does not notice a change here: after one, touch the files that import it.
 """
 
 from collections.abc import Callable
