@@ -1,7 +1,6 @@
 """Giving a classifier's totals their odds, scale and bands, from the training rows alone."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -10,6 +9,8 @@ import numpy as np
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.features.encoder import Inputs
+from paclearn.learners import logistic
+from paclearn.learners.logistic import Outcome
 from paclearn.model.learner import Fit, Learner
 from paclearn.points.concept import Concept
 from paclearn.points.points import Points
@@ -69,53 +70,35 @@ def _odds(model: Scoring, table: Table, y: Labels, weights: Floats) -> Risk:
         risk = Risk(slope, -slope * model.border + 0.0)
     if y.costs is None or y.costs[0] == y.costs[1]:
         return risk
-    slope, middle = risk.slope, -risk.slope * float(np.median(totals))
-
-    def surplus(intercept: float) -> float:
-        return float(weights @ (Risk(slope, intercept).probability(totals) - y.codes))
-
-    return Risk(slope, round(_root(surplus, middle - 40, middle + 40), 4))
+    scores = risk.intercept + risk.slope * totals[None]
+    tilt = logistic.multiple(np.ones_like(scores), Outcome(y.codes[None], weights, "logit"), scores)
+    return Risk(risk.slope, round(risk.intercept + tilt, 4))
 
 
 def fitted_odds(totals: Floats, truth: Ints) -> tuple[float, float]:
     """The slope and intercept of the log-odds, for totals whose cut says nothing of them."""
-    middle, unit = float(totals.mean()), 1 / (float(totals.std()) or 1)
-    counts = np.bincount(truth, minlength=2)
-    wanted = np.where(truth, (counts[1] + 1) / (counts[1] + 2), 1 / (counts[0] + 2))
-
-    def errors(slope: float, level: float) -> Floats:
-        return np.asarray(Risk(slope, level).probability(totals - middle) - wanted)
-
-    def level_at(slope: float) -> float:
-        return _root(lambda level: float(errors(slope, level).sum()), -40, 40)
-
-    def excess(power: float) -> float:
-        return float(errors(slope := unit * 2**power, level_at(slope)) @ (totals - middle))
-
-    slope = float(f"{unit * 2 ** _root(excess, -8, 6):.4g}")
-    return slope, round(level_at(slope) - slope * middle, 4)
+    middle, spread = float(totals.mean()), float(totals.std()) or 1
+    design = np.array([np.ones(len(totals)), (totals - middle) / spread])
+    doubt = 1 / (np.bincount(truth)[truth] + 2)
+    outcome = Outcome(np.abs(truth - doubt)[None], design[0], "logit")
+    slope = _rising(logistic.fit(design, outcome, 1e6)[0][0, 1], spread)
+    level = logistic.multiple(design[:1], outcome, slope * (totals - middle)[None])
+    return slope, round(level - slope * middle, 4)
 
 
 def fitted_slope(totals: Floats, codes: Ints, weights: Floats) -> float:
     """The likeliest log-odds for each point, given each row's total for each class and its own."""
     # As Platt did, allow for a mistake in each class, or a perfect fit has no best slope.
-    doubt = 1 / (np.bincount(codes)[codes] + 2)
-    wanted = (1 - doubt) * totals[np.arange(len(codes)), codes] + doubt * totals.mean(axis=1)
-    unit = 1 / (float(np.ptp(totals, axis=1).mean()) or 1)
-
-    def excess(power: float) -> float:
-        expected = (Risk(unit * 2**power).probability(totals) * totals).sum(axis=1)
-        return float(weights @ (expected - wanted))
-
-    return float(f"{unit * 2 ** _root(excess, -8, 8):.4g}")
+    doubt, classes = 1 / (np.bincount(codes)[codes] + 2), totals.shape[1]
+    wanted = (1 - doubt) * (codes == np.arange(classes)[:, None]) + doubt / classes
+    spread = float(np.ptp(totals, axis=1).mean()) or 1
+    term = (totals - totals.mean(axis=1, keepdims=True)).T / spread
+    return _rising(logistic.multiple(term, Outcome(wanted, weights, "logit")), spread)
 
 
-def _root(rising: Callable[[float], float], low: float, high: float) -> float:
-    """Bisect; importing SciPy's solvers would take longer than the whole fit."""
-    for _ in range(18):
-        middle = (low + high) / 2
-        low, high = (low, middle) if rising(middle) > 0 else (middle, high)
-    return (low + high) / 2
+def _rising(log_odds: float, points: float) -> float:
+    """A round slope. More points never mean less risk, however these rows fall."""
+    return float(f"{min(max(log_odds, 2**-8), 2**8) / points:.4g}")
 
 
 def _from_zero(card: Points) -> Points:

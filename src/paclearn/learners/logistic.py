@@ -123,6 +123,38 @@ def solve(
     return minimise(objective, beta, precondition, steps=steps, tolerance=tolerance)
 
 
+def fit(
+    design: Floats,
+    outcome: Outcome,
+    variances: Floats | float,
+    start: Floats | None = None,
+    rounds: int = 3,
+) -> tuple[Floats, Floats]:
+    """Newton's method: each class's coefficients and their covariances, under a normal prior.
+
+    Each round works out one Hessian, and takes several steps with it.
+    """
+    beta = np.zeros((len(outcome.y), len(design))) if start is None else start
+    variances = np.broadcast_to(variances, beta.shape)
+    for _ in range(rounds):
+        means = outcome.evaluate(beta @ design)[0]
+        inverse = covariances(hessians(design, outcome.curvatures(means)), variances, 1e-10)
+        beta = solve(design, outcome, variances, beta, inverse, 8)
+    return beta, inverse
+
+
+def multiple(term: Floats, outcome: Outcome, offset: Floats | float = 0.0) -> float:
+    """The likeliest multiple of a term to add to the scores ``offset``, shared by all classes."""
+
+    def objective(beta: Floats) -> tuple[float, Floats]:
+        means, deviance = outcome.evaluate(offset + beta * term)
+        return deviance / 2, -np.vdot(outcome.residuals(means), term)[None]
+
+    curvature = (term**2 @ outcome.weights).sum() / 4 or 1.0
+    best = minimise(objective, np.zeros(1), lambda one: one / curvature, steps=60, tolerance=1e-12)
+    return float(best[0])
+
+
 def pin(beta: Floats, inverse: Floats, terms: Ints, values: Floats | float = 0.0) -> None:
     """Fix some coefficients in place, and move the others to make up for it."""
     own, across = inverse[:, terms[:, None], terms], inverse[:, terms]

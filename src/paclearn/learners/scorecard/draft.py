@@ -71,14 +71,10 @@ class Draft:
         self._fit(2)
 
     def _fit(self, rounds: int, unused: Bools | bool = False) -> None:
-        variances = np.where(unused, 1e-8, np.full(self.beta.shape, self.variance))
-        for _ in range(rounds):
-            means = self.outcome.evaluate(self.beta @ self.design)[0]
-            grams = logistic.hessians(self.design, self.outcome.curvatures(means))
-            self.inverse = logistic.covariances(grams, variances, 1e-10)
-            self.beta = logistic.solve(
-                self.design, self.outcome, variances, self.beta, self.inverse, 8
-            )
+        variances = np.where(unused, 1e-8, self.variance)
+        self.beta, self.inverse = logistic.fit(
+            self.design, self.outcome, variances, self.beta, rounds
+        )
         self.deviance = self.outcome.evaluate(self.beta @ self.design)[1]
 
     def straighten(self, price: float) -> None:
