@@ -67,7 +67,11 @@ class Risk(Stored, frozen=True, tag="risk"):
     @property
     def borders(self) -> tuple[float, ...]:
         """The totals between the bands, rising: a row's band counts those that it exceeds."""
-        return tuple(self.sign * (edge - _SLACK) for edge in self.edges)[:: self.sign]
+        lowest = (
+            edge - _SLACK if (below := just_below(edge)) is None else below + _SLACK
+            for edge in self.edges
+        )
+        return tuple(self.sign * points for points in lowest)[:: self.sign]
 
     def points(self, totals: Floats) -> Floats:
         """The totals as people see them."""

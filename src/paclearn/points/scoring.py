@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from paclearn.arrays import Array, Bools, Floats
+from paclearn.features.base import HAIR, just_below
 from paclearn.model.bands import Band
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Classifier
@@ -44,6 +45,26 @@ class Scoring(Classifier):
     def whole(self) -> bool:
         """Whether every total is a whole number."""
         return False
+
+    def edge_at(self, points: float) -> float:
+        """The edge of a band at these points, which parts the rows just as a cut there would.
+
+        A total at the cut has the lower risk, so the next band starts at "more than" it. Whole
+        totals, and those that people see turned, have no need of that.
+        """
+        above = round(points + HAIR, 12)
+        needed = self.card.sign > 0 and not self.whole
+        return above if needed and just_below(above) is not None else points + 0.0
+
+    @property
+    def edge(self) -> float:
+        """The edge at which the answer changes, in points as people see them."""
+        card = self.card
+        if self.whole:
+            return card.sign * float(np.floor(card.cut + card.slack)) + (card.sign > 0)
+        if card.sign > 0 and (short := just_below(-card.cut)) is not None:
+            return 0 - short
+        return self.edge_at(card.sign * card.cut)
 
     @property
     def bands(self) -> list[Band]:
