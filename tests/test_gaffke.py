@@ -10,7 +10,8 @@ from scipy.stats import binom
 from paclearn.errors import InputError
 from paclearn.proof.betting import betting_bound
 from paclearn.proof.binomial import binomial_bound
-from paclearn.proof.gaffke import gaffke_bound, histogram
+from paclearn.proof.evidence import WeightedMistakes
+from paclearn.proof.gaffke import _quantile, gaffke_bound, histogram
 
 
 def exact_tail(losses, bound):
@@ -64,7 +65,25 @@ def test_sharing_values_among_levels_errs_upward_by_under_a_hundredth(n, power):
 @pytest.mark.parametrize("centre", [0.9, 0.97, 0.99])
 def test_sharing_errs_upward_where_more_spread_lowers_the_tail(centre, delta):
     losses = np.append(centre + 1.3e-4 * np.random.default_rng(0).standard_t(1, 99), 0).clip(0, 1)
-    assert bound_of(losses, delta) >= gaffke_bound(losses, np.ones(100), delta)
+    assert exact_tail(losses, bound_of(losses, delta)) <= delta
+
+
+@pytest.mark.parametrize("delta", [0.05, 0.5])
+@pytest.mark.parametrize("power", [0.02, 1, 20])
+def test_sharing_weights_errs_upward(power, delta):
+    rng = np.random.default_rng(0)
+    weights, wrong = rng.random(400) ** power, rng.random(400) < 0.7
+    shared = WeightedMistakes(histogram(weights[~wrong]), histogram(weights[wrong]))
+    exact = _quantile(np.append(wrong, 1.0), np.append(weights, 1), np.ones(401), delta)
+    assert shared.bound(delta) >= exact
+
+
+def test_the_tail_at_the_bound_is_within_delta_for_any_spread_of_the_losses():
+    # The same mean and range, with all the spread that they allow and with next to none.
+    spread, tight = [0, *[0.875] * 50, *[1] * 50], [0, 1, 0.875, *[0.9375] * 98]
+    counts = np.array([1, 50, 50])
+    bound = gaffke_bound(np.array([0, 0.875, 1]), counts, 0.5)
+    assert exact_tail(tight, bound) <= exact_tail(spread, bound) <= 0.5
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ exceeds y just when the sum of (v - y) Gamma(c) is positive. The chance of that 
 the sum's moment-generating function over s, divided by 2 pi i s, on a path through its saddle.
 """
 
-import cmath
 import math
 from statistics import NormalDist
 
@@ -23,7 +22,6 @@ _LEVELS = 48
 _STEP = 0.35
 _DEPTHS = _STEP * np.arange(1, 19)
 _SAFE_SIDE = 1e-6
-_AFTER_SHARING = 0.995
 
 
 def gaffke_bound(values: Floats, counts: Floats, delta: float) -> float:
@@ -47,9 +45,8 @@ def gaffke_bound(values: Floats, counts: Floats, delta: float) -> float:
     low = float(values.min())
     if len(values) == 1 and worst.is_integer():
         return low + (1 - low) * binomial_bound(int(worst), n, delta)
-    delta *= _AFTER_SHARING if np.any(counts % 1) else 1
     values, counts = np.append(values, 1), np.append(counts, worst + 1)
-    return _quantile(values, np.ones(len(values)), counts, delta)
+    return _bound(values, np.ones(len(values)), counts, delta)
 
 
 def weighted_bound(losses: Floats, weights: Floats, counts: Floats, delta: float) -> float:
@@ -60,8 +57,25 @@ def weighted_bound(losses: Floats, weights: Floats, counts: Floats, delta: float
     """
     if not np.any(weights * (1 - losses)):
         return 1.0
-    delta *= _AFTER_SHARING if np.any(counts % 1) else 1
-    return _quantile(np.append(losses, 1), np.append(weights, 1), np.append(counts, 1), delta)
+    return _bound(np.append(losses, 1), np.append(weights, 1), np.append(counts, 1), delta)
+
+
+def _bound(values: Floats, weights: Floats, counts: Floats, delta: float) -> float:
+    """The quantile, raised if need be to where a `histogram` cannot have lowered the tail.
+
+    Let S be the sum of gap * Gamma(count). Spreading a count about a gap g raises P[S > 0] if the
+    density of S + g Gamma(2) falls at 0. That density has one mode (Yamazato, 1978). With f(i) the
+    density after adding 1 to count i, x f(x) = sum of count * gap * f(i)(x), and gap * f(i)' =
+    f - f(i). At the mode, these make the mean less the mode an average of the gaps. So the mode is
+    at most the mean less the least gap, and it is enough that this is not above 0.
+    """
+    bound = _quantile(values, weights, counts, delta)
+    if counts.sum() > 2 * _LEVELS:
+        gaps = weights * (values - bound)
+        largest = (gaps if counts[-1] > 1 else gaps[:-1]).max()  # The added loss is not shared.
+        mode = float(counts @ gaps + 2 * largest - gaps.min())
+        bound += max(mode, 0) / float(counts[:-1] @ weights[:-1] + counts[-1] - 1)
+    return min(bound, 1.0)
 
 
 def _quantile(values: Floats, weights: Floats, counts: Floats, delta: float) -> float:
@@ -70,10 +84,11 @@ def _quantile(values: Floats, weights: Floats, counts: Floats, delta: float) -> 
     mean = float(counts @ (weights * values)) / total
     variance = float(counts @ (weights * (values - mean)) ** 2) / total / (total + 1)
     bound = min(mean - NormalDist().inv_cdf(delta) * math.sqrt(variance), (mean + 1) / 2)
+    shape = 1j * _DEPTHS
     for _ in range(100):
         if not low < bound < 1 - 1e-12:
             break
-        log_tail, slope = _log_tail(weights * (values - bound), counts, counts * weights)
+        log_tail, slope = _log_tail(weights * (values - bound), counts, counts * weights, shape)
         excess = log_tail - math.log(delta) + _SAFE_SIDE
         bound = min(max(bound - excess / slope, (bound + low) / 2), bound + 0.9 * (1 - bound))
         if abs(excess) < max(1e-4, -1e-15 * slope):
@@ -81,38 +96,34 @@ def _quantile(values: Floats, weights: Floats, counts: Floats, delta: float) -> 
     return 1.0
 
 
-def _log_tail(gaps: Floats, counts: Floats, rates: Floats) -> tuple[float, float]:
+def _log_tail(gaps: Floats, counts: Floats, rates: Floats, shape: Array) -> tuple[float, float]:
     """The log of P[sum of gap * Gamma(count) > 0], and its slope as gaps shrink by rate / count.
 
-    The path is that of steepest descent, along which the integrand does not oscillate.
+    The path is that of steepest descent, along which the integrand does not oscillate. The log of
+    the integrand takes no value twice above the real axis, so any point found there is on it.
+    ``shape`` is a guess at the path, in widths from the saddle, and is improved in place.
     """
-
-    def height(s: complex) -> complex:
-        x, y = -s.real * gaps, -s.imag * gaps
-        # NumPy's log1p is inexact for small complex numbers.
-        sizes, angles = np.log1p(x * (2 + x) + y * y) / 2, np.arctan2(y, 1 + x)
-        return -complex(counts @ sizes, counts @ angles) - cmath.log(s)
-
-    def ratios(s: complex) -> Array:
-        return gaps / (1 - s * gaps)
-
     saddle, curvature = _saddle(gaps, counts)
-    top, point, heading = height(saddle).real, complex(saddle), 1j / math.sqrt(curvature)
-    points, weights = [point], [heading / 2]
-    for depth in _DEPTHS.tolist():
-        point += _STEP * heading
-        for _ in range(30):
-            step = (height(point) - top + depth**2 / 2) / (counts @ ratios(point) - 1 / point)
-            # Of two mirror images, the path is the upper one.
-            point = complex((point - step).real, abs((point - step).imag))
-            if abs(step) < 1e-5 * abs(heading):
-                break
-        heading = -depth / complex(counts @ ratios(point) - 1 / point)
-        points.append(point)
-        weights.append(heading * math.exp(-(depth**2) / 2))
-    path = np.array(points)[:, None]
-    tail, slope = sum(weights).imag, float((weights @ (path / (1 - path * gaps)) @ rates).imag)
-    return top + math.log(tail * _STEP / math.pi), -slope / tail
+    top, width = -float(counts @ np.log1p(-saddle * gaps)) - math.log(saddle), curvature**-0.5
+    for _ in range(100):
+        path = saddle + width * shape
+        x, y = np.outer(-path.real, gaps), np.outer(-path.imag, gaps)
+        squares = x * (2 + x) + y * y  # NumPy's log1p is inexact for small complex numbers.
+        heights = -(np.log1p(squares) @ counts / 2 + 1j * (np.arctan2(y, 1 + x) @ counts))
+        inverses = 1 / (1 - np.outer(path, gaps))
+        slopes = inverses @ (counts * gaps) - 1 / path
+        misses = heights - np.log(path) - top + _DEPTHS**2 / 2
+        if np.abs(misses).max() < 1e-7 + 1e-14 * math.sqrt(counts.sum()):
+            weights = -_DEPTHS / slopes * np.exp(-(_DEPTHS**2) / 2)
+            tail = width / 2 + weights.sum().imag
+            slope = width / 2 * saddle * (rates @ (1 / (1 - saddle * gaps)))
+            slope += ((weights * path) @ inverses @ rates).imag
+            return top + math.log(tail * _STEP / math.pi), -slope / tail
+        # Newton's step on the log of the distance from the saddle, where the path is straighter.
+        turns = misses / (slopes * width * shape)
+        shape *= np.exp(-turns / np.maximum(np.abs(turns), 1))
+        shape.imag = np.abs(shape.imag)
+    return math.nan, math.nan
 
 
 def _saddle(gaps: Floats, counts: Floats) -> tuple[float, float]:
@@ -134,9 +145,7 @@ def histogram(losses: Floats, counts: Ints | None = None) -> tuple[Numbers, Numb
     """Summarise losses, each of which may stand for ``counts`` equal ones, so that they store.
 
     Where there are many values, each is shared between the two levels around it, keeping its
-    mean. Added spread raises the tail wherever the weighted mean's density is falling. It can be
-    rising, at a large delta or with most losses near 1; the largest fall in the tail that a search
-    found there is 0.05% of it, and `gaffke_bound` keeps back ten times that from delta.
+    mean. That can only raise a betting bound, and `_bound` makes sure of the same for Gaffke's.
     """
     if counts is None:
         values, totals = np.unique(losses, return_counts=True)
