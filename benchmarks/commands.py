@@ -5,6 +5,7 @@ Usage: python benchmarks/commands.py [small | large | ROWS ...] [calls | command
 The whole table takes about five minutes. One cell is: commands.py 60000 calls "learn text"
 """
 
+import compileall
 import os
 import shlex
 import subprocess
@@ -294,6 +295,7 @@ if __name__ == "__main__":
     ways = [word for word in words if word in columns] or list(columns)
     names = [word for word in words if not word.isdigit() and word not in columns] or JOBS
     header = ["Job", "Rows", *(title for way in ways for title in columns[way])]
+    compileall.compile_dir(paclearn.__path__[0], quiet=1)  # As pip has done for the peers.
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         save_models()
