@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias, TypeVar
 
 from cyclopts import Parameter
 
-from paclearn.cli.output import check_csv_out, deliver, destination, say
+from paclearn.cli.output import check_csv_out, deliver, destination, note
 from paclearn.options import BatchOptions
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def run_and_annotate(
             columns[column] = output
         with destination(annotate) as file:
             write_csv([pl.DataFrame(columns)], file)
-        say(f"Note: The rows, each with its result, are in {annotate}.")
+        note(f"The rows, each with its result, are in {annotate}.")
     elif not json:
-        say("Note: --annotate FILE writes these rows, each with its result.")
+        note("--annotate FILE writes these rows, each with its result.")
     return status

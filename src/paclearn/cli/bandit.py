@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from cyclopts import App, Parameter
 
-from paclearn.cli.output import Json, ModelOut, command, destination, emit, run_model_verb, say
+from paclearn.cli.output import Json, ModelOut, command, deliver, destination, emit, say
 from paclearn.errors import InputError
 from paclearn.files import BANDIT_LOG, format_of, replacing
 from paclearn.keeping import Autosave, owning
@@ -36,7 +36,7 @@ def learn(request: PolicyOptions, *, out: ModelOut = None, json: Json = False) -
     """Learn a policy from a log of actions, propensities and rewards."""
     from paclearn.verbs.bandit.task import bandit
 
-    return run_model_verb(bandit.run, request, out, json)
+    return deliver(bandit.run(request), out, json)
 
 
 @bandit.command

@@ -1,6 +1,6 @@
 """The ``certify`` command."""
 
-from paclearn.cli.output import Json, Out, command, destination, emit, say
+from paclearn.cli.output import Json, Out, command, destination, emit, note
 from paclearn.verbs.certify.options import CertifyOptions
 
 
@@ -29,5 +29,5 @@ def certify(request: CertifyOptions, *, out: Out = None, json: Json = False) -> 
     with destination(out) as file:
         file.write(text.encode())
     emit(result, json, notes=result.notes)
-    say(f"Note: The {'page' if suffix == '.html' else 'report'} is saved in {out}.")
+    note(f"The {'page' if suffix == '.html' else 'report'} is saved in {out}.")
     return int(not result)

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from paclearn.cli.output import Json, ModelOut, command, deliver, run_model_verb, say
+from paclearn.cli.output import Json, ModelOut, command, deliver, say
 from paclearn.errors import InputError
 from paclearn.keeping import owning
 from paclearn.pipeline.paths import check_outputs
@@ -33,7 +33,7 @@ def label(request: LabelOptions, *, out: ModelOut = None, json: Json = False) ->
     if request.answers is not None:
         from paclearn.verbs.label.task import label
 
-        return run_model_verb(label.run, request, out, json)
+        return deliver(label.run(request), out, json)
 
     from paclearn.verbs.label.task import Session
 

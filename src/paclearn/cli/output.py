@@ -9,20 +9,18 @@ from functools import partial
 from json import dumps
 from pathlib import Path
 from threading import Timer
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Protocol, TypeAlias
 
 from cyclopts import Parameter
 
 from paclearn.errors import InputError
 from paclearn.files import replacing
 from paclearn.keeping import on_signal
-from paclearn.options import DataOptions, Options, documented
+from paclearn.options import Options, documented
 from paclearn.wording import harmless
 
 if TYPE_CHECKING:
     from paclearn.model.model import Model
-
-R = TypeVar("R", bound=DataOptions)
 
 Json: TypeAlias = Annotated[
     bool, Parameter(help="Print one JSON object and nothing else.", show_default=False)
@@ -67,8 +65,14 @@ def command(request: type[Options]) -> Callable[[Callable[..., int]], Callable[.
 
 
 def say(message: str) -> None:
-    """Print a note or an error on standard error."""
+    """Print on standard error."""
     print(harmless(message), file=sys.stderr)
+
+
+def note(*notes: str) -> None:
+    """Say each thing as a note."""
+    for one in notes:
+        say(f"Note: {one}")
 
 
 class _Terminal(io.BytesIO):
@@ -109,8 +113,7 @@ def emit(
         text = text if verbatim else harmless(text)
         file.write(f"{text}\n".encode())
         file.flush()
-    for note in notes:
-        say(f"Note: {note}")
+    note(*notes)
 
 
 def check_csv_out(out: Path | None) -> None:
@@ -130,11 +133,6 @@ def saved_model(path: Path, confidence: float | None) -> "Model":
             "For another, learn it again, or run certify --model on fresh rows."
         )
     return model
-
-
-def run_model_verb(run: Callable[[R], "Model"], request: R, out: Path | None, json: bool) -> int:
-    """Run a verb, save and print its model, and give the exit status."""
-    return deliver(run(request), out, json)
 
 
 def deliver(model: "Model", out: Path | None, json: bool) -> int:

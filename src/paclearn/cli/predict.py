@@ -12,8 +12,8 @@ from paclearn.cli.output import (
     Seed,
     check_csv_out,
     destination,
+    note,
     saved_model,
-    say,
 )
 
 if TYPE_CHECKING:
@@ -78,5 +78,4 @@ def predict(
             file.write(f'], "rows": {rows}, "unseen": {dumps(doubts.unseen)}}}\n'.encode())
         else:
             write_csv(frames(), file)
-    for note in (*notes, *doubts.notes):
-        say(f"Note: {note}")
+    note(*notes, *doubts.notes)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from paclearn.cli.output import Json, ModelOut, Out, command, run_model_verb, say
+from paclearn.cli.output import Json, ModelOut, Out, command, deliver, note
 from paclearn.cli.queries import emit_rows, saved_hypothesis
 from paclearn.verbs.ratings.options import RatingsOptions
 from paclearn.wording import quoted
@@ -18,7 +18,7 @@ def learn(request: RatingsOptions, *, out: ModelOut = None, json: Json = False) 
     """Learn to predict ratings from a table of users, items and ratings."""
     from paclearn.verbs.ratings.task import ratings
 
-    return run_model_verb(ratings.run, request, out, json)
+    return deliver(ratings.run(request), out, json)
 
 
 @ratings.command
@@ -40,4 +40,4 @@ def top(model: Path, user: str, *, count: int = 10, out: Out = None, json: Json 
     saved = saved_hypothesis(model, Factors, "ratings")
     emit_rows(saved.top(user, count), "items", json, out)
     if place_of(user, saved.users.names) < 0:
-        say(f"Note: {quoted(user)} is new to the model, so these are the items best liked by all.")
+        note(f"{quoted(user)} is new to the model, so these are the items best liked by all.")

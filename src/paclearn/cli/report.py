@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from paclearn.cli.output import Confidence, Json, Out, Seed, emit, saved_model, say
+from paclearn.cli.output import Confidence, Json, Out, Seed, emit, note, saved_model
 from paclearn.errors import InputError
 
 
@@ -45,7 +45,6 @@ def report(
         emit(page, False, out)
     if json:
         emit(page, True)
-    for note in () if table is None else table.notes:
-        say(f"Note: {note}")
+    note(*(() if table is None else table.notes))
     if out is not None:
-        say(f"Note: The page is saved in {out}.")
+        note(f"The page is saved in {out}.")

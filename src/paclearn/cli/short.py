@@ -1,7 +1,7 @@
 """The commands that only run a verb and print its result."""
 
 from paclearn.cli.annotating import Annotate, run_and_annotate
-from paclearn.cli.output import Json, ModelOut, Out, command, emit, run_model_verb
+from paclearn.cli.output import Json, ModelOut, Out, command, deliver, emit
 from paclearn.verbs.learn.options import LearnOptions
 from paclearn.verbs.plan.options import PlanOptions
 from paclearn.verbs.regions.options import AnomaliesOptions, ClustersOptions, DensityOptions
@@ -13,7 +13,7 @@ def learn(request: LearnOptions, *, out: ModelOut = None, json: Json = False) ->
     """Learn a readable model from a table, and certify it."""
     from paclearn.verbs.learn.task import learn
 
-    return run_model_verb(learn.run, request, out, json)
+    return deliver(learn.run(request), out, json)
 
 
 @command(AnomaliesOptions)

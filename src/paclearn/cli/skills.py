@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from cyclopts import App
 
-from paclearn.cli.output import Json, ModelOut, Out, command, run_model_verb, say
+from paclearn.cli.output import Json, ModelOut, Out, command, deliver, note
 from paclearn.cli.queries import emit_rows, saved_hypothesis
 from paclearn.errors import InputError
 from paclearn.verbs.skills.options import SkillsOptions
@@ -23,7 +23,7 @@ def learn(request: SkillsOptions, *, out: ModelOut = None, json: Json = False) -
     """Estimate abilities and difficulties from a table of right and wrong answers."""
     from paclearn.verbs.skills.task import skills
 
-    return run_model_verb(skills.run, request, out, json)
+    return deliver(skills.run(request), out, json)
 
 
 @skills.command
@@ -73,9 +73,9 @@ def next_questions(
     best = saved.next_questions(student, answers, count)
     emit_rows(best, "questions", json, out)
     if place_of(student, saved.estimates.students) < 0:
-        say(f"Note: {quoted(student)} is new to the model, and starts from the average ability.")
+        note(f"{quoted(student)} is new to the model, and starts from the average ability.")
     if not len(best):
-        say(f"Note: {quoted(student)} has answered every question.")
+        note(f"{quoted(student)} has answered every question.")
 
 
 def _saved(model: Path) -> "Skills":

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from paclearn.cli.output import Json, ModelOut, command, destination, emit, say
+from paclearn.cli.output import Json, ModelOut, command, destination, emit, note, say
 from paclearn.errors import InputError
 from paclearn.verbs.stream.options import StreamOptions
 
@@ -33,9 +33,8 @@ def stream(request: StreamOptions, *, out: ModelOut = None, json: Json = False) 
         say(str(result))
     else:
         emit(result, json)
-    for note in result.notes:
-        say(f"Note: {note}")
+    note(*result.notes)
     if out is not None:
         result.model.save(out)
-        say(f"Note: The final model is saved in {out}.")
+        note(f"The final model is saved in {out}.")
     return 0

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from paclearn.cli.output import Json, ModelOut, Out, command, run_model_verb
+from paclearn.cli.output import Json, ModelOut, Out, command, deliver
 from paclearn.cli.queries import emit_rows, saved_hypothesis
 from paclearn.verbs.tagger.options import TaggerOptions
 
@@ -17,7 +17,7 @@ def learn(request: TaggerOptions, *, out: ModelOut = None, json: Json = False) -
     """Learn to tag words from CoNLL-U, a word and tag on each line, or a table of words."""
     from paclearn.verbs.tagger.task import tagger
 
-    return run_model_verb(tagger.run, request, out, json)
+    return deliver(tagger.run(request), out, json)
 
 
 @tagger.command

@@ -1,6 +1,7 @@
 """What was observed, stored so that its bound can be worked out again."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -38,10 +39,7 @@ class Mistakes(Stored, Evidence, frozen=True, tag="mistakes"):
 
     mistakes: int
     units: int
-
-    @property
-    def method(self) -> str:
-        return "exact binomial"
+    method: ClassVar = "exact binomial"
 
     def bound(self, delta: float) -> float:
         return binomial_bound(self.mistakes, self.units, delta)
@@ -54,9 +52,7 @@ class MistakesAtCut(Mistakes, frozen=True, tag="mistakes at a cut"):
     distribution, and the binomial bounds on all the order statistics, which is better at the ends.
     """
 
-    @property
-    def method(self) -> str:
-        return "uniform over cuts"
+    method: ClassVar = "uniform over cuts"
 
     def bound(self, delta: float) -> float:
         k, n = self.mistakes, self.units
@@ -69,14 +65,11 @@ class Losses(Stored, Evidence, frozen=True, tag="losses"):
 
     values: tuple[float, ...]
     counts: tuple[float, ...]
+    method: ClassVar = "Gaffke"
 
     @property
     def units(self) -> int:
         return round(sum(self.counts))
-
-    @property
-    def method(self) -> str:
-        return "Gaffke"
 
     def bound(self, delta: float) -> float:
         return gaffke_bound(np.array(self.values), np.array(self.counts), delta)
@@ -86,10 +79,7 @@ class JudgedLosses(Losses, frozen=True, tag="judged losses"):
     """Losses that a judge has corrected, scaled from a range wider by ``trust`` at each end."""
 
     trust: float
-
-    @property
-    def method(self) -> str:
-        return "Gaffke, with a judge"
+    method: ClassVar = "Gaffke, with a judge"
 
     def bound(self, delta: float) -> float:
         return min(max(super().bound(delta) * (1 + 2 * self.trust) - self.trust, 0.0), 1.0)
@@ -100,14 +90,11 @@ class WeightedMistakes(Stored, Evidence, frozen=True, tag="weighted mistakes"):
 
     right: tuple[Numbers, Numbers]
     wrong: tuple[Numbers, Numbers]
+    method: ClassVar = "Gaffke, weighted"
 
     @property
     def units(self) -> int:
         return round(sum(self.right[1] + self.wrong[1]))
-
-    @property
-    def method(self) -> str:
-        return "Gaffke, weighted"
 
     def bound(self, delta: float) -> float:
         weights, counts = np.hstack([self.right, self.wrong])
@@ -119,14 +106,11 @@ class Bets(Stored, Evidence, frozen=True, tag="bets"):
     """Stakes and the losses that followed; see `betting_bound` for the assumptions."""
 
     rounds: tuple[Round, ...]
+    method: ClassVar = "betting"
 
     @property
     def units(self) -> int:
         return round(sum(sum(bet.counts) for bet in self.rounds))
-
-    @property
-    def method(self) -> str:
-        return "betting"
 
     def bound(self, delta: float) -> float:
         return settle(self.rounds, delta)
@@ -147,10 +131,7 @@ class Disagreements(Stored, Evidence, frozen=True, tag="disagreements"):
     won: int
     lost: int
     units: int
-
-    @property
-    def method(self) -> str:
-        return "exact binomial on disagreements"
+    method: ClassVar = "exact binomial on disagreements"
 
     def bound(self, delta: float) -> float:
         differing, n = self.won + self.lost, self.units
@@ -190,10 +171,7 @@ class RunningMistakes(Stored, Evidence, frozen=True, tag="running mistakes"):
 
     mistakes: int
     units: int
-
-    @property
-    def method(self) -> str:
-        return "sequential"
+    method: ClassVar = "sequential"
 
     def bound(self, delta: float) -> float:
         return sequential_bound(self.mistakes, self.units, delta)
@@ -205,10 +183,7 @@ class RunningLosses(Stored, Evidence, frozen=True, tag="running losses"):
     total: float
     squares: float
     units: int
-
-    @property
-    def method(self) -> str:
-        return "sequential"
+    method: ClassVar = "sequential"
 
     def bound(self, delta: float) -> float:
         return sequential_mean_bound(self.total, self.squares, self.units, delta)
@@ -230,10 +205,7 @@ class OnlineMistakes(Stored, Evidence, frozen=True, tag="online mistakes"):
     mistakes: int
     units: int
     doubted: bool = False
-
-    @property
-    def method(self) -> str:
-        return "sequential, over the sequence of hypotheses"
+    method: ClassVar = "sequential, over the sequence of hypotheses"
 
     def bound(self, delta: float) -> float:
         return 1.0 if self.doubted else sequential_bound(self.mistakes, self.units, delta)
@@ -247,10 +219,7 @@ class SampledMistakes(Stored, Evidence, frozen=True, tag="sampled mistakes"):
     paid: float
     stakes: tuple[float, ...]
     rows: tuple[int, ...]
-
-    @property
-    def method(self) -> str:
-        return "sequential, importance-weighted"
+    method: ClassVar = "sequential, importance-weighted"
 
     def bound(self, delta: float) -> float:
         return sampled_bound(self.paid, self.stakes, self.rows, delta)
@@ -271,14 +240,11 @@ class ArmTotals(Stored, Evidence, frozen=True, tag="arm-totals"):
     rewarded: tuple[int, ...]
     totals: tuple[float, ...]
     squares: tuple[float, ...]
+    method: ClassVar = "sequential bounds on each arm"
 
     @property
     def units(self) -> int:
         return sum(self.rewarded)
-
-    @property
-    def method(self) -> str:
-        return "sequential bounds on each arm"
 
     def bound(self, delta: float) -> float:
         share, leader = delta / len(self.pulls), self.leader
@@ -338,10 +304,7 @@ class Shaped(Described, frozen=True, tag="shaped"):
     weights: int = 0
     comparisons: int = 1
     switches: int | None = None
-
-    @property
-    def method(self) -> str:
-        return "growth-function"
+    method: ClassVar = "growth-function"
 
     def _bound_on(self, rest: int, delta: float) -> float:
         points = (1 + GHOSTS_PER_ROW) * rest
