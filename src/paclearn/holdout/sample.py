@@ -71,7 +71,7 @@ class Sample:
         Assumes that the units are independent draws from one source. A unit of several rows
         counts once, with its mean loss. The claim fails with at most the probability ``share``.
         """
-        evidence = self._evidence_of(loss, self.scaled(loss, hypothesis))
+        evidence = self.evidence_of(loss, self.scaled(loss, hypothesis))
         return claim(loss.quantity(self.rows or self.unit.rows), evidence, share, limit)
 
     def measure_other_side(
@@ -86,7 +86,7 @@ class Sample:
         other = msgspec.structs.replace(
             quantity, side=side, words=(f"the {quantity.loss} is {words} ", "")
         )
-        return claim(other, self._evidence_of(loss, 1 - scaled), share, limit)
+        return claim(other, self.evidence_of(loss, 1 - scaled), share, limit)
 
     def scaled(self, loss: Loss[Any], hypothesis: Hypothesis) -> Floats:
         """Each row's loss, from 0 at best to 1 at worst, and NaN outside the loss's subset."""
@@ -97,7 +97,8 @@ class Sample:
         """Whether a loss compares two classifiers' mistakes in a way that has an exact bound."""
         return isinstance(loss, Gain) and loss.loss.binary and self.plain
 
-    def _evidence_of(self, loss: Loss[Any], scaled: Floats) -> Evidence:
+    def evidence_of(self, loss: Loss[Any], scaled: Floats) -> Evidence:
+        """The `evidence` of a loss, which is exact where it is `paired`."""
         if not self.paired(loss.loss if isinstance(loss, Within) else loss):
             return self.evidence(scaled, loss.binary)
         rows = (scaled < 0.25, scaled > 0.75, ~np.isnan(scaled))

@@ -46,6 +46,16 @@ class Quantity(msgspec.Struct, frozen=True, kw_only=True):
         low, high = (end**2 if self.form == "root" else end for end in self.range)
         return (low, high) if self.side == "upper" else (high, low)
 
+    def scaled(self, values: Any) -> Any:
+        """Values that are averaged, from 0 at best to 1 at worst."""
+        best, worst = self.best_and_worst
+        return (values - best) / (worst - best)
+
+    def unscaled(self, mean: Any) -> Any:
+        """The quantity, given the mean of its `scaled` values."""
+        best, worst = self.best_and_worst
+        return (best + mean * (worst - best)) ** (0.5 if self.form == "root" else 1)
+
     def show(self, value: float) -> str:
         """Write a bound, rounded to the safe side."""
         write = percent if self.form == "share" else rounded
@@ -78,6 +88,13 @@ class Claim(Quantity, frozen=True, kw_only=True):
         if self.limit is None or self.bound is None:
             return self.limit is None
         return self.bound <= self.limit if self.side == "upper" else self.bound >= self.limit
+
+    @property
+    def badness(self) -> float:
+        """The bound, signed so that less is better; no bound is worst."""
+        if self.bound is None:
+            return math.inf
+        return self.bound if self.side == "upper" else -self.bound
 
     @property
     def statement(self) -> str:
