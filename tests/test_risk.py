@@ -15,6 +15,7 @@ import paclearn
 from paclearn import InputError
 from paclearn.estimators import Scorecard
 from paclearn.features.base import Number
+from paclearn.features.encoder import Encoder, Inputs
 from paclearn.holdout.answering import Abstain, CoverClasses
 from paclearn.holdout.goals import BoundLoss
 from paclearn.holdout.risk import BoundRisk
@@ -201,6 +202,23 @@ def test_printed_bands_and_cuts_are_those_that_predict():
     assert [band.points for band in turned.bands] == ["-10 or more", "-30 to -11", "up to -31"]
     assert "".join(turned.predict(EVERY_VALUE)["band"]) == "A" * 11 + "B" * 20 + "C" * 9
     assert "add up to -21 or less, else 0.\nRefer the rows from -22 to -18" in turned.describe("y")
+
+
+@pytest.mark.parametrize("scale", [None, (600, 50, 20)])
+def test_a_cut_at_any_edge_of_a_band_leaves_the_band_one_answer(scale):
+    rng = np.random.default_rng(0)
+    s = rng.integers(40, size=2000)
+    y = Labels((rng.random(2000) < s / 40).astype(np.int32), (0, 1))
+    inputs = Inputs(Table.from_columns({"s": s}), Encoder((Number("s"),)))
+    card = Graded(Guess(), scale).fit(inputs, y, rng).hypothesis
+    assert len(card.risk.edges) > 2
+    for edge in card.risk.edges:
+        cut = card.with_cut(card.sign * round(edge, 3))
+        totals = cut.cut + np.array([-0.01, 0, 1e-7, 0.01])
+        bands = card.risk.bands(totals)
+        assert (bands - bands[0]).tolist() == cut.decisions(totals).tolist() == [0, 0, 1, 1]
+        assert cut.edge == edge
+    assert card.bands[-1].points.startswith("below" if scale else "more than")
 
 
 def test_reasons_name_the_columns_that_lose_most_against_a_typical_good_row():

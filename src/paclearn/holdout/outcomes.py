@@ -5,7 +5,6 @@ import math
 import numpy as np
 from msgspec.structs import replace
 
-from paclearn.features.base import HAIR
 from paclearn.holdout.requirements import groups_in
 from paclearn.holdout.weights import weights_of
 from paclearn.model.hypothesis import Hypothesis
@@ -49,17 +48,16 @@ def outcomes_of(
     step = max(10.0 ** math.floor(math.log10(np.ptp(points) / 15 or 1)), model.whole)
     rounds = (np.quantile(points, np.arange(1, _STEPS) / _STEPS) / step).round() * step
     edges: list[float] = []
-    for place, edge in enumerate([*card.risk.edges, cut_edge(model), *rounds.round(12).tolist()]):
+    others = map(model.edge_at, rounds.round(12).tolist())
+    for place, edge in enumerate([*card.risk.edges, model.edge, *others]):
         sizes = np.diff(np.searchsorted(points, [-np.inf, *sorted([*edges, edge]), np.inf]))
         least = _FEWEST if place <= len(card.risk.edges) else max(_FEWEST, len(points) // 40)
         if len(edges) < 24 and min(sizes[np.searchsorted(sorted(edges), edge) :][:2]) >= least:
             edges.append(edge + 0.0)
     risk: Risk = replace(card.risk, edges=tuple(sorted(edges)))
     steps, decided = risk.bands(totals), card.decisions(totals)
-    if cut_edge(model) in edges:  # A total just at the cut stays with the rows that it predicts.
-        steps = np.where(
-            decided, steps, steps.clip(max=risk.edges[:: risk.sign].index(cut_edge(model)))
-        )
+    if model.edge in edges:  # A total just at the cut stays with the rows that it predicts.
+        steps = np.where(decided, steps, steps.clip(max=risk.edges[:: risk.sign].index(model.edge)))
     rows = np.bincount(2 * steps + truth, minlength=2 * len(edges) + 2).reshape(-1, 2)
     chances = np.bincount(steps, risk.probability(totals), len(rows)) / rows.sum(axis=1).clip(1)
 
@@ -73,12 +71,3 @@ def outcomes_of(
                 groups.append(GroupCounts(category, tuple(a.tolist()), tuple(b.tolist())))
     counted = tuple((negatives, positives) for negatives, positives in rows.tolist())
     return TestedRows(risk.edges, counted, tuple(chances.round(4).tolist()), by, tuple(groups))
-
-
-def cut_edge(model: Scoring) -> float:
-    """The points, as people see them, at which the answer changes."""
-    card = model.card
-    first = card.first_positive if model is card else None
-    if first is None:
-        return float(card.sign * card.cut)
-    return first if card.sign > 0 else round((1 if card.whole else HAIR) - first, 12)

@@ -136,9 +136,7 @@ def _banded(model: Scoring, table: Table, y: Labels, weights: Floats) -> Risk:
     card, totals = model.card, model.scores(table)
     assert card.risk is not None
     chances = card.risk.probability(totals)
-    # Where a band starts at the cut, each band has one answer.
-    cut = card.sign * card.cut + (model.whole and card.sign > 0)
-    edges = _edges(card.risk.points(totals).round(9), chances, cut, whole=model.whole)
+    edges = _edges(model, card.risk.points(totals).round(9), chances)
     banded = model.with_card(risk=msgspec.structs.replace(card.risk, edges=edges))
     return described(banded, table, y, weights)
 
@@ -160,7 +158,7 @@ def described(model: Scoring, table: Table, y: Labels, weights: Floats) -> Risk:
     return msgspec.structs.replace(risk, typical=tuple(typical))
 
 
-def _edges(points: Floats, chances: Floats, cut: float, *, whole: bool) -> tuple[float, ...]:
+def _edges(model: Scoring, points: Floats, chances: Floats) -> tuple[float, ...]:
     """Split bands at round points while the halves clearly differ and each has rows to certify."""
     n, order = len(points), np.argsort(points)
     points, running = points[order], np.append(0, np.cumsum(chances[order]))
@@ -168,9 +166,12 @@ def _edges(points: Floats, chances: Floats, cut: float, *, whole: bool) -> tuple
     if not (spread := float(points[int(0.99 * n)] - points[int(0.01 * n)]) or np.ptp(points)):
         return ()
     unit = 10.0 ** math.floor(math.log10(spread / 16))
-    step = max(unit * max(one for one in (1, 2, 5) if 16 * one * unit <= spread * 1.001), whole)
+    step = max(
+        unit * max(one for one in (1, 2, 5) if 16 * one * unit <= spread * 1.001), model.whole
+    )
     rounds = (np.floor(points / step + 1e-9) * step).round(12) + 0.0
-    candidates = np.append(cut, np.unique(rounds))
+    # Where a band starts at the cut, each band has one answer.
+    candidates = np.array([model.edge, *map(model.edge_at, np.unique(rounds).tolist())])
     places = np.searchsorted(points, candidates)
 
     def angles(low: Ints, high: Ints) -> Floats:

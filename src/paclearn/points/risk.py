@@ -100,15 +100,21 @@ class Risk(Stored, frozen=True, tag="risk"):
 
         >>> Risk(1.0, edges=(10, 20)).ranges(whole=True)
         ['up to 9', '10 to 19', '20 or more']
+        >>> Risk(1.0, edges=(10.000001, 20.000001)).ranges(whole=False)
+        ['up to 10', 'more than 10, up to 20', 'more than 20']
         """
-        if not self.edges:
-            return ["any"]
-        if any(just_below(edge) is not None for edge in self.edges):
-            pairs = pairwise([None, *self.edges, None])
-            return [Feature().range_words(low, high, False) for low, high in pairs][:: self.sign]
-        whole = whole and all(float(edge).is_integer() for edge in self.edges)
-        starts = list(map(number, self.edges))
-        ends = [number(edge - 1) if whole else f"below {number(edge)}" for edge in self.edges]
-        inner = [a if a == b else f"{a} to {b}" for a, b in zip(starts, ends[1:], strict=False)]
-        first = f"up to {ends[0]}" if whole else ends[0]
-        return [first, *inner, f"{starts[-1]} or more"][:: self.sign]
+        whole = whole and all(edge % 1 == 0 for edge in self.edges)
+        pairs = pairwise([None, *self.edges, None])
+        return [_range_words(low, high, whole) for low, high in pairs][:: self.sign]
+
+
+def _range_words(low: float | None, high: float | None, whole: bool) -> str:
+    if high is None:
+        return "any" if low is None else Feature().range_words(low, None, False)
+    last = high - 1 if whole else just_below(high)
+    end = f"below {number(high)}" if last is None else f"up to {number(last)}"
+    if low is None:
+        return end
+    if (before := just_below(low)) is not None:
+        return f"more than {number(before)}{' but' if last is None else ','} {end}"
+    return number(low) if low == last else f"{number(low)} to {end.removeprefix('up to ')}"

@@ -7,7 +7,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from paclearn.features.base import Number
-from paclearn.holdout.outcomes import cut_edge
 from paclearn.model.model import Model
 from paclearn.model.rates import Cost
 from paclearn.model.training import TestedRows
@@ -58,8 +57,8 @@ def grids(model: Model[Any], outcomes: TestedRows, source: str) -> Iterator[Grid
         ]
         for edge, own in zip(edges, below, strict=False)
     ]
-    marked = edges.index(cut_edge(card)) if cut_edge(card) in edges else None
-    if marked is not None and risk.sign > 0 and cut_edge(card) == card.border:  # A tie is below.
+    marked = edges.index(card.edge) if card.edge in edges else None
+    if marked is not None and risk.sign > 0 and card.edge == card.border:  # A tie is below.
         lines[marked][0] = f"{('up to', 'more than')[risk.good]} {number(card.border)}"
     caption = f"{lead} The certificate says nothing of the error at any cut but the model's own"
     caption += "." if marked is None else ", which is marked."

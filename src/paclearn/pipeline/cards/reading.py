@@ -15,7 +15,6 @@ from msgspec.structs import replace
 from paclearn.errors import InputError, suggestion
 from paclearn.features.base import HAIR
 from paclearn.features.encoder import Encoder
-from paclearn.holdout.outcomes import cut_edge
 from paclearn.learners.grading import described, fitted_odds
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Hypothesis
@@ -213,7 +212,7 @@ def _edges(sheet: Sheet, card: Points, table: Table) -> tuple[float, ...]:
     for entry in entries[_MOST_BANDS:]:
         sheet.refuse(entry, f"a card has at most {_MOST_BANDS} bands. Join some")
     if not entries or len(typed) < len(entries):
-        return (round(cut_edge(card) + HAIR * (card.sign > 0 and card.first_positive is None), 12),)
+        return (card.edge,)
     totals = card.shown_points(table).round(9)
     parts = partition(sheet, writing.TOTAL, typed, totals, whole=card.whole, has_rest=False)
     return tuple(low for _, low, _ in parts if low is not None)

@@ -12,7 +12,6 @@ import msgspec
 
 from paclearn.errors import InputError
 from paclearn.features.base import Feature, Number
-from paclearn.holdout.outcomes import cut_edge
 from paclearn.model.model import Model
 from paclearn.pipeline.cards.words import (
     condition_words,
@@ -98,7 +97,7 @@ def card_rows(model: Model) -> Iterator[CardRow]:
 def _cut_words(card: Points) -> str:
     if card.first_positive is None and card.sign > 0:
         return f"more than {number_words(card.cut)}"
-    ends = (cut_edge(card), None)[:: card.sign]
+    ends = (card.edge, None)[:: card.sign]
     return range_words(
         TOTAL, ends[0], ends[1], whole=card.first_positive is not None and card.whole
     )
