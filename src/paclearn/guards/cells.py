@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from paclearn.arrays import Bools, Floats, Ints
-from paclearn.guards.copies import is_coarse
+from paclearn.guards.copies import is_coarse, multiplicities
+from paclearn.learners.threads import one_blas_thread
 from paclearn.model.sketch import content_hashes
 from paclearn.tables import Table
 from paclearn.tables.hashing import hash_numbers
@@ -80,13 +81,14 @@ class Cells:
         if self.target is None:
             return None
         codes = self.table.cell_codes(self.target)
-        return _levels(codes) if len(np.unique(codes)) <= 20 else self.features(self.target)
+        return _levels(codes) if len(multiplicities(codes)) <= 20 else self.features(self.target)
 
     @cached_property
     def outcome(self) -> Floats | None:
         """The losses as features, or else the target."""
         return self.labels if self.losses is None else ranks(self.losses)[None]
 
+    @one_blas_thread()
     def fitted(self, labels: Floats, trained: Bools, without: str | None = None) -> Floats:
         """Predict the labels of all rows by ridge regression on some of them."""
         parts: list[Floats] = [np.ones((1, len(self)))]

@@ -25,7 +25,9 @@ _MOST_MULTIPLICITY = 1000
 
 def is_compared(table: Table, name: str) -> bool:
     """Whether rows are compared by a column. A copy may well have been given a new identifier."""
-    return not is_identifier(table, name) or len(np.unique(table.cell_codes(name))) < len(table)
+    if not is_identifier(table, name):
+        return True
+    return len(multiplicities(table.cell_codes(name))) < len(table)
 
 
 def is_coarse(table: Table, columns: Sequence[str], hashes: Ints) -> bool:

@@ -1,49 +1,23 @@
 """Finding near copies and interpolated rows, from the nearest neighbours of a few rows."""
 
-from math import sqrt
+from math import isqrt, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from paclearn.arrays import Floats, Ints
+from paclearn.arrays import Array, Floats, Ints
 from paclearn.guards.cells import Cells
 from paclearn.guards.doubts import GENUINE, Doubt
+from paclearn.learners.threads import one_blas_thread
 from paclearn.wording import percent
 
-_FEWEST_ROWS = 60
-_MOST_CELLS, _MOST_COLUMNS = 6_000_000, 40
-_BLOCK, _SLAB = 8192, 150_000
+_FEWEST_ROWS, _PILOT = 60, 32
+_MOST_CELLS, _MOST_COLUMNS, _MOST_DISTANCES, _SLAB = 6_000_000, 40, 2_000_000, 150_000
 _MOST_NEIGHBOURS, _ON_A_LINE = 120, 12
 # How many times farther the next neighbour is, at the edge of a cluster and of a tight one.
 _GAP, _WIDE_GAP = 1.5, 8.0
 _SURPRISE = 5
 _INFLATION = 1.65
-
-
-def find_made_up_rows(cells: Cells) -> Doubt | None:
-    """Look for rows that were made from other rows, by adding noise or by interpolating."""
-    n, columns = len(cells), _columns(cells)
-    if n < _FEWEST_ROWS or not (fine := sum(one.fine for one in columns)):
-        return None
-    rows: Ints = np.arange(n)
-    whole = (one.values for one in columns if one.fine and np.isnan(one.values).mean() < 0.5)
-    # A slab keeps rows with their neighbours, as a random sample would not.
-    if n > 2 * _SLAB and (axis := next(whole, None)) is not None:
-        aside = abs(axis - np.nanmedian(axis[:: n // 1000]))
-        inner, outer = np.nanquantile(aside[:: n // 10_000], [_SLAB / n / 5, _SLAB / n])
-        slab = np.flatnonzero(aside <= outer)
-        cells, rows = cells.take(slab), np.flatnonzero(aside[slab] <= inner)
-        columns = [one._replace(values=one.values[slab]) for one in columns]
-    probes = np.random.default_rng(0).permutation(rows)[: 128 if n < 10_000 else 64]
-    nearest = _nearest(columns, probes, min(len(cells) // 4, _MOST_NEIGHBOURS))
-    offsets = _points(columns, nearest) - _points(columns, probes[:, None])
-    distances = np.sqrt(np.einsum("cpk,cpk->pk", offsets, offsets))
-    distances[distances == 0] = np.nan  # Exact repeats have a guard of their own, and sort last.
-    order = np.argsort(distances, axis=1)
-    nearest, distances = np.take_along_axis(nearest, order, 1), np.sort(distances, axis=1)
-    closest = np.take_along_axis(offsets, order[None, :, :_ON_A_LINE], 2)
-    lined = _interpolated(cells, probes, closest, np.array([one.step for one in columns]))
-    return lined or _clustered(cells, probes, nearest, distances, fine)
 
 
 class _Axis(NamedTuple):
@@ -55,54 +29,96 @@ class _Axis(NamedTuple):
     step: float
     fine: bool
 
+    def scaled(self, rows: Ints | slice) -> Floats:
+        """Some rows on the common scale, with a blank or a wild value at the centre."""
+        with np.errstate(all="ignore"):
+            points = (self.values[rows] - self.centre) / self.spread
+        points[~(abs(points) < 1e6)] = 0
+        return points
 
-def _columns(cells: Cells) -> list[_Axis]:
-    most, columns = min(max(_MOST_CELLS // max(len(cells), 1), 6), _MOST_COLUMNS), list[_Axis]()
-    for name in (one for one in cells.inputs if cells.table.kind(one) == "number"):
-        if len(columns) < most and (values := cells.numbers(name)) is not None:
+
+def find_made_up_rows(cells: Cells) -> Doubt | None:
+    """Look for rows that were made from other rows, by adding noise or by interpolating."""
+    n, axes = len(cells), _axes(cells)
+    if n < _FEWEST_ROWS or not (fine := sum(one.fine for one in axes)):
+        return None
+    rows: Ints = np.arange(n)
+    whole = (one.values for one in axes if one.fine and np.isnan(one.values).mean() < 0.5)
+    # A slab keeps rows with their neighbours, as a random sample would not.
+    if n > 2 * _SLAB and (axis := next(whole, None)) is not None:
+        aside = abs(axis - np.nanmedian(axis[:: n // 1000]))
+        inner, outer = np.nanquantile(aside[:: n // 10_000], [_SLAB / n / 5, _SLAB / n])
+        slab = np.flatnonzero(aside <= outer)
+        cells, rows = cells.take(slab), np.flatnonzero(aside[slab] <= inner)
+        axes = [one._replace(values=one.values[slab]) for one in axes]
+    probes = np.random.default_rng(0).permutation(rows)[: 128 if n < 10_000 else 64]
+    may_line_up = cells.target is not None and len(axes) > 1
+    # Clusters that matter are so common that a few probes all but never miss them.
+    if not may_line_up and _gaps(_around(axes, probes[:_PILOT])[1], fine, n)[2] < 0.25:
+        return None
+    nearest, distances, offsets = _around(axes, probes)
+    lined = _interpolated(cells, probes, offsets, axes) if may_line_up else None
+    return lined or _clustered(cells, probes, nearest, *_gaps(distances, fine, len(cells)))
+
+
+def _axes(cells: Cells) -> list[_Axis]:
+    most, axes = min(max(_MOST_CELLS // max(len(cells), 1), 6), _MOST_COLUMNS), list[_Axis]()
+    for name in cells.inputs:
+        if len(axes) < most and cells.table.kind(name) == "number":
+            values = cells.table.loosely(name)
             some = values[:: len(values) // 1000 + 1]
             some = some[abs(some) < 1e150]
             if len(some) and (spread := float(some.std())):
-                steps = np.diff(np.unique(some))
-                fine, step = len(steps) >= min(30, len(some) / 2), steps.min(initial=spread)
-                columns.append(_Axis(values, float(some.mean()), spread, step / spread, fine))
-    return columns
+                steps = np.diff(np.sort(some))
+                fine = np.count_nonzero(steps) >= min(30, len(some) / 2)
+                step = steps[steps > 0].min(initial=spread) / spread
+                axes.append(_Axis(values, float(some.mean()), spread, step, bool(fine)))
+    return axes
 
 
-def _points(columns: list[_Axis], rows: Ints | slice) -> Floats:
-    """Some rows on one scale, with a blank or a wild value at the centre."""
-    with np.errstate(all="ignore"):
-        points = np.array([(one.values[rows] - one.centre) / one.spread for one in columns])
-    points[~(abs(points) < 1e6)] = 0
-    return points
+def _around(axes: list[_Axis], probes: Ints) -> tuple[Ints, Floats, Floats]:
+    """Each probe's neighbours and their distances, in order; and the offsets of the first few."""
+    nearest = _nearest(axes, probes, min(len(axes[0].values) // 4, _MOST_NEIGHBOURS))
+    offsets = np.array([one.scaled(nearest) - one.scaled(probes)[:, None] for one in axes])
+    distances = np.sqrt(np.einsum("cpk,cpk->pk", offsets, offsets))
+    distances[distances == 0] = np.inf  # Exact repeats have a guard of their own, and sort last.
+    order = np.argsort(distances)
+    closest = np.stack([_picked(one, order[:, :_ON_A_LINE]) for one in offsets], axis=2)
+    return _picked(nearest, order), _picked(distances, order), closest
 
 
-def _nearest(columns: list[_Axis], probes: Ints, count: int) -> Ints:
-    """The rows nearest to each probe, in any order, from one pass over blocks of rows."""
-    towards = np.vstack([-_points(columns, probes), np.ones(len(probes))], dtype=np.float32).T
-    best = np.full((len(probes), count), np.inf, np.float32)
-    nearest = np.zeros(best.shape, np.int64)
-    for start in range(0, len(columns[0].values), _BLOCK):
-        points = _points(columns, slice(start, start + _BLOCK))
-        halves = np.einsum("cn,cn->n", points, points) / 2
-        # Half the squared distance, but for what is the same for all of a probe's.
-        far = towards @ np.vstack([points, halves], dtype=np.float32)
-        rows = np.flatnonzero((far < best.max(axis=1, keepdims=True)).any(axis=0))
-        best = np.hstack([best, far.take(rows, axis=1)])
-        kept = np.argpartition(best, count - 1, axis=1)[:, :count]
-        earlier = np.take_along_axis(nearest, kept.clip(max=count - 1), 1)
-        nearest = np.where(
-            kept < count, earlier, np.append(np.zeros(count, int), start + rows)[kept]
-        )
-        best = np.take_along_axis(best, kept, 1)
-    return nearest
+@one_blas_thread()
+def _nearest(axes: list[_Axis], probes: Ints, count: int) -> Ints:
+    """The rows nearest to each probe, in any order.
+
+    The rows are dealt into hands. The nearest all lie in the ``count`` hands that come closest, so
+    only those are searched.
+    """
+    n = len(axes[0].values)
+    size = isqrt(n // count)
+    hands = -(-n // size)
+    points = np.zeros((len(axes) + 1, size * hands), np.float32)
+    for place, axis in enumerate(axes):
+        points[place, :n] = axis.scaled(slice(None))
+    points[-1] = np.einsum("cn,cn->n", points, points) / 2
+    points[-1, n:] = 1e30
+    towards = np.column_stack([-points[:-1, probes].T, np.ones(len(probes), np.float32)])
+    nearest = []
+    for some in np.array_split(towards, min(len(probes) * n // _MOST_DISTANCES + 1, len(probes))):
+        far = some @ points  # Half the squared distance, less what is the same for all rows.
+        closest = np.argpartition(far.reshape(-1, size, hands).min(axis=1), count - 1)[:, :count]
+        rows = np.hstack([closest + hands * turn for turn in range(size)])
+        nearest.append(_picked(rows, np.argpartition(_picked(far, rows), count - 1)[:, :count]))
+    return np.vstack(nearest)
 
 
-def _interpolated(cells: Cells, probes: Ints, offsets: Floats, steps: Floats) -> Doubt | None:
+def _picked(values: Array, places: Ints) -> Array:
+    """`np.take_along_axis` within each row, but several times as fast."""
+    return values.take(places + values.shape[1] * np.arange(len(values))[:, None])
+
+
+def _interpolated(cells: Cells, probes: Ints, ways: Floats, axes: list[_Axis]) -> Doubt | None:
     """Whether, in one class alone, many rows lie on a line with two of their neighbours."""
-    if cells.target is None or len(offsets) < 2:
-        return None
-    ways = offsets.transpose(1, 2, 0)
     products = ways @ ways.transpose(0, 2, 1)
     one = np.einsum("pkk->pk", products)[:, :, None]
     other = one.transpose(0, 2, 1)
@@ -112,14 +128,15 @@ def _interpolated(cells: Cells, probes: Ints, offsets: Floats, steps: Floats) ->
     with np.errstate(all="ignore"):
         bends = (one * other - products**2) * longest / (one * other * third)
     # Chance lines rows up more easily in fewer dimensions, and on the grid of rounded numbers.
-    moved = np.minimum(np.count_nonzero(abs(ways) > 4.5 * steps, axis=2), 4)
-    straight = bends < np.array([-1, -1, 1e-7, 2e-4, 2e-3])[moved, None]
+    moved = np.count_nonzero(abs(ways) > [4.5 * axis.step for axis in axes], axis=2)
+    straight = bends < np.array([-1, -1, 1e-7, 2e-4, 2e-3])[np.minimum(moved, 4), None]
     lined = (straight & (third > 1e-6 * longest)).any(axis=(1, 2))
-    classes = cells.table.take(probes).cell_codes(cells.target)
+    probed, target = cells.table.take(probes), str(cells.target)
+    classes = probed.cell_codes(target)
     for code in np.unique(classes[lined]):
         own, rest = lined[classes == code], lined[classes != code]
         if own.sum() >= 6 and len(rest) >= 8 and own.mean() > max(0.2, 4 * rest.mean()):
-            label = cells.table.take(probes[classes == code][:1]).texts(cells.target)[0]
+            label = probed.texts(target).filter(classes == code)[0]
             return Doubt(
                 f'About {percent(round(own.mean(), 1))} of the rows labelled "{label}" in '
                 f"{cells.table.name} lie on a line between others, as after SMOTE. A model looks "
@@ -129,33 +146,41 @@ def _interpolated(cells: Cells, probes: Ints, offsets: Floats, steps: Floats) ->
     return None
 
 
-def _clustered(
-    cells: Cells, probes: Ints, nearest: Ints, distances: Floats, fine: int
-) -> Doubt | None:
-    """Whether many rows sit in small, tight clusters that also share their outcome."""
-    jumps = np.nan_to_num(distances[:, 1:] / distances[:, :-1])
+def _gaps(distances: Floats, fine: int, n: int) -> tuple[Ints, Floats, float]:
+    """How many others share each probe's cluster, if any; the gap round it; and their commonness.
+
+    The commonness is 1 where clusters are more than real tables have.
+    """
+    jumps = np.where(np.isinf(distances), 0, distances)[:, 1:] / distances[:, :-1]
     # In d dimensions, chance leaves a jump of g after j neighbours one time in g ** (j * d).
-    jumps[jumps < np.exp(_SURPRISE / min(fine, 6) / np.arange(1, nearest.shape[1]))] = 0
+    jumps *= jumps >= np.exp(_SURPRISE / min(fine, 6) / np.arange(1, distances.shape[1]))
     others, gaps = jumps.argmax(axis=1) + 1, jumps.max(axis=1)
     # A few large clusters are what classes look like.
-    inside = gaps > np.where(20 * others < len(cells), _GAP, _WIDE_GAP)
+    others *= gaps > np.where(20 * others < n, _GAP, _WIDE_GAP)
     # Real tables have some loose clusters. These must be distinct, or large, or nearly everywhere.
-    distinct, large = np.mean(inside & (gaps > 2.5)), np.mean(inside & (others > 7))
-    if inside.mean() < 0.7 and distinct < 0.33 and large < 0.24:
+    distinct, large = np.mean((others > 0) & (gaps > 2.5)), np.mean(others > 7)
+    return others, gaps, float(max(distinct / 0.33, large / 0.24, np.mean(others > 0) / 0.7))
+
+
+def _clustered(
+    cells: Cells, probes: Ints, nearest: Ints, others: Ints, gaps: Floats, commonness: float
+) -> Doubt | None:
+    """Whether many rows sit in small, tight clusters that also share their outcome."""
+    if commonness < 1:
         return None
-    tight = np.mean(gaps > _WIDE_GAP) > 0.6
-    rows = np.column_stack([probes, nearest])[inside]
-    if (outcome := cells.take(np.unique(rows)).outcome) is not None:
-        values = outcome[:, np.unique(rows, return_inverse=True)[1].reshape(rows.shape)]
+    inside, tight = others > 0, np.mean(gaps > _WIDE_GAP) > 0.6
+    rows, places = np.unique(np.column_stack([probes, nearest])[inside], return_inverse=True)
+    if (outcome := cells.take(rows).outcome) is not None:
+        values = outcome[:, places]
         differences = ((values[:, :, 1:] - values[:, :, :1]) ** 2).sum(axis=0)
         beyond = np.arange(nearest.shape[1]) - others[inside, None]
         near = np.mean(differences, axis=1, where=beyond < 0)
         far = np.mean(differences, axis=1, where=(beyond >= 0) & (beyond < 40))
         # What clusters share beyond their surroundings, as a part of all that varies.
         gain = (far - near) / max(2 * outcome.var(axis=1).sum(), 1e-12)
-        inflation = 1 + np.mean(others[inside]) * inside.mean() * gain.mean()
         sure = gain.mean() > max(3 * gain.std() / sqrt(len(gain)), 0.15)
-        if not (sure and inflation > _INFLATION) and not (tight and near.mean() < far.mean() / 3):
+        inflates = sure and 1 + others.mean() * gain.mean() > _INFLATION
+        if not inflates and not (tight and near.mean() < far.mean() / 3):
             return None
     elif not tight:
         return None

@@ -94,13 +94,14 @@ class Watch:
         own = (one for one in self.kept if not one.name.startswith("\0"))
         table = Table.from_columns({one.name: one for one in own}, name)
         others = table.without(filter(table.has, (*self.roles, *filter(None, [self.target]))))
-        inputs = tuple(one for one in others.names if one != self.group and is_compared(table, one))
+        compared = [one for one in table.names if is_compared(table, one)]
+        inputs = tuple(one for one in compared if one != self.group and one in others.columns)
         losses = self.kept[_LOSS].to_numpy() if _LOSS in self.kept else None
         cells = Cells(table, inputs, self.target, losses, self.rows)
         first = cells.take(np.flatnonzero(self.kept[_PLACE] < _FIRST_ROWS))
         cells = cells.take(np.flatnonzero(self.kept[_DRAW] < _MOST_ROWS / self.rows))
 
-        seen, compared = self.hashes, [one for one in table.names if is_compared(table, one)]
+        seen = self.hashes
         if len(seen.sampled) and len(table) == self.rows:
             copies = find_repeats(table, compared, content_hashes(table, compared), self.target)
         else:
@@ -125,7 +126,8 @@ def _sampled(
     draws = hash_numbers(places + float(table.start)) / 2.0**64
     share = _MOST_ROWS / (table.start + len(table))
     rows = np.flatnonzero((places + table.start < _FIRST_ROWS) | (draws < share))
-    some, names = table.take(rows), dict.fromkeys((*table.names[:_MOST_COLUMNS], *needed))
+    some = table if len(rows) == len(table) else table.take(rows)
+    names = dict.fromkeys((*table.names[:_MOST_COLUMNS], *needed))
     columns = {name: some.at_hand(name) for name in names if name is not None}
     numbers = {_PLACE: rows, _DRAW: draws[rows]} | ({} if losses is None else {_LOSS: losses(rows)})
     return pl.DataFrame({**columns, **numbers})

@@ -10,6 +10,8 @@ from paclearn.errors import InputError
 from paclearn.tables import Table
 from paclearn.wording import counted, plural
 
+RANDOMLY_LABELLED = "It also assumes that the labelled rows are a random sample of all rows."
+
 
 class Unit(msgspec.Struct, frozen=True):
     """What is drawn independently. Rows that agree in ``column`` are one unit.

@@ -21,8 +21,9 @@ from paclearn.model.provenance import Provenance
 from paclearn.model.shares import Shares, shares_of
 from paclearn.model.sketch import Sketch
 from paclearn.model.training import Training
+from paclearn.model.unit import RANDOMLY_LABELLED
 from paclearn.options import BatchOptions, Options
-from paclearn.pipeline.workers import workers
+from paclearn.pipeline.workers import in_turn, workers
 from paclearn.points.points import Points
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import issue
@@ -33,7 +34,8 @@ from paclearn.wording import counted, plural
 
 Procedure = Callable[[Task[Any], Table, Share, int], Entry]
 
-RANDOMLY_LABELLED = "It also assumes that the labelled rows are a random sample of all rows."
+# On so small a table, threads spend longer waiting for each other than they save.
+_SMALL_ROWS, _SMALL_CELLS = 5000, 100_000
 
 
 def certified_model(
@@ -56,6 +58,8 @@ def certified_model(
     elif procedure is not None:
         entry = procedure(task, rows, share, request.seed)
     else:
+        small = len(rows) < _SMALL_ROWS and len(rows) * len(task.columns) < _SMALL_CELLS
+        mapper = mapper or (in_turn if small and request.scheduler is None else None)
         with workers(request.scheduler) as usual:
             entry = tournament(task, rows, share, seed, mapper or usual)
     if request.tried > 1:

@@ -25,6 +25,11 @@ _PATIENCE = 10
 """Seconds to wait for a scheduler, or for it to have a worker."""
 
 
+def in_turn(function: Callable[[A], T], jobs: Sequence[A]) -> list[T]:
+    """Run the jobs one after another."""
+    return list(track(map(function, jobs), "Learning", len(jobs)))
+
+
 def on_threads(function: Callable[[A], T], jobs: Sequence[A]) -> list[T]:
     """Run the jobs on threads; kernels release the interpreter lock."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
