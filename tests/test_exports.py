@@ -15,9 +15,8 @@ from databases import duck, fill, postgres_cluster, select, sqlite
 import paclearn
 from paclearn.cli import main
 from paclearn.features.dates import Date, Month, Weekday
-from paclearn.report.dialects import DATABASES
 from paclearn.report.exports import export
-from paclearn.report.sql import SqlWriter
+from paclearn.report.sql import DATABASES
 from paclearn.tables import read
 
 NASTY = ["'; DROP TABLE t; --", '</script>"x"', "$x$\\", "\x1b[2J", "line\nbreak", "自有", "=1+1"]
@@ -78,7 +77,7 @@ MODELS = {
     "price": ("price", {}),
 }
 NEW = rows(80, 1, unseen=True)[0]
-ERRORS = "plain number|like 2024-01-31|convert|invalid input|month must be"
+ERRORS = "plain number|like 2024-01-31|convert|invalid input|must be in|out of range"
 
 
 @cache
@@ -223,6 +222,12 @@ def test_sqlite_does_not_take_a_missing_column_for_a_string(name, cells):
         ("amount", "much"),
         ("when", "31/01/2024"),
         ("when", "2024-13-45"),
+        ("when", "2024-02-31"),
+        ("when", "2023-02-29"),
+        ("when", "2024-04-31T10:00"),
+        ("when", "2024-01-1x"),
+        ("when", "2024-01-31 25:00"),
+        ("when", "2024-01-31 10:60"),
     ],
 )
 def test_a_cell_that_an_export_cannot_read_is_a_stop(database, column, cell):
@@ -233,6 +238,22 @@ def test_a_cell_that_an_export_cannot_read_is_a_stop(database, column, cell):
         select(connection, export(model, "sql", dialect=dialects[0]).code)
     with pytest.raises(ValueError, match=ERRORS):
         function(model)["predict"](row.row(0, named=True))
+
+
+def test_sql_never_takes_a_known_category_for_anything_else(database):
+    connection, dialects = database
+    towns = ["New York", "Köln", "Москва", "ハコダテ", "Straße", "Oslo", "Rome", "Bath", "York"]
+    model = simple("town", towns * 30, ([1] * 5 + [0] * 4) * 30)
+    query = export(model, "sql", dialect=dialects[0]).code
+    new = ["Zürich", "Омск", "東京", "Newark", "Wörk  Town", "Große Straße", "Tom’s", "ＸＹ", "😀"]
+    fill(connection, frame := pl.DataFrame({"town": [*towns, *map(str.upper, towns), *new, None]}))
+    assert select(connection, query) == model.predict(frame).tolist()
+    spaced = ["New\u3000York", "New    York", "Köln\r\n", "_Bath"]
+    for cell in ["Ｎｅｗ Ｙｏｒｋ", "ﾊｺﾀﾞﾃ", "𝐎slo", *spaced]:
+        fill(connection, frame := pl.DataFrame({"town": [cell]}))
+        assert model.outputs(frame)["doubts"].tolist() == [""]
+        with pytest.raises(Exception, match="town must be written as in training"):
+            select(connection, query)
 
 
 @pytest.mark.parametrize("kind", ["DECIMAL(9, 3)", "REAL", "DOUBLE PRECISION"])
@@ -264,7 +285,7 @@ def test_sql_reads_times_in_utc(database, kind):
     if not isinstance(connection, sqlite3.Connection):
         connection.execute("SET TimeZone = 'America/St_Johns'")
     fill(connection, frame, {"when": kind})
-    writer = SqlWriter(learnt("pocket"), DATABASES[dialects[0]])
+    writer = DATABASES[dialects[0]](learnt("pocket"))
     for feature in (Date("when"), Month("when"), Weekday("when")):
         assert select(connection, writer.value(feature)) == feature.values(read(frame)).tolist()
 

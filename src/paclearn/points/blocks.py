@@ -120,7 +120,7 @@ def _subject(term: Term) -> str | None:
     if isinstance(term, Amount):
         return term.feature.name
     if isinstance(term, Conjunction) and len(term.conditions) == 1:
-        return term.conditions[0].subject
+        return term.conditions[0].feature.name
     return None
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from paclearn.arrays import Bools
-from paclearn.features.base import Feature
+from paclearn.features.base import Category, Feature
 from paclearn.stored import Family, Stored
 from paclearn.tables import Table
 from paclearn.wording import listed, quoted
@@ -17,26 +17,26 @@ class Condition(Family):
     __slots__ = ()
 
     @property
+    def feature(self) -> Feature:
+        """What it is about."""
+        raise NotImplementedError
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The columns that it reads."""
-        raise NotImplementedError
+        return self.feature.columns
 
     def holds(self, table: Table) -> Bools:
         """Whether it is true of each row."""
         raise NotImplementedError
 
     @property
-    def subject(self) -> str:
-        """What it is about."""
-        raise NotImplementedError
-
-    @property
     def words(self) -> str:
-        """What it says that the subject is."""
+        """What it says that the feature is."""
         raise NotImplementedError
 
     def __str__(self) -> str:
-        return f"{self.subject} is {self.words}"
+        return f"{self.feature.name} is {self.words}"
 
 
 class Between(Stored, Condition, frozen=True, tag="between"):
@@ -53,10 +53,6 @@ class Between(Stored, Condition, frozen=True, tag="between"):
     seen: Literal["whole", "count", "flag"] | None = None
     or_blank: bool = False
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.feature.columns
-
     def holds(self, table: Table) -> Bools:
         values = self.feature.values(table)
         inside = values >= (-np.inf if self.low is None else self.low)
@@ -67,10 +63,6 @@ class Between(Stored, Condition, frozen=True, tag="between"):
     def admits(self, value: float) -> bool:
         """Whether a value below any included high end is in the range."""
         return (self.low is None or self.low <= value) and (self.high is None or value < self.high)
-
-    @property
-    def subject(self) -> str:
-        return self.feature.name
 
     @property
     def words(self) -> str:
@@ -102,18 +94,14 @@ class Among(Stored, Condition, frozen=True, tag="among"):
     other: str | None = None
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.column,)
+    def feature(self) -> Feature:
+        return Category(self.column, self.values)
 
     def holds(self, table: Table) -> Bools:
         cells, levels = table.categories(self.column)
         wanted = set(self.values)
         matches = np.array([*(level in wanted for level in levels), False])
         return (~matches if self.negated else matches)[cells]
-
-    @property
-    def subject(self) -> str:
-        return quoted(self.column)
 
     @property
     def words(self) -> str:
@@ -130,17 +118,9 @@ class Blank(Stored, Condition, frozen=True, tag="blank"):
     feature: Feature
     negated: bool = False
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.feature.columns
-
     def holds(self, table: Table) -> Bools:
         blank: Bools = np.isnan(self.feature.values(table))
         return ~blank if self.negated else blank
-
-    @property
-    def subject(self) -> str:
-        return self.feature.name
 
     @property
     def words(self) -> str:

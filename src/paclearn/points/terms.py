@@ -22,6 +22,11 @@ class Term(Family):
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that it reads."""
+        return tuple(name for part in self.parts for name in part.feature.columns)
+
+    @property
+    def parts(self) -> "tuple[Amount | Condition, ...]":
+        """Its slope or its conditions, each of which reads one feature."""
         raise NotImplementedError
 
     def values(self, table: Table) -> Floats:
@@ -43,8 +48,8 @@ class Amount(Stored, Term, frozen=True, tag="amount"):
     blank: float | None = None
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        return self.feature.columns
+    def parts(self) -> "tuple[Amount]":
+        return (self,)
 
     def values(self, table: Table) -> Floats:
         return self.steps(self.feature.values(table))
@@ -53,14 +58,14 @@ class Amount(Stored, Term, frozen=True, tag="amount"):
         """Values of its feature, with blanks as it reads them."""
         return values if self.blank is None else np.where(np.isnan(values), self.blank, values)
 
+    def counted(self, values: Floats) -> Floats:
+        """The part of these values of its feature that it counts."""
+        inside = self.filled(values).clip(self.low, self.high) - (self.low or 0)
+        return np.where(np.isnan(inside), 0.0, inside)
+
     def steps(self, values: Floats) -> Floats:
         """How many times these values of its feature earn the line's points."""
-        values = self.filled(values)
-        if self.high is not None:
-            values = np.minimum(values, self.high)
-        if self.low is not None:
-            values = np.maximum(values, self.low) - self.low
-        return np.where(np.isnan(values), 0.0, values / self.per)
+        return self.counted(values) / self.per
 
     @property
     def words(self) -> str:
@@ -95,8 +100,8 @@ class Conjunction(Stored, Term, frozen=True, tag="conjunction"):
     conditions: tuple[Condition, ...]
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(name for condition in self.conditions for name in condition.columns)
+    def parts(self) -> tuple[Condition, ...]:
+        return self.conditions
 
     def values(self, table: Table) -> Floats:
         holds = np.ones(len(table), dtype=bool)
@@ -124,10 +129,20 @@ class Sum(Stored, frozen=True, tag="sum"):
         """The columns that it reads, each once."""
         return tuple(dict.fromkeys(name for term in self.terms for name in term.columns))
 
+    @property
+    def pairs(self) -> list[tuple[Term, float]]:
+        """Each term with its points."""
+        return list(zip(self.terms, self.points, strict=True))
+
+    @property
+    def parts(self) -> list[Amount | Condition]:
+        """The slopes and conditions of all its terms."""
+        return [part for term in self.terms for part in term.parts]
+
     def totals(self, table: Table) -> Floats:
         """Each row's total, added in the printed order so that an export can match it exactly."""
         totals = np.full(len(table), float(self.start))
-        for term, points in zip(self.terms, self.points, strict=True):
+        for term, points in self.pairs:
             totals += points * term.values(table)
         return totals
 

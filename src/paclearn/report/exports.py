@@ -1,15 +1,23 @@
 """A table model as SQL, as Python that needs no package, as a calculator, or as a card to edit."""
 
+import json
+from base64 import b64encode
+from collections.abc import Iterable
 from dataclasses import dataclass
+from hashlib import sha256
 from textwrap import indent
-from typing import Any
+from typing import Any, NamedTuple
 
 from paclearn.errors import InputError
+from paclearn.features.dates import TimeOfDay
 from paclearn.model.model import Model
+from paclearn.points.blocks import blocks_of
+from paclearn.points.conditions import Between
+from paclearn.points.points import Points
 from paclearn.report import source
-from paclearn.report.dialects import DATABASES, PYTHON
 from paclearn.report.expressions import Writer
-from paclearn.report.sql import SqlWriter
+from paclearn.report.sql import DATABASES
+from paclearn.tables import Label
 from paclearn.tables.numerals import MISSING
 from paclearn.wording import harmless, listed
 
@@ -48,16 +56,14 @@ def export(
     if language == "sql":
         if dialect not in DATABASES:
             raise InputError(f'--dialect cannot be "{dialect}". Choose sqlite, duckdb or postgres.')
-        outputs = SqlWriter(model, DATABASES[dialect]).expressions()
+        outputs = DATABASES[dialect](model).expressions()
         return Export(language, outputs[_chosen(output, outputs)])
     if language == "python":
         return Export(language, _python(model, output))
     if output is not None:
         raise InputError("--output is for SQL or Python. Drop it.")
     if language == "html":
-        from paclearn.report.calculator import calculator
-
-        return Export(language, calculator(model))
+        return Export(language, _calculator(model))
     if language == "card":
         from paclearn.pipeline.cards.writing import card_text
 
@@ -76,9 +82,8 @@ def _chosen(output: str | None, outputs: dict[str, str]) -> str:
 
 
 def _python(model: Model, output: str | None) -> str:
-    writer = Writer(model, PYTHON)
-    totals = {f"total_{place}": writer.total(one) for place, one in enumerate(writer.sums, 1)}
-    outputs = writer.outputs(list(totals))
+    writer = Writer(model)
+    totals, outputs = writer.program()
     output = _chosen(output, outputs)
     body = [f"{name} = {total}" for name, total in totals.items()]
     body += ["return {", *(f'    "{name}": {value},' for name, value in outputs.items()), "}"]
@@ -94,3 +99,84 @@ def _python(model: Model, output: str | None) -> str:
     )
     heading = [f"# {harmless(line)}" for line in str(model.certificate).splitlines()]
     return "\n".join([*heading, code.rstrip()])
+
+
+class ScriptWriter(Writer):
+    """JavaScript for the calculator, whose categories are picked from lists."""
+
+    comment = loose = ""
+    null, blank, is_blank = "null", "NaN", "isNaN({})"
+    both, either, negation, one_of = " && ", " || ", "!({})", "[{1}].includes({0})"
+    floor, absolute, exp, largest = (
+        f"Math.{name}({{}})" for name in ("floor", "abs", "exp", "max")
+    )
+    case = "{test} ? {value} : "
+
+    def string(self, text: str | Iterable[Any]) -> str:
+        """A string, or lists of them, that cannot end the script element that holds it."""
+        return json.dumps(text).replace("<", "\\u003c")
+
+    def label(self, label: Label) -> str:
+        return super().label(str(label) if isinstance(label, bool) else label)
+
+
+class Field(NamedTuple):
+    """One column's input. A phone's keypad for numbers has no minus, so it may be ``signed``."""
+
+    column: str
+    kind: str
+    levels: tuple[str, ...]
+    unit: str
+    signed: bool
+
+
+def _calculator(model: Model) -> str:
+    """A page that scores one case. It holds its one script, and can fetch and send nothing."""
+    from markupsafe import Markup
+
+    from paclearn.report.account import account_of
+    from paclearn.report.rendering import render
+
+    writer = ScriptWriter(model)
+    (totals, outputs), card, total = writer.program(), writer.card, writer.sums[0]
+    positive = None
+    if isinstance(card, Points) and card.risk and len(totals) == 1:
+        positive, total = card.labels[1], card.shown(total)
+    blocks = () if positive is None else blocks_of(total)
+    fields = [_field(writer, column) for column in writer.styles]
+    lines = [
+        f"const blanks = {writer.string(sorted(MISSING))};",
+        f"const columns = {writer.string([field.column for field in fields])};",
+        f"const levels = {writer.string([field.levels for field in fields])};",
+        "function outputs() {",
+        *(f"const {name} = {total};" for name, total in totals.items()),
+        f"return {{{', '.join(f'{name}: {value}' for name, value in outputs.items())}}};",
+        "}",
+        f"const parts = () => [{', '.join(writer.total(block.part) for block in blocks)}];",
+        source("calculator.js"),
+    ]
+    script = "\n".join(lines)
+    return render(
+        "calculator.html",
+        account=account_of(model),
+        fields=fields,
+        outputs=list(outputs),
+        blocks=blocks,
+        start=total.start,
+        positive=positive,
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _field(writer: Writer, column: str) -> Field:
+    style, kind = writer.styles[column], writer.kind(column)
+    features = [one for one in writer.features if one.columns == (column,)]
+    hint = style.unit if kind == "number" else ""
+    ranges = (part for part in writer.sums[0].parts if isinstance(part, Between))
+    if any(one.columns == (column,) and one.seen == "flag" for one in ranges):
+        hint = "1 yes, 0 no"
+    if any(isinstance(one, TimeOfDay) and one.dated for one in features):
+        kind, hint = "datetime-local", "UTC"
+    signed = style.low is None or style.low < 0 or any(one.codes for one in features)
+    return Field(column, kind, writer.levels.get(column, ()), hint or "", signed)

@@ -127,7 +127,7 @@ def _sum_rows(model: Model, total: Sum, seen: dict[str, str] | None = None) -> I
                 yield CardRow(name_words(term.feature), slope_words(term), number(points), "", note)
             elif isinstance(term, Conjunction):
                 said = (
-                    f"{one.subject} is {condition_words(one, in_block=False)}"
+                    f"{one.feature.name} is {condition_words(one, in_block=False)}"
                     for one in term.conditions
                 )
                 yield CardRow(IF, " and ".join(said), number(points), notes=note)
