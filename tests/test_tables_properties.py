@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from paclearn.errors import InputError
 from paclearn.features.encoder import Encoder
 from paclearn.tables import Labels, read, read_batches, sources
-from paclearn.tables.csv.records import records
-from paclearn.tables.csv.regular import regular_rows
+from paclearn.tables.csv.records import records, regular_rows
 
 PIECES = [*',,,;\t|  \n\n\n\r""\'#=-.%{}[]:\0\x1f\ufeff\xa0é是', "1", "25", "1,234", "007", "1e999"]
 PIECES += ["a", "yes", "NA", "Total", "13/02/24", "01/02/24", "sep=;\n", '{"a":', "1 2:3", "^.*$"]

@@ -17,7 +17,7 @@ from paclearn.features.fragments import Matches, folded, matches, vocabulary
 from paclearn.learners.text import TextLearner
 from paclearn.learners.text.machine import Design, Machine
 from paclearn.tables import Labels, read
-from paclearn.tables.csv.regular import regular_rows
+from paclearn.tables.csv.records import regular_rows
 from paclearn.tables.mail import MOST_CHARACTERS, read_mail
 
 

@@ -7,8 +7,8 @@ from typing import NoReturn
 import polars as pl
 
 from paclearn.errors import InputError
-from paclearn.tables.csv.layout import column_names
 from paclearn.tables.limits import check_cells
+from paclearn.tables.series import column_names
 from paclearn.tables.sources import library_errors
 from paclearn.tables.table import Table
 from paclearn.wording import quoted

@@ -23,7 +23,7 @@ from paclearn.tables.numerals import (
     number_readings,
     plain_numbers,
 )
-from paclearn.tables.spellings import category_key, level_codes, matched, merged, tidied
+from paclearn.tables.spellings import category_key, factorized, matched, merged, tidied
 from paclearn.tables.style import NO_ROWS, Kind, Parsed, Style, round_limits
 from paclearn.tables.units import currency, is_known
 
@@ -85,11 +85,11 @@ class Column:
 
     @cached_property
     def cells(self) -> pl.Series:
-        return self._cells if isinstance(self._cells, pl.Series) else self._cells()
+        return (self._cells if isinstance(self._cells, pl.Series) else self._cells()).rechunk()
 
     @cached_property
     def texts(self) -> pl.Series:
-        return tidied(self.cells).rechunk()
+        return tidied(self.cells)
 
     @property
     def parsed(self) -> Parsed:
@@ -120,8 +120,8 @@ class Column:
         mark = self._habits.mark
         if self._habits.seen(number_readings, self.cells.name) - {mark}:
             return None
-        first = self.cells.head(3).to_list()
-        if not all(not text or is_missing(text) or looks_numeric(text) for text in first):
+        first = self.cells.item(0) if len(self.cells) else None
+        if first and not (looks_numeric(first) or is_missing(first)):
             return None
         numbers = plain_numbers(self.cells, mark)
         if numbers is None or mark is not None:
@@ -193,8 +193,7 @@ class Column:
 
     @cached_property
     def _repeated(self) -> tuple[Ints, pl.Series, Ints]:
-        distinct = self.texts.drop_nulls().unique(maintain_order=True)
-        codes = level_codes(self.texts, distinct)
+        codes, distinct = factorized(self.texts)
         return codes, distinct, np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
 
     def _parsed(self, values: Floats, blank: Bools, ambiguous: Bools, style: Style) -> Parsed:
@@ -286,7 +285,7 @@ class Column:
             return False
         if len(strays) and not style.unit and not (values > np.floor(values)).any():
             lettered = self.texts.gather(strays).unique().str.contains(_LETTERED).sum()
-            if lettered > 2 or (lettered and np.nanmin(values) >= 10**6):
+            if lettered > 2 or (lettered and np.fmin.reduce(values) >= 10**6):
                 return True
         if not all(len(text) >= 5 and text.isdigit() for text in self._sample):
             return False
@@ -304,18 +303,18 @@ class Column:
             distinct = cells.drop_nulls().unique()
             codes = cells.replace_strict(distinct, np.arange(len(distinct)), default=-1).to_numpy()
             return merged(codes, distinct.cast(pl.String).to_list())
-        texts = cells if cells.dtype == pl.String else self.texts
-        distinct = texts.drop_nulls().unique().sort()
-        codes, tidy = level_codes(texts, distinct), tidied(distinct) if texts is cells else distinct
-        if tidy.equals(distinct):
-            return codes, tuple(distinct.to_list())
-        return merged(codes, tidy.to_list())
+        codes, distinct = factorized(cells if cells.dtype == pl.String else self.texts)
+        tidy = tidied(distinct)
+        return (codes, tuple(tidy.to_list())) if tidy is distinct else merged(codes, tidy.to_list())
 
     @cached_property
     def categories(self) -> tuple[Ints, tuple[str, ...]]:
         codes, spellings = self.spellings
-        keys = list(map(category_key, spellings))
-        return (codes, spellings) if tuple(keys) == spellings else merged(codes, keys)
+        joined = " ".join(spellings).lower()
+        if joined.isascii() and not any(sign in joined for sign in (".", "true", "false")):
+            return codes, spellings
+        keys = tuple(map(category_key, spellings))
+        return (codes, keys) if keys == spellings else merged(codes, keys)
 
     def hashes(self, rows: Ints | None) -> Ints:
         """Hash the value of each cell in some rows, or in all.

@@ -3,6 +3,7 @@
 import unicodedata
 from dataclasses import dataclass, replace
 from decimal import Decimal, DecimalException
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -21,7 +22,12 @@ UNKNOWN = -2
 
 def label_key(label: object) -> str:
     """Return what stays the same across spellings: ``Spam`` and ``spam.``, ``1.0`` and ``+1``."""
-    text = unicodedata.normalize("NFC", str(label).strip().casefold())
+    return _key(str(label))
+
+
+@lru_cache(maxsize=4096)
+def _key(label: str) -> str:
+    text = unicodedata.normalize("NFC", label.strip().casefold())
     try:
         value = Decimal(text.replace("−", "-"))
         # Decimal would read 1_2 as 12, and round a long code.

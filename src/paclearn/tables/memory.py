@@ -10,8 +10,8 @@ import polars as pl
 
 from paclearn.errors import InputError
 from paclearn.tables.column import Column
-from paclearn.tables.csv.layout import column_names, numbered, written_names
 from paclearn.tables.limits import MAX_SPARSE_CELLS, check_cells, check_width
+from paclearn.tables.series import column_names, numbered, written_names
 from paclearn.tables.table import Table
 
 _NAME = "the data"

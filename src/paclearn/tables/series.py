@@ -1,6 +1,7 @@
-"""Any one column of values, as a Polars series of a simple type."""
+"""Any one column of values, as a named Polars series of a simple type."""
 
-from collections.abc import Iterable, Mapping
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from numbers import Number
 from typing import Any
@@ -16,7 +17,33 @@ _MISTAKABLE = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _SIMPLE = (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Null)
 
 
-def literal_name(name: str) -> str:
+def numbered(count: int) -> list[str]:
+    """The names of columns that have none."""
+    return [f"x{index + 1}" for index in range(count)]
+
+
+def column_names(header: Sequence[str]) -> tuple[list[str], tuple[str, ...]]:
+    """Make a header's names tidy and distinct, with a note on each that was repeated."""
+    names: dict[str, None] = {}
+    notes = []
+    taken = set(header)
+    for index, cell in enumerate(header):
+        name = given = unicodedata.normalize("NFC", " ".join(cell.split())) or f"Unnamed: {index}"
+        while name in names or (name != given and name in taken):
+            name += f"_{index + 1}"
+        if name != given:
+            notes.append(f"Column {index + 1} is also named {quoted(given)}: it is {quoted(name)}.")
+        names[name] = None
+    return list(map(_literal_name, names)), tuple(notes[:5])
+
+
+def written_names(names: Sequence[str], header: Sequence[str]) -> dict[str, str]:
+    """The header's cells that differ from their names in spacing alone."""
+    pairs = zip(names, header, strict=False)
+    return {name: cell for name, cell in pairs if name != cell and name.split() == cell.split()}
+
+
+def _literal_name(name: str) -> str:
     """Add a space to a name that Polars would take for a pattern; outer spaces do not count."""
     return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
@@ -33,7 +60,7 @@ def unmistakable(texts: pl.Series) -> pl.Series:
 
 def series_of(name: str, values: Any) -> pl.Series:
     """Convert a Polars or pandas series, an array or a list. What has no simple type is text."""
-    name = literal_name(name)
+    name = _literal_name(name)
     if isinstance(values, pl.Series):
         cells = values.alias(name)
         if cells.dtype.is_float() or cells.dtype.is_integer() or cells.dtype in _SIMPLE:

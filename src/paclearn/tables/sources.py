@@ -8,10 +8,11 @@ import json
 import lzma
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,13 +22,15 @@ import polars as pl
 from paclearn.errors import InputError
 from paclearn.tables import limits
 
-CHUNK_BYTES = 8 * 2**20
+CHUNK_BYTES = 4 * 2**20
 UNFINISHED = (
     "The last line has no line end, so it may be half written. The next run reads it if it has one."
 )
 UNENDED = "The last line has no line end."
 
 T = TypeVar("T")
+Chunks = Iterator[tuple[bytes, bool]]
+"""Pieces of a file, and whether each is the last."""
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
@@ -80,7 +83,7 @@ class Source:
         with self._opened() as file:
             return file.read()
 
-    def chunks(self) -> Iterator[tuple[bytes, bool]]:
+    def chunks(self) -> Chunks:
         """Yield UTF-8 with LF line ends, cut anywhere, and whether each piece is the last."""
         decoder = _decoder(self.encoding) if self.encoding else None
         first, after_return, end = True, False, b"\n"
@@ -102,7 +105,7 @@ class Source:
                 self.notes.add(UNENDED)
             yield chunk, last
 
-    def whole_lines(self, chunks: Iterable[tuple[bytes, bool]]) -> Iterator[tuple[bytes, bool]]:
+    def whole_lines(self, chunks: Chunks) -> Chunks:
         """Pass its `chunks` on, but for a last line that may be half written."""
         tail = b""
         for chunk, last in chunks:
@@ -113,17 +116,16 @@ class Source:
                 self.notes.add(UNFINISHED)
             yield lines + end, last
 
-    def _vars(self) -> Iterator[tuple[bytes, bool]]:
+    def _vars(self) -> Chunks:
         with self._opened() as stored, ExitStack() as stack:
             file, start = stored, stored.peek(8)
             for magic, unpacker in _UNPACKERS.items():
                 if start.startswith(magic):
                     file = stack.enter_context(unpacker(stored))
-            # Rows to predict are parsed ahead, so several of their chunks are held at once.
-            size, last, most = 0, False, -(-CHUNK_BYTES // (2 if self.every_row else 1))
+            size, last = 0, False
             while not last:
-                chunk = file.read1(most) if self.is_pipe else file.read(most)
-                last = len(chunk) < (1 if self.is_pipe else most)
+                chunk = file.read1(CHUNK_BYTES) if self.is_pipe else file.read(CHUNK_BYTES)
+                last = len(chunk) < (1 if self.is_pipe else CHUNK_BYTES)
                 size += len(chunk)
                 large = size > limits.FREE_EXPANSION_BYTES and not self.is_pipe
                 if large and size > limits.MAX_EXPANSION * stored.tell():
@@ -206,12 +208,14 @@ def check_row_size(name: str, line: int, unfinished: bytes, more: bytes = b"") -
 
 
 def ahead(batches: Iterator[T]) -> Iterator[T]:
-    """Make the next batch on another thread while this one is used."""
+    """Make the next batch on another thread while this one is used. One batch needs no thread."""
+    yield from islice(batches, 1)
+    batch = next(batches, None)
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
+        while batch is not None:
             coming = pool.submit(next, batches, None)
             yield batch
+            batch = coming.result()
 
 
 def is_pipe(data: object) -> bool:

@@ -12,6 +12,9 @@ from paclearn.tables.formulas import restored
 from paclearn.tables.numerals import is_missing
 
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]*0")
+_UNTIDY = r"^[\s\x00']|[\s\x00]$|^$"
+_FEW = 250
+"""Python is through so many cells before a call to Polars has begun."""
 ANSWERS = dict.fromkeys(("true", "t", "yes", "y", "是"), "1")
 ANSWERS |= dict.fromkeys(("false", "f", "no", "n", "否"), "0")
 
@@ -64,11 +67,24 @@ def tidied(cells: pl.Series) -> pl.Series:
         cells = cells.cast(pl.String).cast(pl.Float64)
     if cells.dtype != pl.String:
         return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
-    if not cells.str.contains(r"^[\s\x00']|[\s\x00]$|^$").any():
+    few = cells.to_list() if len(cells) <= _FEW else ["?"]
+    if all(text and text.isalnum() for text in few) or not cells.str.contains(_UNTIDY).any():
         return cells
     return (
         restored(cells.str.strip_chars()).str.strip_chars("\0").str.strip_chars().replace("", None)
     )
+
+
+def factorized(texts: pl.Series) -> tuple[Ints, pl.Series]:
+    """Each text's place among the sorted distinct ones, or -1 for a null; and those."""
+    if len(texts) > 10 * _FEW:
+        distinct = texts.unique().drop_nulls().sort()
+        return level_codes(texts, distinct), distinct
+    cells = texts.to_list()
+    levels = sorted(set(cells) - {None})
+    places = {level: place for place, level in enumerate(levels)} | {None: -1}
+    codes = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
+    return codes, pl.Series(texts.name, levels, pl.String)
 
 
 def level_codes(texts: pl.Series, distinct: pl.Series) -> Ints:
@@ -81,4 +97,4 @@ def merged(codes: Ints, keys: Sequence[str | None]) -> tuple[Ints, tuple[str, ..
     """Recode so that equal keys share a code, in sorted order."""
     index = {key: code for code, key in enumerate(sorted(set(filter(None, keys))))}
     places = [index.get(key or "", -1) for key in keys]
-    return np.array([*places, -1], dtype=np.int32)[codes], tuple(index)
+    return np.array([*places, -1], dtype=np.int32).take(codes), tuple(index)

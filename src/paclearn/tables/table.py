@@ -220,7 +220,7 @@ class Table:
     def cells(self, name: str) -> pl.Series:
         """The cells as they were given, for copying to an output."""
         cells = self._column(name).cells
-        return cells if self.rows is None else cells.gather(self.rows)
+        return cells if self.rows is None else cells[self.rows]
 
     def at_hand(self, name: str) -> pl.Series:
         """The `cells`, or their numbers where the text would have to be read again."""
@@ -235,7 +235,7 @@ class Table:
         if self.rows is not None and 50 * len(self.rows) < self.height:
             return tidied(self.cells(name))  # A sample does not need the whole column tidied.
         texts = self._column(name).texts
-        return texts if self.rows is None else texts.gather(self.rows)
+        return texts if self.rows is None else texts[self.rows]
 
     def remembered(self, name: str, key: object, work: Callable[[], Array]) -> Array:
         """Slow work on each cell of a column, done once for each ``key``. Only read the result."""
