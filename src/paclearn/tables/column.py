@@ -85,7 +85,8 @@ class Column:
 
     @cached_property
     def cells(self) -> pl.Series:
-        return (self._cells if isinstance(self._cells, pl.Series) else self._cells()).rechunk()
+        self._cells = (self._cells() if callable(self._cells) else self._cells).rechunk()
+        return self._cells
 
     @cached_property
     def texts(self) -> pl.Series:

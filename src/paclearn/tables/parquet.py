@@ -58,13 +58,19 @@ def read_parquet(
             scan = scan.with_columns(values.alias(key))
         # pandas stores a shuffled frame's index under such a name.
         unwanted = ("__index_level_", _PART)
-        names = [key for key in scan.collect_schema() if not key.startswith(unwanted)]
-        limits.check_width(name, len(names))
+        names = scan.collect_schema().names()
+        wanted = [place for place, key in enumerate(names) if not key.startswith(unwanted)]
+        limits.check_width(name, len(wanted))
         height = max(scan.select(pl.len()).collect().item(), 1)
-        size = height if whole else BATCH_CELLS // max(len(names), 8)
+        size = height if whole else BATCH_CELLS // max(len(wanted), 8)
+        # Joining a column's pieces copies it, so only a few columns are read at a time.
+        step = max(BATCH_CELLS // size, len(wanted) // 20, 2)
         for start in range(0, height, size):
-            frame = scan.slice(start, size).collect()
-            yield replace(Table.from_columns({key: frame[key] for key in names}, name), start=start)
+            columns: dict[str, pl.Series] = {}
+            for first in range(0, len(wanted), step):
+                some = scan.slice(start, size).select(pl.nth(wanted[first : first + step]))
+                columns |= some.collect().rechunk().to_dict()
+            yield replace(Table.from_columns(columns, name), start=start)
 
 
 def _partitions(folder: Path, parts: list[Path]) -> dict[str, dict[str, str | None]]:
