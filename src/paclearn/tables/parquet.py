@@ -63,6 +63,9 @@ def read_parquet(
         limits.check_width(name, len(wanted))
         height = max(scan.select(pl.len()).collect().item(), 1)
         size = height if whole else BATCH_CELLS // max(len(wanted), 8)
+        if size < height:  # A group of rows that two batches share would be unpacked twice.
+            *groups, _ = scan.select(pl.nth(0)).head(size + 1).collect()[:, 0].chunk_lengths()
+            size = sum(groups) if 2 * sum(groups) > size else size
         # Joining a column's pieces copies it, so only a few columns are read at a time.
         step = max(BATCH_CELLS // size, len(wanted) // 20, 2)
         for start in range(0, height, size):
