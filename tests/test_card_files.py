@@ -123,6 +123,30 @@ def test_a_published_score_gives_its_own_points(card):
     assert "Bands of risk" in page(result)
 
 
+@pytest.mark.parametrize(
+    ("typed", "printed"),
+    [
+        ("weight,28000.5 or more", "28,000.5 or more"),
+        ("weight,for each 10000 from 1990 up to 1e6", "for each 10,000 between 1990 and 1,000,000"),
+        ("weight,-12000 to below -1.1250", "-12,000 or more but below -1.125"),
+        ("(if),weight is 80 or more (or blank)", "80 or more (or blank)"),
+        ("the month of seen,January to March", "January to March"),
+    ],
+)
+def test_a_line_prints_for_people_and_reads_back_exactly(typed, printed, card):
+    rows = read(FRESH.with_columns(seen=pl.date(2024, pl.col("age") % 12 + 1, pl.col("age") // 4)))
+    text = f"column,when,points\n(target),stroke\n(positive),yes\n(cut),1\n{typed},12500"
+    model = read_card(card(text), rows)[0]
+    assert re.search(rf"{re.escape(printed)} +\+12,500", model.text)
+    for separator in ",;":
+        again = read_card(card(saved(cells_of(model), delimiter=separator)), rows)[0]
+        assert (again.text, again.remarks) == (
+            model.text,
+            ("The card is the same as its original.",),
+        )
+        assert set(again.hypothesis.sums[0].pairs) >= set(model.hypothesis.sums[0].pairs)
+
+
 def test_the_rows_do_not_shape_the_card(card):
     whole = FRESH.with_columns(pl.col("pulse").round())
     model = paclearn.certify(whole, card=card(SCORE)).model
@@ -168,7 +192,7 @@ def test_a_card_survives_a_spreadsheet(card, tmp_path):
     ("old", "new", "message"),
     [
         ("65-74", "66-74", r'line 6: there is a gap between this line and line 5.*age "'),
-        ("65-74", "60-74", r'line 6: it overlaps line 5: both cover "60 to'),
+        ("65-74", "60-74", r'line 6: it overlaps line 5: both cover "60 or more but below 65"'),
         ("65-74", "65 to 75", r'line 7: it overlaps line 6: both cover "exactly 75"'),
         (",≥75,2\n", "", r"line 6: there is a gap: no line covers age"),
         ("65-74", "74-65", "line 6: .*lower end first"),

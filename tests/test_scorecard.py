@@ -129,7 +129,7 @@ def test_the_printed_text_gives_every_total(edges, seed):
         {key: Fraction(str(cell)) if isinstance(cell, float) else cell for key, cell in row.items()}
         for row in new.to_dicts()
     ]
-    text = points.describe("y")
+    text = re.sub(r"(?<=\d),(?=\d{3})", "", points.describe("y"))
     assert all(words in text for words in ("for each", "both", "blank"))
     text, _, footnote = text.partition("\nA blank reads as ")
     blocks = printed_blocks(text, len(points.sums))
@@ -251,9 +251,9 @@ def test_a_default_card_fits_the_page_with_each_column_once():
     card = shaped(*tangled())
     blocks, text = blocks_of(card.sums[0]), card.describe("y").splitlines()
     singles = [block for block in blocks if not block.is_combination]
-    assert len({block.columns for block in singles}) == len(singles) >= 10
+    assert len({block.part.columns for block in singles}) == len(singles) >= 10
     assert len(blocks) - len(singles) == 3
-    assert all(len(block.columns) == 2 for block in blocks[len(singles) :])
+    assert all(len(block.part.columns) == 2 for block in blocks[len(singles) :])
     assert max(len(block.lines) for block in singles) <= 6
     assert len(text) <= 56
     assert max(map(len, text)) <= 98
@@ -265,7 +265,7 @@ def test_a_default_card_fits_the_page_with_each_column_once():
 def test_max_conditions_forbids_or_frees_combinations(most, fewest, longest):
     blocks = blocks_of(shaped(*tangled(), max_conditions=most).sums[0])
     assert sum(block.is_combination for block in blocks) >= fewest
-    assert max(len(block.columns) for block in blocks) <= longest
+    assert max(len(block.part.columns) for block in blocks) <= longest
 
 
 def test_max_columns_counts_combinations_too():

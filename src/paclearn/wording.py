@@ -20,6 +20,15 @@ def number(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
+def grouped(value: float) -> str:
+    """Write a number exactly, for people. Four digits get no separator, as they may be a year.
+
+    >>> grouped(1990), grouped(-28000.5)
+    ('1990', '-28,000.5')
+    """
+    return f"{float(value):,}".removesuffix(".0") if abs(value) >= 10_000 else number(value)
+
+
 def rounded(value: float, *, up: bool, digits: int = 3) -> str:
     """Write a number to a few significant digits, rounded in one direction."""
     # Fourteen digits drop binary noise, which would turn 100 * 0.07 into 7.01.

@@ -5,23 +5,21 @@ Blocks are derived from a sum's terms and never stored, so any sum has them.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
-from paclearn.arrays import Bools, Floats
+from paclearn.arrays import Bools
 from paclearn.points.conditions import Among, Between, Blank, Condition
 from paclearn.points.terms import BLANK_AS, Amount, Conjunction, Sum, Term
 from paclearn.tables import Table
-from paclearn.wording import listed, quoted
+from paclearn.wording import quoted
 
 REST = "anything else"
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     """Words and points. It covers the rows where one of ``terms`` counts, or with none, the rest.
 
     A slope's one term is an `Amount`, and its points are for each step.
@@ -36,9 +34,16 @@ class Line:
         """Whether its points are earned once for each step."""
         return any(isinstance(term, Amount) for term in self.terms)
 
+    @property
+    def reach(self) -> float:
+        """The most that it can give; nothing for a slope with an open end."""
+        match self.terms:
+            case (Amount(_, per, low, high),):
+                return 0 if low is None or high is None else self.points * (high - low) / per
+        return self.points
 
-@dataclass(frozen=True)
-class Block:
+
+class Block(NamedTuple):
     """The lines about one column, or one combination. ``part`` holds its terms of the sum."""
 
     name: str
@@ -46,35 +51,25 @@ class Block:
     part: Sum
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        """The columns that it reads."""
-        return self.part.columns
-
-    @property
     def is_combination(self) -> bool:
         """Whether it is one line of several conditions."""
         return _subject(self.part.terms[0]) is None
-
-    def points(self, table: Table) -> Floats:
-        """What each row gets from this block."""
-        return self.part.totals(table)
 
     def covers(self, table: Table) -> Bools:
         """Whether each line (first axis) covers each row.
 
         The pieces of a slope share out the rows that have a value, as bands would.
         """
-        slopes = [term for term in self.part.terms if isinstance(term, Amount)]
+        starts = [term.low for term in self.part.terms if isinstance(term, Amount)]
+        first, *bends = sorted({-math.inf if low is None else low for low in starts}) or [0]
         covered = np.zeros((len(self.lines), len(table)), dtype=bool)
         for rows, line in zip(covered, self.lines, strict=True):
             for term in line.terms:
                 if isinstance(term, Amount):
                     values = term.filled(term.feature.values(table))
-                    start = term.low if any(_starts_below(one, term) for one in slopes) else None
-                    later = (one.low for one in slopes if _starts_below(term, one))
-                    rows |= (values >= (-math.inf if start is None else start)) & (
-                        values < min((low for low in later if low is not None), default=math.inf)
-                    )
+                    piece = 0 if term.low in (None, first) else bends.index(term.low) + 1
+                    ends = [-math.inf, *bends, math.inf]
+                    rows |= (values >= ends[piece]) & (values < ends[piece + 1])
                 else:
                     rows |= term.values(table) > 0
         covered[[not line.terms for line in self.lines]] = ~covered.any(axis=0)
@@ -90,17 +85,16 @@ class Block:
 def blocks_of(total: Sum) -> tuple[Block, ...]:
     """Gather a sum's terms by column, in the order of their first terms, combinations last."""
     groups: dict[str | int, list[tuple[Term, float]]] = {}
-    for place, pair in enumerate(zip(total.terms, total.points, strict=True)):
-        groups.setdefault(_subject(pair[0]) or place, []).append(pair)
+    for place, (term, points) in enumerate(total.pairs):
+        groups.setdefault(_subject(term) or place, []).append((term, points))
     singles, combinations = [], []
     for subject, pairs in groups.items():
-        part = Sum(0.0, tuple(term for term, _ in pairs), tuple(points for _, points in pairs))
+        part, (term, points) = Sum.of(pairs), pairs[0]
         if isinstance(subject, str):
             singles.append(Block(subject, tuple(_lines(part)), part))
-            continue
-        term = part.terms[0]
-        name = "both" if isinstance(term, Conjunction) and len(term.conditions) == 2 else "all of"
-        combinations.append(Block(name, (Line(str(term), part.points[0], (term,)),), part))
+        else:
+            name = "both" if len(term.parts) == 2 else "all of"
+            combinations.append(Block(name, (Line(str(term), points, (term,)),), part))
     return (*singles, *combinations)
 
 
@@ -108,7 +102,7 @@ def plain_blocks(total: Sum, show: Callable[[float], float] = float) -> list[dic
     """The blocks as ``--json`` prints them."""
     return [
         {
-            "columns": list(block.columns),
+            "columns": list(block.part.columns),
             "lines": [{"words": line.words, "points": show(line.points)} for line in block.lines],
         }
         for block in blocks_of(total)
@@ -117,25 +111,17 @@ def plain_blocks(total: Sum, show: Callable[[float], float] = float) -> list[dic
 
 def _subject(term: Term) -> str | None:
     """The name of the one thing that a term is about."""
-    if isinstance(term, Amount):
-        return term.feature.name
-    if isinstance(term, Conjunction) and len(term.conditions) == 1:
-        return term.conditions[0].feature.name
-    return None
+    return term.parts[0].feature.name if len(term.parts) == 1 else None
 
 
 def _lines(part: Sum) -> list[Line]:
-    slopes: list[Line] = []
-    earning: list[tuple[Condition, float]] = []
-    for term, points in zip(part.terms, part.points, strict=True):
-        if isinstance(term, Amount):
-            slopes.append(Line(term.words, points, (term,)))
-        elif isinstance(term, Conjunction):
-            earning.append((term.conditions[0], points))
+    pairs = list(zip(part.parts, part.points, strict=True))
+    slopes = [Line(one.words, points, (one,)) for one, points in pairs if isinstance(one, Amount)]
+    earning = [(one, points) for one, points in pairs if isinstance(one, Condition)]
     # The pieces of a slope read a blank alike, so the last says it for all.
     for at, (line, later) in enumerate(pairwise(slopes)):
         if (said := line.words.partition(BLANK_AS)[2]) and later.words.endswith(said):
-            slopes[at] = replace(line, words=line.words.partition(BLANK_AS)[0])
+            slopes[at] = line._replace(words=line.words.partition(BLANK_AS)[0])
     blanks = [(one, points) for one, points in earning if isinstance(one, Blank)]
     ranges = [(one, points) for one, points in earning if _is_band(one)]
     sets = [(one, points) for one, points in earning if isinstance(one, Among)]
@@ -144,7 +130,8 @@ def _lines(part: Sum) -> list[Line]:
     if slopes or denied or not (ranges or sets):
         lines = [*slopes, *(_line(*pair) for pair in earning)]
         return lines if slopes else [*lines, Line(REST, 0.0)]
-    codes = [_line(*pair) for pair in earning if pair not in (*blanks, *ranges, *sets)]
+    others = (pair for pair in earning if not isinstance(pair[0], Blank | Among))
+    codes = [_line(one, points) for one, points in others if not _is_band(one)]
     rest = sum(points for one, points in sets if one.negated)
     codes += [_line(one, points + rest) for one, points in blanks]
     if sets:
@@ -154,21 +141,16 @@ def _lines(part: Sum) -> list[Line]:
     return [*_bands(ranges, with_blank=not blanks), *codes]
 
 
-def _starts_below(one: Amount, other: Amount) -> bool:
-    return other.low is not None and (one.low is None or one.low < other.low)
-
-
-def _is_band(condition: Condition) -> bool:
-    return isinstance(condition, Between) and not condition.includes_high
+def _is_band(condition: Condition) -> TypeGuard[Between]:
+    return isinstance(condition, Between) and not (condition.includes_high or condition.or_blank)
 
 
 def _line(condition: Condition, points: float) -> Line:
     return Line(condition.words, points, (Conjunction((condition,)),))
 
 
-def _bands(earning: Sequence[tuple[Condition, float]], *, with_blank: bool) -> Iterator[Line]:
+def _bands(ranges: Sequence[tuple[Between, float]], *, with_blank: bool) -> Iterator[Line]:
     """Cut the whole range wherever a term does. A blank joins a band that earns nothing."""
-    ranges = [(one, points) for one, points in earning if isinstance(one, Between)]
     first = ranges[0][0]
     cuts = sorted({cut for one, _ in ranges for cut in (one.low, one.high) if cut is not None})
     blank = _line(Blank(first.feature), 0.0)
@@ -178,7 +160,7 @@ def _bands(earning: Sequence[tuple[Condition, float]], *, with_blank: bool) -> I
         line = _line(Between(first.feature, low, high, seen=first.seen), sum(earned))
         if with_blank and not earned:
             with_blank = False
-            line = replace(line, words=f"{line.words}, or blank", terms=line.terms + blank.terms)
+            line = Line(f"{line.words}, or blank", line.points, line.terms + blank.terms)
         yield line
     if with_blank:
         yield blank
@@ -192,5 +174,4 @@ def _groups(sets: Sequence[tuple[Among, float]]) -> Iterator[Line]:
         groups.setdefault(holds, []).append(value)
     for holds, values in groups.items():
         points = sum(points for (_, points), held in zip(sets, holds, strict=True) if held)
-        among = Conjunction((Among(sets[0][0].column, tuple(values)),))
-        yield Line(listed([quoted(value) for value in values], "or"), points, (among,))
+        yield _line(Among(sets[0][0].column, tuple(values)), points)

@@ -9,6 +9,7 @@ import numpy as np
 from paclearn.arrays import Array, Bools, Ints
 from paclearn.points.conditions import Condition
 from paclearn.points.points import Points
+from paclearn.points.printing import Layout
 from paclearn.points.terms import Conjunction, Sum
 from paclearn.tables import Label, Table
 from paclearn.wording import quoted
@@ -67,15 +68,11 @@ class Concept(Points, frozen=True, tag="concept"):
             for place, (conditions, answer) in enumerate(rules)
         ]
         if len(labels) == 2:
-            points = tuple(worth if answer else -worth for _, worth, answer in lines)
-            sums = [Sum(2.0 * otherwise - 1, tuple(line[0] for line in lines), points)]
+            signs = [(term, worth if answer else -worth) for term, worth, answer in lines]
+            sums = [Sum.of(signs, 2.0 * otherwise - 1)]
         else:
             sums = [
-                Sum(
-                    float(code == otherwise),
-                    tuple(term for term, _, answer in lines if answer == code),
-                    tuple(worth for _, worth, answer in lines if answer == code),
-                )
+                Sum.of([line[:2] for line in lines if line[2] == code], float(code == otherwise))
                 for code in range(len(labels))
             ]
         return cls(learner, labels, tuple(sums), versions=versions)
@@ -84,15 +81,12 @@ class Concept(Points, frozen=True, tag="concept"):
     def rules(self) -> list[ConceptRule]:
         """The rules, in the order in which they are tried."""
         lines = [
-            (
-                abs(points),
-                ConceptRule(term.conditions, int(points > 0) if len(self.sums) == 1 else code),
-            )
+            (-abs(points), term.conditions, int(points > 0) if len(self.sums) == 1 else code)
             for code, total in enumerate(self.sums)
-            for term, points in zip(total.terms, total.points, strict=True)
+            for term, points in total.pairs
             if isinstance(term, Conjunction)
         ]
-        return [rule for _, rule in sorted(lines, key=lambda line: -line[0])]
+        return [ConceptRule(*line[1:]) for line in sorted(lines, key=lambda line: line[0])]
 
     @property
     def otherwise(self) -> int:
@@ -122,16 +116,16 @@ class Concept(Points, frozen=True, tag="concept"):
             reasons[term.values(table) > 0] = str(term)
         return list(reasons)
 
-    def describe(self, target: str) -> str:
+    def layout(self, target: str) -> Layout:
         if self.cut:
-            return super().describe(target)
+            return super().layout(target)
         rules = [(quoted(self.labels[code]), Conjunction(tests)) for tests, code in self.rules]
-        otherwise = quoted(self.labels[self.otherwise])
+        answer, otherwise = f"{quoted(target)} =", quoted(self.labels[self.otherwise])
         if not rules:
-            return f"Always predict {quoted(target)} = {otherwise}"
+            return [f"Always predict {answer} {otherwise}"]
         if len(rules) == 1:
-            return f"Predict {quoted(target)} = {rules[0][0]} when {rules[0][1]}, else {otherwise}"
+            return [f"Predict {answer} {rules[0][0]} when {rules[0][1]}, else {otherwise}"]
         width = max(len(otherwise), *(len(label) for label, _ in rules))
         lines = [f"   {label:<{width}}   if {term}" for label, term in rules]
         heading = f"Predict {quoted(target)} by the first line that applies"
-        return "\n".join([heading, "", *lines, f"   {otherwise:<{width}}   otherwise"])
+        return [heading, "", *lines, f"   {otherwise:<{width}}   otherwise"]

@@ -10,11 +10,12 @@ from paclearn.arrays import Array, Floats
 from paclearn.features.base import Number
 from paclearn.model.region import Region
 from paclearn.points.blocks import plain_blocks
-from paclearn.points.printing import card_lines
+from paclearn.points.printing import CardTable, Layout
+from paclearn.points.reasons import line_reasons
 from paclearn.points.terms import Amount, Sum
 from paclearn.stored import Stored
 from paclearn.tables import Table
-from paclearn.wording import listed, number, quoted
+from paclearn.wording import grouped, listed, quoted
 
 _ROUNDING_ERROR = 8 * float(np.finfo(float).eps)
 _LARGEST_LOG = 700.0
@@ -122,35 +123,41 @@ class Intervals(Stored, Region, frozen=True, tag="intervals"):
 
     def explain(self, table: Table) -> list[str]:
         ups, downs = (
-            self.centre.reasons(table, np.full(len(table), way), 2, factors=self.multiplies)
+            line_reasons(self.centre, table, np.full(len(table), way), 2, factors=self.multiplies)
             for way in (1, -1)
         )
         return ["; ".join(dict.fromkeys(pair)) for pair in zip(ups, downs, strict=True)]
 
     def describe(self, target: str) -> str:
+        return "\n".join(map(str, self.layout(target)))
+
+    def layout(self, target: str) -> Layout:
+        """What is printed."""
+        heading = f"Predict {quoted(target)} as the total of"
+        card = CardTable([self.centre], titles=["Amount"])
         if self.multiplies:
             heading = f"Predict {quoted(target)} as the product of these factors"
-            card = card_lines([self.centre], ["times"], write=lambda one: number(self.shown(one)))
+            card = CardTable(
+                card.sums, ["times"], ["Times"], write=lambda x: grouped(self.shown(x))
+            )
             if any(isinstance(term, Amount) for term in self.centre.terms):
                 heading += '\nIn a line "for each 10", 30 multiplies by its factor three times'
-        else:
-            heading, card = f"Predict {quoted(target)} as the total of", card_lines([self.centre])
         limits = [
-            f"{side} {number(limit)}"
+            f"{side} {grouped(limit)}"
             for side, limit in (("below", self.floor), ("above", self.ceiling))
             if limit is not None
         ]
         never = [f"but never {listed(limits, 'or')}"] if limits else []
         never += ["with each end moved in to a whole number"] * self.whole
-        return "\n".join([heading, "", *card, "", *self._margin(), *never])
+        return [heading, "", card, "", *self._margin(), *never]
 
-    def _margin(self) -> list[str]:
+    def _margin(self) -> Layout:
         def times(value: float) -> str:
-            return number(float(f"{self.cut * value:.4g}"))
+            return grouped(float(f"{self.cut * value:.4g}"))
 
         lead, start = "give or take", self.doubt.start
         if self.from_floor:
-            lead = f"from {number(self.floor or 0)} up to the prediction"
+            lead = f"from {grouped(self.floor or 0)} up to the prediction"
             if not self.cut:
                 return [lead]
             lead += " plus"
@@ -163,12 +170,6 @@ class Intervals(Stored, Region, frozen=True, tag="intervals"):
                 share = f"{times(start)} {'plus' if self.growth > 0 else 'less'} {share}"
             binds = self.floor is None or min(self.floor, self.growth, start - self.least_doubt) < 0
             return [f"{lead} {share}" + f", and {least}" * binds]
-        doubt = self.doubt
-        if self.growth:
-            prediction = Amount(Number("prediction"))
-            doubt = Sum(doubt.start, (prediction, *doubt.terms), (self.growth, *doubt.points))
-        return [
-            f"{lead} {number(self.cut)} times this total, and {least}",
-            "",
-            *card_lines([doubt]),
-        ]
+        growing = [(Amount(Number("prediction")), self.growth)] if self.growth else []
+        card = CardTable([Sum.of([*growing, *self.doubt.pairs], start)], titles=["Amount"])
+        return [f"{lead} {grouped(self.cut)} times this total, and {least}", "", card]

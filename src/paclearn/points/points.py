@@ -7,15 +7,15 @@ import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.features.base import just_below
-from paclearn.points.blocks import plain_blocks
-from paclearn.points.printing import LineRows, card_lines
-from paclearn.points.reasons import column_reasons
+from paclearn.points.blocks import blocks_of, plain_blocks
+from paclearn.points.printing import CardTable, Layout, LineRows
+from paclearn.points.reasons import column_reasons, line_reasons
 from paclearn.points.risk import Risk
 from paclearn.points.scoring import Scoring
 from paclearn.points.terms import Conjunction, Sum
 from paclearn.stored import Stored
 from paclearn.tables import Label, Table
-from paclearn.wording import number, quoted
+from paclearn.wording import grouped, quoted
 
 _PLANES = ("linear", "pla", "pocket", "plane")
 """The kinds whose points are the weights of a plane, and print as a plain list."""
@@ -55,8 +55,7 @@ class Points(Stored, Scoring, frozen=True, tag="points"):
 
     @property
     def size(self) -> int:
-        pairs = (pair for one in self.sums for pair in zip(one.terms, one.points, strict=True))
-        return len({term for term, points in pairs if points})
+        return len({term for total in self.sums for term, points in total.pairs if points})
 
     @property
     def card(self) -> "Points":
@@ -102,10 +101,9 @@ class Points(Stored, Scoring, frozen=True, tag="points"):
         if len({total.terms for total in self.sums}) > 1:
             return np.column_stack([total.totals(table) for total in self.sums])
         totals = np.tile([float(total.start) for total in self.sums], (len(table), 1))
-        for term, *points in zip(
-            self.sums[0].terms, *(one.points for one in self.sums), strict=True
-        ):
-            totals += term.values(table)[:, None] * points
+        points = np.array([total.points for total in self.sums]).T
+        for term, own in zip(self.sums[0].terms, points, strict=True):
+            totals += term.values(table)[:, None] * own
         return totals
 
     @property
@@ -127,63 +125,64 @@ class Points(Stored, Scoring, frozen=True, tag="points"):
             return column_reasons(self, self.risk, table)
         decided = self.decide(table)
         if len(self.labels) == 2:
-            return self.sums[0].reasons(table, 2.0 * decided - 1)
+            return line_reasons(self.sums[0], table, 2.0 * decided - 1)
         reasons = np.empty(len(table), dtype=object)
         for code, total in enumerate(self.sums):
             rows = np.flatnonzero(decided == code)
-            reasons[rows] = total.reasons(table.take(rows), np.ones(len(rows)))
+            reasons[rows] = line_reasons(total, table.take(rows), np.ones(len(rows)))
         return list(reasons)
 
     @property
-    def first_positive(self) -> float | None:
-        """The lowest total that predicts the second label, where there is such a one."""
+    def cut_words(self) -> str:
+        """The points that predict the second label."""
+        way, first = "more" if self.sign > 0 else "less", just_below(-self.cut)
         if self.risk is not None and self.whole:
-            return float(np.floor(self.cut + self.slack) + 1)
-        return None if (short := just_below(-self.cut)) is None else 0 - short
+            return f"{grouped(self.edge - (self.sign < 0))} or {way}"
+        if first is not None:
+            return f"{grouped(-self.sign * first)} or {way}"
+        return f"{way} than {grouped(self.sign * self.cut)}"
 
     def rule(self, target: str) -> str:
         """How the total decides, as a sentence without its full stop."""
         if len(self.labels) > 2:
             return f"Predict the {quoted(target)} with the most points; a tie goes to the first"
         negative, positive = map(quoted, self.labels)
-        cut = f"{'more' if self.sign > 0 else 'less'} than {number(self.sign * self.cut)}"
-        if self.first_positive is not None:
-            first = number(self.sign * self.first_positive)
-            cut = f"{first} or {'more' if self.sign > 0 else 'less'}"
         answer = f"{quoted(target)} = {positive}"
-        return f"Predict {answer} when the points add up to {cut}, else {negative}"
+        return f"Predict {answer} when the points add up to {self.cut_words}, else {negative}"
 
     def describe(self, target: str) -> str:
-        rule, beyond, tables = self.rule(target), self.rules_beyond(), self.tables()
-        card = tables[0][1]
-        if len(self.labels) == 2:
-            if self.risk is None or not self.is_card:
-                return "\n".join([rule, *beyond, "", *card])
+        return "\n".join(map(str, self.layout(target)))
+
+    def layout(self, target: str) -> Layout:
+        """What is printed. Classes share one table where their lines are the same."""
+        rule, beyond, names = self.rule(target), self.rules_beyond(), list(map(quoted, self.labels))
+        if len(self.labels) == 2 and self.risk is not None and self.is_card:
             way = "towards" if self.sign > 0 else "against"
-            heading = f"Points {way} {quoted(target)} = {quoted(self.labels[1])}"
-            return "\n".join([heading, "", *card, "", f"{rule}.", *beyond])
-        lines = [rule, *beyond]
-        if len(tables) < len(self.labels):
-            return "\n".join([*lines, "", *card])
-        for label, (_, card) in zip(self.labels, tables, strict=True):
-            lines += ["", f"Points for {quoted(label)}", *card]
-        return "\n".join(lines)
+            heading = f"Points {way} {quoted(target)} = {names[1]}"
+            return [heading, "", self._table(self.sums[0]), "", f"{rule}.", *beyond]
+        lines: Layout = [rule, *beyond]
+        if len(self.labels) == 2:
+            return [*lines, "", self._table(self.sums[0])]
+        if self.is_card and len(set(map(_wording, self.sums))) == 1:
+            return [*lines, "", CardTable(self.sums, names, list(map(str, self.labels)))]
+        for name, total in zip(names, self.sums, strict=True):
+            lines += ["", f"Points for {name}", self._table(total)]
+        return lines
 
     @property
     def is_card(self) -> bool:
         """Whether it prints in blocks."""
         return self.learner not in _PLANES
 
-    def tables(self) -> list[tuple[tuple[Sum, ...], list[str]]]:
-        """The sums in each printed table, and its lines. Classes share one where they fit."""
-        headings = [quoted(label) for label in self.labels]
-        if len(self.sums) > 1 and self.is_card and (together := card_lines(self.sums, headings)):
-            return [(self.sums, together)]
-        return [((total,), self.lines_of(total)) for total in map(self.shown, self.sums)]
-
-    def lines_of(self, total: Sum) -> list[str]:
-        """One of its sums, as it is printed."""
+    def _table(self, total: Sum) -> str | CardTable:
+        total, label = self.shown(total), self.labels[1]
         if not self.is_card:
-            return total.lines()
-        headings = ("points", "rows", quoted(self.labels[1])[:12]) if self.tallies else ()
-        return card_lines([total], headings, self.tallies)
+            return "\n".join(total.lines())
+        if not self.tallies:
+            return CardTable([total])
+        headings = ("points", "rows", quoted(label)[:12])
+        return CardTable([total], headings, ("Points", "Rows", f"Rate of {label}"), self.tallies)
+
+
+def _wording(total: Sum) -> tuple[tuple[str, str], ...]:
+    return tuple((block.name, line.words) for block in blocks_of(total) for line in block.lines)

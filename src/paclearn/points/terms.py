@@ -1,7 +1,8 @@
 """Weighted sums of terms: the form shared by every model of a table's columns."""
 
+from collections.abc import Callable, Collection
+
 import numpy as np
-import polars as pl
 
 from paclearn.arrays import Floats
 from paclearn.features.base import Feature
@@ -9,7 +10,7 @@ from paclearn.features.dates import Date
 from paclearn.points.conditions import Condition
 from paclearn.stored import Family, Stored
 from paclearn.tables import Table
-from paclearn.wording import number
+from paclearn.wording import grouped
 
 BLANK_AS = " (read a blank as "
 
@@ -60,7 +61,7 @@ class Amount(Stored, Term, frozen=True, tag="amount"):
 
     def counted(self, values: Floats) -> Floats:
         """The part of these values of its feature that it counts."""
-        inside = self.filled(values).clip(self.low, self.high) - (self.low or 0)
+        inside = np.clip(self.filled(values), self.low, self.high) - (self.low or 0)
         return np.where(np.isnan(inside), 0.0, inside)
 
     def steps(self, values: Floats) -> Floats:
@@ -70,21 +71,18 @@ class Amount(Stored, Term, frozen=True, tag="amount"):
     @property
     def words(self) -> str:
         """What it counts, where the column has been named already."""
-        if isinstance(self.feature, Date) and self.low is not None:
-            return self._said(f"for each {number(self.per)} days")
-        if self.feature.amount_name != self.feature.name:
-            return str(self)
-        return self._said(f"for each {self.feature.value_words(self.per)}")
+        return self._said(named=False)
 
     def __str__(self) -> str:
-        if isinstance(self.feature, Date) and self.low is not None:
-            return self._said(f"for each {number(self.per)} days of {self.feature.name}")
-        step = self.feature.value_words(self.per)
-        return self._said(f"for each {step} of {self.feature.amount_name}")
+        return self._said(named=True)
 
-    def _said(self, words: str) -> str:
-        dated = isinstance(self.feature, Date) and self.low is not None
-        write = self.feature.code_words if dated else self.feature.value_words
+    def _said(self, *, named: bool) -> str:
+        feature = self.feature
+        write: Callable[[float], str] = feature.value_words
+        step, name = write(self.per), feature.amount_name
+        if isinstance(feature, Date) and self.low is not None:
+            step, name, write = f"{step} days", feature.name, feature.code_words
+        words = f"for each {step}" + f" of {name}" * (named or name != feature.name)
         if self.low is not None and self.high is not None:
             words += f" between {write(self.low)} and {write(self.high)}"
         elif self.low is not None:
@@ -124,6 +122,11 @@ class Sum(Stored, frozen=True, tag="sum"):
         if len(self.terms) != len(self.points):
             raise ValueError("each term needs its points")
 
+    @classmethod
+    def of(cls, pairs: Collection[tuple[Term, float]], start: float = 0.0) -> "Sum":
+        """Add up these terms, each with its points."""
+        return cls(start, tuple(term for term, _ in pairs), tuple(points for _, points in pairs))
+
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that it reads, each once."""
@@ -152,34 +155,6 @@ class Sum(Stored, frozen=True, tag="sum"):
         earned: Floats = values.reshape(len(self.terms), len(table)).T * np.array(self.points)
         return earned
 
-    def reasons(
-        self, table: Table, directions: Floats, most: int = 3, *, factors: bool = False
-    ) -> list[str]:
-        """For each row, the lines that push its total furthest in its direction (+1 or -1).
-
-        A line is given with the points that this row gets from it, or as the factor whose
-        log they are.
-        """
-        earned = self.contributions(table)
-        pushes = earned * directions[:, None]
-        strongest = np.argsort(-pushes, axis=1, kind="stable")[:, :most]
-        words = pl.Series(list(map(str, self.terms)), dtype=pl.String)
-        rows, reasons = np.arange(len(table)), []
-        for lines in strongest.T:
-            worths = pl.Series(earned[rows, lines])
-            points = (worths.exp() if factors else worths).round_sig_figs(4).cast(pl.String)
-            signs = pl.Series(["times "] * 2 if factors else ["", "+"])
-            sign = signs.gather((directions > 0).astype(np.int8))
-            reason = words.gather(lines) + " (" + sign + points.str.strip_suffix(".0") + ")"
-            reasons.append(pl.when(pl.Series(pushes[rows, lines] > 0)).then(reason))
-        start = f"the starting points ({signed(self.start)})"
-        if factors:
-            start = f"the starting amount ({number(float(f'{np.exp(self.start):.12g}'))})"
-        if not reasons:
-            return [start] * len(table)
-        joined = pl.concat_str(reasons, separator="; ", ignore_nulls=True).replace("", start)
-        return pl.select(joined).to_series().to_list()
-
     def lines(self) -> list[str]:
         """A plain list, with one aligned line for each term."""
         points = [signed(points) for points in (self.start, *self.points)]
@@ -190,4 +165,4 @@ class Sum(Stored, frozen=True, tag="sum"):
 
 def signed(points: float) -> str:
     """Write points exactly, with their sign."""
-    return f"{'+' if points > 0 else ''}{number(points)}"
+    return f"{'+' if points > 0 else ''}{grouped(points)}"

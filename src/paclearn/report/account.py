@@ -1,18 +1,16 @@
 """What pages and notebooks say of a result. Every guarantee is in its certificate's own words."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from paclearn.model.bands import band_rows
 from paclearn.model.model import Model
 from paclearn.model.region import Region
-from paclearn.points.blocks import Line, blocks_of
-from paclearn.points.concept import Concept
 from paclearn.points.intervals import Intervals
 from paclearn.points.points import Points
-from paclearn.points.printing import LineRows, card_lines, share_words
-from paclearn.points.terms import Amount, Sum, signed
+from paclearn.points.printing import CardTable
 from paclearn.proof.certificate import BAND_RISK, Certificate, Claim
 from paclearn.proof.evidence import (
     Described,
@@ -23,7 +21,7 @@ from paclearn.proof.evidence import (
     RunningMistakes,
     SampledMistakes,
 )
-from paclearn.wording import counted, number, quoted
+from paclearn.wording import counted, quoted
 
 if TYPE_CHECKING:
     from paclearn.verbs.certify.result import Certification
@@ -48,21 +46,6 @@ class Grid(NamedTuple):
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
     marked: int | None = None
-
-
-class TableLine(NamedTuple):
-    """A line of a card. ``bar`` is the most that it gives, as a share of the card's largest."""
-
-    words: str
-    cells: list[str]
-    bar: float = 0.0
-
-
-class CardTable(NamedTuple):
-    """A sum, with each block's lines under its name."""
-
-    headings: list[str]
-    blocks: list[tuple[str, list[TableLine]]]
 
 
 @dataclass(frozen=True)
@@ -149,56 +132,11 @@ def _of_model(model: Model) -> Account:
 
 
 def _body(model: Model[Any]) -> Iterator[str | CardTable]:
-    """The printed model, with a table in the place of each card."""
-    text, card = model.text, model.hypothesis
-    tables: list[tuple[CardTable, list[str]]] = []
-    if isinstance(card, Intervals):
-        write = (lambda one: number(card.shown(one))) if card.multiplies else signed
-        headings = ["times"] * card.multiplies
-        lines = card_lines([card.centre], headings, write=write)
-        tables = [(_table([card.centre], ["Times" if headings else "Amount"], write=write), lines)]
-    elif isinstance(card, Points) and card.is_card and not isinstance(card, Concept):
-        for sums, lines in card.tables():
-            headings = list(map(str, card.labels)) if len(sums) > 1 else ["Points"]
-            headings += ["Rows", f"Rate of {card.labels[-1]}"] * bool(card.tallies)
-            tables.append((_table(sums, headings, card.tallies), lines))
-    for table, lines in tables:
-        before, _, text = text.partition("\n".join(lines))
-        yield from (before.strip("\n"), table)
-    yield text.strip("\n")
-
-
-def _table(
-    sums: Sequence[Sum],
-    headings: list[str],
-    tallies: Sequence[LineRows] = (),
-    write: Callable[[float], str] = signed,
-) -> CardTable:
-    seen = {
-        one.line: [share_words(one.share), share_words(one.rate)]
-        for one in tallies
-        if one.share < 1
-    }
-    cards = [blocks_of(total) for total in sums]
-    reaches = [abs(_reach(line)) for block in cards[0] for line in block.lines]
-    scale = (len(sums) == 1) / (max(reaches, default=0) or 1)
-    blocks = [("", [TableLine("to start", [write(total.start) for total in sums])])]
-    for alike in zip(*cards, strict=True):
-        lines = []
-        for place, line in enumerate(alike[0].lines):
-            cells = [write(block.lines[place].points) for block in alike]
-            cells += seen.get(alike[0].sentence(line), [])
-            lines.append(TableLine(line.words, cells, _reach(line) * scale))
-        blocks.append((alike[0].name, lines))
-    return CardTable(headings, blocks)
-
-
-def _reach(line: Line) -> float:
-    """The most that a line can give; nothing for a slope with an open end."""
-    match line.terms:
-        case (Amount(_, per, low, high),):
-            return 0 if low is None or high is None else line.points * (high - low) / per
-    return line.points
+    """The printed model, as passages of text and tables."""
+    card, target = model.hypothesis, model.target or ""
+    layout = card.layout(target) if isinstance(card, Points | Intervals) else [model.text]
+    for kind, (*run,) in groupby(layout, type):
+        yield from ["\n".join(map(str, run)).strip("\n")] if kind is str else run
 
 
 def _bands(model: Model[Any]) -> Grid | None:

@@ -119,7 +119,7 @@ def _shape(block: Block, model: Model[Any]) -> Picture | None:
     ends = sorted({end for part in parts for end in (part.low, part.high) if end is not None})
     if block.is_combination or not parts or not isinstance(parts[0].feature, Number):
         return None
-    style = next(one for one in model.encoder.all_styles if one.column == block.columns[0])
+    style = next(one for one in model.encoder.all_styles if one.column == block.part.columns[0])
     if any(isinstance(part, Between) and part.seen == "flag" for part in parts):
         return None
     # A slope with an open end is drawn as far as the training rows went.
@@ -131,7 +131,7 @@ def _shape(block: Block, model: Model[Any]) -> Picture | None:
     margin = max((ends[-1] - ends[0]) / 4 or abs(ends[0]) / 2 or 1, style.whole)
     low = max(ends[0] - margin, -np.inf if style.low is None else min(style.low, ends[0]))
     x = np.unique([low, *ends, *np.nextafter(ends, -np.inf), ends[-1] + margin]).clip(low)
-    y = block.points(Table.from_columns({block.columns[0]: x}))
+    y = block.part.totals(Table.from_columns({block.part.columns[0]: x}))
     if isinstance(model.hypothesis, Intervals) and model.hypothesis.multiplies:
         return Picture(block.name, "", Lines("", "times", [("", x, np.exp(y))], small=True))
     return Picture(block.name, "", Lines("", "points", [("", x, y)], small=True))

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from functools import lru_cache
 
-from paclearn.wording import number
+from paclearn.wording import grouped
 
 CLOCK = "h:mm"
 """The unit of cells like 17:07, whose value is in hours."""
@@ -168,4 +168,4 @@ def with_unit(value: float, unit: str) -> str:
     rest = unit[len(money) :]
     tight = not rest[:1].isalpha() or unicodedata.east_asian_width(rest[0]) == "W"
     gap = "" if tight or (len(rest) < 3 and _split(unit)[0] > 1) else " "
-    return f"{'-' * (value < 0)}{money}{number(abs(value))}{gap}{rest}"
+    return f"{'-' * (value < 0)}{money}{grouped(abs(value))}{gap}{rest}"

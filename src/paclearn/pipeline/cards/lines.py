@@ -2,30 +2,37 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import pairwise
-from typing import Literal, TypeVar
+from typing import Literal
 
 import msgspec
 import numpy as np
 
+from paclearn.arrays import Floats
 from paclearn.errors import InputError, suggestion
 from paclearn.features.base import Category, Feature
-from paclearn.features.dates import Date, Month, Weekday
+from paclearn.features.dates import Date, Month, TimeOfDay, Weekday
 from paclearn.features.encoder import Encoder
-from paclearn.pipeline.cards.ranges import ends_of, partition
 from paclearn.pipeline.cards.sheet import Sheet, SheetLine
-from paclearn.pipeline.cards.words import MADE_A_DATE, Range, split, unquoted, unreadable
+from paclearn.pipeline.cards.words import (
+    MADE_A_DATE,
+    Range,
+    safe_words,
+    split,
+    unquoted,
+    unreadable,
+)
 from paclearn.pipeline.cards.writing import IF, KEYS, START, name_words
 from paclearn.points.conditions import Among, Between, Blank, Condition
 from paclearn.points.terms import Amount, Conjunction, Sum, Term
 from paclearn.tables import Table
 from paclearn.tables.spellings import category_key, matched
-from paclearn.wording import quoted
+from paclearn.wording import number, quoted
 
-T = TypeVar("T")
-
+_WORDED = Date | Month | Weekday | TimeOfDay
 _REST = re.compile(r"(?i)anything else|otherwise|else")
 _BLANK = re.compile(r"(?i)(?:^|,? or | \(or )blank\)?$")
 _PART_OF_A_DATE = re.compile(r"(?i)the (?:month|weekday|time) of ")
@@ -35,14 +42,14 @@ _PART_OF_A_DATE = re.compile(r"(?i)the (?:month|weekday|time) of ")
 class LineReader:
     """Reads lines by the columns of the rows to certify on, and adds new ones to ``encoder``.
 
-    ``old`` has the parts of the card's original, and is None for a card that was typed in.
+    ``old`` has the sums of the card's original, and is None for a card that was typed in.
     """
 
     sheet: Sheet
     table: Table
     target: str
     encoder: Encoder
-    old: Sequence[Amount | Between | Blank] | None
+    old: Sequence[Sum] | None
 
     def total(self, entries: Sequence[SheetLine]) -> Sum:
         """Add up some lines, in their order."""
@@ -58,7 +65,7 @@ class LineReader:
                     earning.append((entry, Conjunction(conditions), sheet.points(entry)))
                 elif entry.column not in KEYS:
                     feature = self._feature(entry.column)
-                    if slope := sheet.phrases.slope(feature, entry.when):
+                    if slope := sheet.slope(feature, entry.when):
                         earning.append((entry, slope, sheet.points(entry)))
                     else:
                         blocks.setdefault(feature, {})[entry] = 0  # A slip in its points is no gap.
@@ -69,16 +76,16 @@ class LineReader:
                 found = self._block(feature, lines)
                 earning += [(first, Conjunction((one,)), points) for one, points in found]
         self._check_slopes([(at, term) for at, term, _ in earning if isinstance(term, Amount)])
-        earning.sort(key=lambda one: one[0])
-        return Sum(start, tuple(one[1] for one in earning), tuple(one[2] for one in earning))
+        return Sum.of([one[1:] for one in sorted(earning, key=lambda one: one[0])], start)
 
     def _check_slopes(self, slopes: list[tuple[SheetLine, Amount]]) -> None:
         """The pieces of a column's slope must meet, unless the original's did not either."""
-        old = [(None, one) for one in dict.fromkeys(self.old or ()) if isinstance(one, Amount)]
-        known = {(one.high, later.low) for (_, one), (_, later) in _neighbours(old)}
-        for (before, one), (entry, later) in _neighbours(slopes):
-            meets = one.high == later.low is not None
-            if not meets and (one.high, later.low) not in known:
+        old = ([one for one in total.terms if isinstance(one, Amount)] for total in self.old or ())
+        pieces = (pair for own in old for pair in pairwise(sorted(own, key=_rising)))
+        known = {(one.feature, one.high, later.low) for one, later in pieces}
+        for (before, one), (entry, later) in pairwise(sorted(slopes, key=lambda x: _rising(x[1]))):
+            meets = one.high == later.low is not None or (one.feature, one.high, later.low) in known
+            if one.feature == later.feature and not meets:
                 apart = one.high is not None and later.low is not None and one.high < later.low
                 fault = "there is a gap after" if apart else "it overlaps"
                 self.sheet.refuse(entry, f"{fault} line {before.line}. Make their ends meet")
@@ -86,7 +93,10 @@ class LineReader:
     def _feature(self, words: str) -> Feature:
         """Find what a name stands for, among the original's features or else in the rows."""
         for again in (False, True):
-            for one in (*self.encoder.features, *(part.feature for part in self.old or ())):
+            for one in (
+                *self.encoder.features,
+                *(part.feature for part in self._old_parts),
+            ):
                 if words.casefold() in {one.name.casefold(), name_words(one).casefold()}:
                     self.table.find(one.columns[0])
                     return one
@@ -111,11 +121,9 @@ class LineReader:
             return Blank(feature.raw if words.lower() == "blank" else feature, negated)
         if isinstance(feature, Category):
             return Among(feature.column, self._categories(feature, words), negated)
-        typed = self.sheet.phrases.range(feature, bare := _BLANK.sub("", said[0]))
-        low, high = ends_of(typed, whole=_is_counted(feature))
-        if typed.includes_high:
-            high = typed.high
-        ends = [None if np.isinf(end) else end for end in (low, high)]
+        typed = self.sheet.range(feature, bare := _BLANK.sub("", said[0]))
+        low, high = typed._replace(includes_high=False).ends(whole=_is_counted(feature))
+        ends = [_open(low), _open(high)]
         if typed.low == typed.high and typed.low in feature.codes:
             feature = feature.raw
         seen = None if typed.includes_high else self._seen(feature, ends)
@@ -181,7 +189,7 @@ class LineReader:
         codes: dict[float, SheetLine] = {}
         for entry, words in named.items():
             with sheet.reading(entry):
-                one = sheet.phrases.range(feature, words)
+                one = sheet.range(feature, words)
                 if words.lower() in {"yes", "no"} and self._seen(feature, [1]) != "flag":
                     raise InputError(f"{feature.name} is not just 0 or 1. Give a range")
                 if one.low != one.high or one.low not in feature.codes:
@@ -195,12 +203,10 @@ class LineReader:
             # A published score lists only what earns points, as in "diabetes, yes, 1".
             listing = len(typed) == 1 or all(one.low == one.high for _, one in typed)
             has_rest = rest is not None or (listing and self.old is None)
-            old, whole = self._old_ranges(feature), _is_counted(feature)
+            old = self._old_ranges(feature)
             cuts = {one.low for one in old} | {one.high for one in old}
             cuts |= {-math.inf for one in old if one.seen == "count"}
-            parts = partition(
-                sheet, feature, typed, values, whole=whole, has_rest=has_rest, cuts=cuts
-            )
+            parts = partition(sheet, feature, typed, values, _is_counted(feature), has_rest, cuts)
             seen = self._seen(feature, [low for _, low, _ in parts])
             for owner, low, high in parts:
                 worth = points[owner] if owner else rest or 0.0
@@ -213,10 +219,14 @@ class LineReader:
         worths |= {code: points[entry] for code, entry in codes.items()}
         return [*earning, *((Between(feature.raw, x, x, True), one) for x, one in worths.items())]
 
-    def _old_ranges(self, feature: Feature) -> list[Between]:
+    @property
+    def _old_parts(self) -> list[Amount | Condition]:
         return [
-            one for one in self.old or () if isinstance(one, Between) and one.feature == feature
+            one for total in self.old or () for one in total.parts if not isinstance(one, Among)
         ]
+
+    def _old_ranges(self, feature: Feature) -> list[Between]:
+        return [x for x in self._old_parts if isinstance(x, Between) and x.feature == feature]
 
     def _seen(
         self, feature: Feature, cuts: Sequence[float | None]
@@ -227,19 +237,77 @@ class LineReader:
         flag = not (signed or bool((values > 1).any()))
         for one in self._old_ranges(feature)[:1]:
             whole, signed, flag = one.seen is not None, one.seen == "whole", one.seen == "flag"
-        if not whole or any(end % 1 for end in ends):
+        if not whole or any(end % 1 for end in ends) or isinstance(feature, _WORDED):
             return None
         if flag and ends <= {1}:
             return "flag"
         return "whole" if signed or any(end <= 0 for end in ends) else "count"
 
 
-def _neighbours(slopes: list[tuple[T, Amount]]) -> list[tuple[tuple[T, Amount], ...]]:
-    """Each piece of a slope, with the next one of the same column."""
-    rising = sorted(
-        slopes, key=lambda one: (one[1].feature.name, one[1].low is not None, one[1].low)
-    )
-    return [pair for pair in pairwise(rising) if pair[0][1].feature == pair[1][1].feature]
+def partition(
+    sheet: Sheet,
+    feature: Feature,
+    typed: Sequence[tuple[SheetLine, Range]],
+    values: Floats,
+    whole: bool,
+    has_rest: bool = False,
+    cuts: Collection[float | None] = (),
+) -> list[tuple[SheetLine | None, float | None, float | None]]:
+    """Cut all numbers into ranges, each with its line. Without one, it is a gap or the rest.
+
+    "10 to 19" reaches up to a next line that starts at 20, and a first line from 0 is open below.
+    Either is a gap if one of the ``values`` lies there, unless it is by one of the original's
+    ``cuts``. So the values can only stop the run. ``whole`` says that no value can have a fraction.
+    """
+    typed = sorted(typed, key=lambda pair: (pair[1].low, pair[1].excludes_low))
+    ends = [list(one.ends(whole=whole)) for _, one in typed]
+    for own, ((_, one), (_, later)) in zip(ends, pairwise(typed), strict=False):
+        if one.includes_high and not later.excludes_low and _adjoin(one.high, later.low):
+            strays = ((values > one.high) & (values < later.low)).any()
+            own[1] = own[1] if strays and not has_rest and later.low not in cuts else later.low
+    if ends[0][0] == 0 and not has_rest and (-math.inf in cuts or not (values < 0).any()):
+        ends[0][0] = -math.inf
+    if isinstance(feature, Month | Weekday):  # Nothing comes before January, or after December.
+        beyond = {1.0: -math.inf, len(feature.words) + 1.0: math.inf}
+        ends = [[beyond.get(end, end) for end in own] for own in ends]
+
+    def words(low: float, high: float) -> str:
+        return safe_words(feature.range_words(_open(low), _open(high), False))
+
+    parts: list[tuple[SheetLine | None, float, float]] = []
+    reached, last = -math.inf, typed[0][0]
+    entries = [entry for entry, _ in typed]
+    for entry, (low, high) in zip([*entries, None], [*ends, [math.inf] * 2], strict=True):
+        if entry and low < reached:
+            shared = words(low, min(high, reached))
+            sheet.refuse(entry, f'it overlaps line {last.line}: both cover "{shared}". Change one')
+        elif low > reached:
+            parts.append((None, reached, low))
+            if not has_rest:
+                between = f" between this line and line {last.line}" * (entry not in (None, last))
+                gap = f'a gap{between}: no line covers {feature.name} "{words(reached, low)}"'
+                sheet.refuse(entry or last, f"there is {gap}. Add one, or widen one")
+        if entry:
+            parts.append((entry, low, high))
+            reached, last = max((reached, last), (high, entry))
+    return [(entry, _open(low), _open(high)) for entry, low, high in parts]
+
+
+def _open(end: float) -> float | None:
+    return None if math.isinf(end) else float(end)
+
+
+def _adjoin(high: float, low: float) -> bool:
+    """Whether one number follows another in their last written digit, as 5.2 follows 5.1."""
+    if math.isinf(low):
+        return False
+    first, second = Decimal(number(high)), Decimal(number(low))
+    digits = min(int(first.as_tuple().exponent), int(second.as_tuple().exponent), 0)
+    return second - first == Decimal(1).scaleb(digits)
+
+
+def _rising(slope: Amount) -> tuple[str, float]:
+    return slope.feature.name, -math.inf if slope.low is None else slope.low
 
 
 def _is_counted(feature: Feature) -> bool:

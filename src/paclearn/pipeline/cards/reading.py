@@ -13,7 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from paclearn.errors import InputError, suggestion
-from paclearn.features.base import HAIR
+from paclearn.features.base import HAIR, Number
 from paclearn.features.encoder import Encoder
 from paclearn.learners.grading import described, fitted_odds
 from paclearn.model.error import Error
@@ -24,17 +24,14 @@ from paclearn.model.provenance import Provenance
 from paclearn.model.training import Training
 from paclearn.model.unit import Unit
 from paclearn.pipeline.cards import writing
-from paclearn.pipeline.cards.lines import LineReader
-from paclearn.pipeline.cards.ranges import partition
+from paclearn.pipeline.cards.lines import LineReader, partition
 from paclearn.pipeline.cards.sheet import Sheet, SheetLine
 from paclearn.pipeline.cards.words import unquoted
-from paclearn.points.conditions import Between, Blank
 from paclearn.points.intervals import Intervals
 from paclearn.points.points import Points
 from paclearn.points.printing import line_rows
 from paclearn.points.risk import Risk
 from paclearn.points.scoring import AnsweredError
-from paclearn.points.terms import Amount
 from paclearn.privacy import fewest_rows
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, claim, issue
@@ -44,6 +41,7 @@ from paclearn.tables.numerals import is_missing
 from paclearn.wording import listed, quoted
 
 _SETTINGS = set(writing.KEYS) - {writing.START, writing.IF}
+_TOTAL = Number("the total")
 _SLACK = 1e-9
 _MOST_BANDS = 26
 _MOST_CHANGES = 12
@@ -57,19 +55,18 @@ def read_card(path: Path, table: Table, truth: str | None = None) -> tuple[Model
         target = unquoted(entry.when)
         table.find(truth or target)
     sheet.check()
-    encoder, parts = (old.encoder, _parts(old)) if old is not None else (Encoder(), None)
-    reader = LineReader(sheet, encoder.read(table), truth or target, encoder, parts)
-    card = _hypothesis(reader, old.hypothesis if old is not None else None)
+    encoder, before = (Encoder(), None) if old is None else (old.encoder, old.hypothesis)
+    sums = (before.centre,) if isinstance(before, Intervals) else getattr(before, "sums", None)
+    reader = LineReader(sheet, encoder.read(table), truth or target, encoder, sums)
+    card = _hypothesis(reader, before)
     if old is None and not card.columns:
         raise InputError(f"{sheet.name} gives no points. Add lines such as: age,65 or more,1")
 
-    encoder, unit = (
-        reader.encoder.narrowed(card.columns, target),
-        old.unit if old is not None else Unit(),
-    )
+    encoder = reader.encoder.narrowed(card.columns, target)
+    unit = Unit() if old is None else old.unit
     loss: Loss[Any] = Error(target)
     limits: list[Claim] = []
-    if old is not None and (old.target, _labels(old.hypothesis)) == (target, _labels(card)):
+    if old is not None and (old.target, _labels(before)) == (target, _labels(card)):
         loss = loss if isinstance(old.loss, AnsweredError) else old.loss
         limits = [one for one in old.certificate.all_claims if one.limit is not None]
     elif old is not None and isinstance(card, Intervals):
@@ -104,17 +101,8 @@ def read_card(path: Path, table: Table, truth: str | None = None) -> tuple[Model
     return replace(model, remarks=tuple(_changes(sheet, model, old))), old
 
 
-def _labels(hypothesis: Hypothesis) -> tuple[Label, ...]:
+def _labels(hypothesis: Hypothesis | None) -> tuple[Label, ...]:
     return hypothesis.labels if isinstance(hypothesis, Points) else ()
-
-
-def _parts(model: Model) -> list[Amount | Between | Blank]:
-    """The slopes and conditions of a model that read a feature."""
-    card = model.hypothesis
-    sums = (card.centre,) if isinstance(card, Intervals) else getattr(card, "sums", ())
-    terms = [term for total in sums for term in total.terms]
-    parts = [*terms, *(one for term in terms for one in getattr(term, "conditions", ()))]
-    return [part for part in parts if isinstance(part, Amount | Between | Blank)]
 
 
 def _hypothesis(reader: LineReader, old: Hypothesis | None) -> Hypothesis:
@@ -125,7 +113,7 @@ def _hypothesis(reader: LineReader, old: Hypothesis | None) -> Hypothesis:
         sheet.check()
         return replace(old, centre=centre)
     own = [one for one in Labels.of(reader.table, reader.target).names if not is_missing(str(one))]
-    known = _labels(old) if old is not None else ()
+    known = _labels(old)
     names = {label_key(name): name for name in (*own, *known)}
     slack = old.slack if isinstance(old, Points) and old.slack else _SLACK
 
@@ -161,7 +149,7 @@ def _of_two(reader: LineReader, card: Points) -> Points:
     """Give a card its cut, and then its odds and bands."""
     sheet, entry = reader.sheet, reader.sheet.required(writing.CUT, "2 or more")
     with sheet.reading(entry):
-        typed = sheet.phrases.range(writing.TOTAL, entry.when)
+        typed = sheet.range(_TOTAL, entry.when)
         if typed.low != typed.high and math.isfinite(typed.high - typed.low):
             raise InputError('the cut has two ends. Give one, as in "2 or more" or "below 600"')
     sheet.check()
@@ -183,10 +171,11 @@ def _of_two(reader: LineReader, card: Points) -> Points:
         odds = fitted_odds(card.scores(table), labels.codes)
     card = replace(card, risk=Risk(*odds, turned=turned, edges=edges))
     weights = np.ones(len(rows))
-    tallies = line_rows(card.sums[0], table, labels.codes * 1.0, weights)
-    tallies = tuple(
-        one for one in tallies if round(one.share * len(rows)) >= fewest_rows(len(rows))
+    lines, fewest = (
+        line_rows(card.sums[0], table, labels.codes * 1.0, weights),
+        fewest_rows(len(rows)),
     )
+    tallies = tuple(one for one in lines if round(one.share * len(rows)) >= fewest)
     return replace(card, risk=described(card, table, labels, weights), tallies=tallies)
 
 
@@ -208,20 +197,23 @@ def _edges(sheet: Sheet, card: Points, table: Table) -> tuple[float, ...]:
     entries, typed = sheet.under(writing.BAND), []
     for entry in entries:
         with sheet.reading(entry):
-            typed.append((entry, sheet.phrases.range(writing.TOTAL, entry.when)))
+            typed.append((entry, sheet.range(_TOTAL, entry.when)))
     for entry in entries[_MOST_BANDS:]:
         sheet.refuse(entry, f"a card has at most {_MOST_BANDS} bands. Join some")
     if not entries or len(typed) < len(entries):
         return (card.edge,)
     totals = card.shown_points(table).round(9)
-    parts = partition(sheet, writing.TOTAL, typed, totals, whole=card.whole, has_rest=False)
+    parts = partition(sheet, _TOTAL, typed, totals, card.whole)
     return tuple(low for _, low, _ in parts if low is not None)
 
 
 def _changes(sheet: Sheet, model: Model, original: Model | None) -> list[str]:
     if original is None:
         return [f"{sheet.name} has no original, so rows that shaped it cannot be noticed."]
-    old, new = (list(map(_said, writing.card_rows(one))) for one in (original, model))
+    old, new = (
+        [", ".join(filter(None, row[:4])) for row in writing.card_rows(one)]
+        for one in (original, model)
+    )
     notes = []
     for verb, own, other in (("no longer has", old, new), ("now has", new, old)):
         if changed := [f'"{line}"' for line in own if line not in other]:
@@ -230,7 +222,3 @@ def _changes(sheet: Sheet, model: Model, original: Model | None) -> list[str]:
     if isinstance(card := original.hypothesis, Points) and card.rules_beyond():
         notes.append("A card answers every row with one class: it has no referrals and no sets.")
     return notes or ["The card is the same as its original."]
-
-
-def _said(row: writing.CardRow) -> str:
-    return ", ".join(filter(None, row[:4]))

@@ -17,8 +17,8 @@ import msgspec
 from paclearn.errors import InputError, suggestion
 from paclearn.model.file import MAX_BYTES
 from paclearn.model.model import Model
-from paclearn.pipeline.cards import writing
 from paclearn.pipeline.cards.words import Phrases, unquoted
+from paclearn.pipeline.cards.writing import KEYS, ORIGINAL, PACKED
 from paclearn.stored import from_plain
 from paclearn.tables import read
 from paclearn.tables.sources import Source
@@ -39,12 +39,11 @@ class SheetLine(NamedTuple):
 
 
 @dataclass
-class Sheet:
+class Sheet(Phrases):
     """Gathers the mistakes of all the lines, so that one run names them all."""
 
     name: str
-    entries: list[SheetLine]
-    phrases: Phrases
+    entries: list[SheetLine] = field(default_factory=list)
     multiplies: bool = False
     problems: list[tuple[int, str]] = field(default_factory=list)
 
@@ -60,7 +59,7 @@ class Sheet:
                 "Add them, or start from show MODEL --as card."
             )
         header = [cell.lower() for cell in filled[top][1]]
-        sheet = cls(path.name, [], Phrases(commas=separator == ","))
+        sheet = cls(separator == ",", path.name)
         for line, cells in filled[top + 1 :]:
             named = dict(zip(header, cells, strict=False))
             entry = SheetLine(line, *(named.get(heading, "") for heading in _HEADINGS))
@@ -69,10 +68,10 @@ class Sheet:
             elif entry.column or entry.when or entry.points:
                 above = sheet.entries[-1].column if sheet.entries else ""
                 column = entry.column or above
-                known = column.lower() if column.lower() in writing.KEYS else column
+                known = column.lower() if column.lower() in KEYS else column
                 sheet.entries.append(entry._replace(column=known))
-                if column.startswith("(") and known not in writing.KEYS and column.endswith(")"):
-                    sheet.refuse(entry, f"{column} is unknown. {suggestion(column, writing.KEYS)}")
+                if column.startswith("(") and known not in KEYS and column.endswith(")"):
+                    sheet.refuse(entry, f"{column} is unknown. {suggestion(column, KEYS)}")
         sheet.check()
         return sheet
 
@@ -100,17 +99,17 @@ class Sheet:
         other = "," if "." in entry.points else "."
         mixed = any(other in one.points for one in self.entries)
         doubtful = mixed or (other == "," and entry.points.endswith("0"))
-        points = self.phrases.number(entry.points, may_group=doubtful)
+        points = self.number(entry.points, may_group=doubtful)
         if self.multiplies and points <= 0:
             raise InputError("this card multiplies, so a factor must be above 0. For none, give 1")
         return math.log(points) if self.multiplies else points
 
     def original(self) -> Model | None:
         """The model that the card was made from, if any."""
-        if not (parts := self.under(writing.ORIGINAL)):
+        if not (parts := self.under(ORIGINAL)):
             return None
         try:
-            packed = b64decode("".join(part.notes.removeprefix(writing.PACKED) for part in parts))
+            packed = b64decode("".join(part.notes.removeprefix(PACKED) for part in parts))
             text = zlib.decompressobj().decompress(packed, MAX_BYTES)
             return from_plain(msgspec.json.decode(text), Model)
         except (ValueError, TypeError, zlib.error, msgspec.DecodeError) as error:

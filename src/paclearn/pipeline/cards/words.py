@@ -1,20 +1,22 @@
-"""Names, numbers and ranges, written so that no spreadsheet changes them, and read as typed."""
+"""A printed card's words, made safe from spreadsheets; and those and others, read as typed."""
 
 import json
 import math
 import re
 import unicodedata
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from paclearn.errors import InputError
-from paclearn.features.base import Category, Feature, just_below
+from paclearn.features.base import HAIR, Category, Feature, Number
 from paclearn.features.dates import Date, Month, TimeOfDay, Weekday
-from paclearn.points.conditions import Among, Between, Blank, Condition
+from paclearn.points.conditions import Among, Between, Condition
 from paclearn.points.terms import Amount
 from paclearn.tables.units import CLOCK, with_unit
-from paclearn.wording import listed, number
+from paclearn.wording import listed
 
 _EPOCH = date(1970, 1, 1)
 _KEYWORDS = re.compile(r"\b(and|or|is|not|blank|anything|otherwise)\b", re.IGNORECASE)
@@ -26,26 +28,28 @@ MADE_A_DATE = re.compile(
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SIGNS = str.maketrans({"≥": ">=", "≤": "<=", "−": "-", "–": "-", "—": "-", "\xa0": " "})
 
-_LOW = r"(?:(?:>=|at least|from|between) ?(?P<low>.+?)"
-_LOW += r"|(?:>|more than|over|above|after) ?(?P<over>.+?))"
-_HIGH = r"(?:(?:<=|up to|at most) ?(?P<high>.+?)"
-_HIGH += r"|(?:<|below|under|less than|before) ?(?P<below>.+?))"
-_UPWARD = r"(?P<low>.+?)(?: ?\+| (?:or|and) (?:more|over|above|higher|later|older))"
-_RANGES = [
-    re.compile(pattern)
-    for pattern in (
-        r"(?:exactly |= ?)?(?P<only>.+)",
-        r"(?P<high>.+) (?:or|and) (?:less|fewer|under|below|lower|earlier|younger)",
-        r"(?P<low>[\d.,]+) ?- ?(?P<high>[\d.,]+)",
-        r"(?P<low>-?\d+) or (?P<high>-?\d+)",
-        _HIGH,
-        *(
-            start + end
-            for start in (_UPWARD, _LOW, r"(?P<low>.+?)")
-            for end in ("", f",? (?:to |but |and )?{_HIGH}", r" (?:to|and) (?P<high>.+)")
-        ),
-    )
-]
+_ANSWERS = dict.fromkeys(("yes", "true", "on"), ">= 1") | dict.fromkeys(
+    ("no", "false", "off"), "< 1"
+)
+_LOW = (
+    r"(?:>=|at least|from|between) ?(?P<low>.+?)",
+    r"(?:>|more than|over|above|after) ?(?P<over>.+?)",
+    r"(?P<low>.+?)(?: ?\+| (?:or|and) (?:more|over|above|higher|later|older))",
+)
+_HIGH = (
+    r"(?:<=|up to|at most) ?(?P<high>.+?)",
+    r"(?:<|below|under|less than|before|until) ?(?P<below>.+?)",
+    r"(?P<high>.+) (?:or|and) (?:less|fewer|under|below|lower|earlier|younger)",
+)
+_SECOND_ENDS = (*(f",? (?:to |but |and )?{end}" for end in _HIGH), r" (?:to|and) (?P<high>.+)")
+_RANGES = (
+    r"(?:exactly |= ?)?(?P<only>.+)",
+    r"(?P<low>[\d.,]+) ?- ?(?P<high>[\d.,]+)",
+    r"(?P<low>.+) or (?P<next>.+)",
+    *_LOW,
+    *_HIGH,
+    *(start + end for start in (*_LOW, r"(?P<low>.+?)") for end in _SECOND_ENDS),
+)
 _SLOPE = re.compile(
     r"(?:for each|per) (?P<per>.+?)(?:,? (?:above|from|between) (?P<low>.+?))?"
     r"(?:,? (?:up to|to|and) (?P<high>.+?))?(?: \(read a blank as (?P<blank>.+)\))?"
@@ -82,73 +86,36 @@ def split(words: str, separator: str) -> list[str]:
     return [part.strip() for part in parts]
 
 
-def number_words(value: float) -> str:
-    """A number; a fourth decimal keeps 1.250 from being read as a thousand and more."""
-    return text + "0" if _THOUSANDS.fullmatch(text := number(value)) else text
+def safe_words(words: str) -> str:
+    """A printed range, as a cell that no spreadsheet takes for a value or a formula.
+
+    >>> [safe_words(one) for one in ("below 28,000", "1.125 or more", "5.5", "-3 to -1")]
+    ['below 28000', '1.1250 or more', 'exactly 5.5', 'is -3 to -1']
+    """
+    # Either mark would have two readings, in a file that is saved again with semicolons.
+    words = re.sub(r"(?<![\d.,])[1-9]\d{0,2}\.\d{3}(?!\d)", r"\g<0>0", words)
+    words = re.sub(r"(?<=\d),(?=\d{3})", "", words)
+    if not (words[0].isalpha() or " or " in words or " to " in words):
+        return f"exactly {words}"
+    return f"is {words}" if words[0] == "-" else words
 
 
-def _value_words(feature: Feature, value: float) -> str:
-    if isinstance(feature, Date):
-        return str(_EPOCH + timedelta(math.ceil(value)))
-    if isinstance(feature, Month | Weekday) and 0 < value <= len(feature.words):
-        return feature.words[math.ceil(value) - 1]
-    if isinstance(feature, TimeOfDay):
-        return feature.value_words(min(max(math.ceil(4 * value) / 4, 0), 24))
-    if '"' in feature.unit or feature.unit == CLOCK:
-        return number_words(value)
-    return feature.value_words(value).replace(number(abs(value)), number_words(abs(value)), 1)
-
-
-def range_words(feature: Feature, low: float | None, high: float | None, *, whole: bool) -> str:
-    """From ``low`` to below ``high``. No form starts with a minus, as a formula may."""
-    first = "" if low is None else _value_words(feature, low)
-    if low is not None and (short := just_below(low)) is not None:
-        first = f"more than {_value_words(feature, short)}"
-    if high is None:
-        more = "later" if isinstance(feature, Date | TimeOfDay) else "more"
-        if first[:1] == "-":
-            return f"at least {first}"
-        return first if first.startswith("more") else f"{first} or {more}" if first else "not blank"
-    top = high - 1 if whole else just_below(high)
-    last = _value_words(feature, high if top is None else top)
-    below = "before " if isinstance(feature, Date | TimeOfDay) else "below "
-    if not first:
-        return f"{below if top is None else 'up to '}{last}"
-    if first == last and top is not None:
-        return f"exactly {first}"
-    return f"{'from ' * (first[0] == '-')}{first} to {below * (top is None)}{last}"
-
-
-def condition_words(condition: Condition, *, in_block: bool) -> str:
-    """What a condition says of its subject. Whole numbers leave gaps, which only a block closes."""
-    match condition:
-        case Between(feature, low, high, includes_high=True) if high is not None:
-            top = _value_words(feature, math.floor(high) if isinstance(feature, Date) else high)
-            if low is None or low == high:
-                return f"{'up to' if low is None else 'exactly'} {top}"
-            return f"from {_value_words(feature, low)} to {top}"
-        case Between(feature, low, high):
-            if condition.seen == "flag" and {low, high} == {None, 1}:
-                return "no" if low is None else "yes"
-            if in_block and low is None and condition.seen == "count":
-                low = 0
-            counts = condition.seen is not None or isinstance(feature, Month | Weekday)
-            whole = in_block and counts and all(end is None or end % 1 == 0 for end in (low, high))
-            return range_words(feature, low, high, whole=whole) + " (or blank)" * condition.or_blank
+def part_words(part: Amount | Condition) -> str:
+    """What a slope counts, or what a condition says of its column."""
+    feature = part.feature
+    match part:
         case Among(_, values, negated):
             return "not " * negated + listed(list(map(text_words, values)), "or")
-        case Blank():
-            return condition.words
-    raise InputError(f'"{condition}" cannot be written on a card.')
-
-
-def slope_words(slope: Amount) -> str:
-    """What an amount counts."""
-    ends = {"from {}": slope.low, "up to {}": slope.high, "(read a blank as {})": slope.blank}
-    dated = isinstance(slope.feature, Date) and not any(end and end % 1 for end in ends.values())
-    write = slope.feature.code_words if dated else number_words
-    said = [words.format(write(end)) for words, end in ends.items() if end is not None]
-    return " ".join([f"for each {number_words(slope.per)}", *said])
+        case Between(_, None, None):
+            return "not blank"
+        case Amount(_, _, low, high, blank):
+            days = low is not None and not any(end and end % 1 for end in (low, high, blank))
+            exact = isinstance(feature, Date) and days
+        case Between():
+            exact = '"' not in feature.unit and feature.unit != CLOCK
+        case _:
+            return part.words
+    return safe_words((part if exact else replace(part, feature=Number(""))).words)
 
 
 class Range(NamedTuple):
@@ -159,8 +126,16 @@ class Range(NamedTuple):
     excludes_low: bool = False
     includes_high: bool = False
 
+    def ends(self, *, whole: bool) -> tuple[float, float]:
+        """The lowest number inside it, and the lowest above it."""
+        low, high = (
+            (math.floor(end) + 1 if whole else round(end + HAIR, 12)) if moves else end
+            for end, moves in ((self.low, self.excludes_low), (self.high, self.includes_high))
+        )
+        return low, high
 
-@dataclass(frozen=True)
+
+@dataclass
 class Phrases:
     """Reads a card's cells. Where ``commas`` part the fields, 1,250 is over a thousand."""
 
@@ -197,22 +172,19 @@ class Phrases:
 
     def range(self, feature: Feature, words: str) -> Range:
         """Read "10 to 19", "below 5", ">=65", "75+", "yes" and the like."""
-        text = " ".join(words.translate(_SIGNS).lower().split())
-        text = {"yes": ">= 1", "true": ">= 1", "no": "< 1", "false": "< 1"}.get(text, text)
-        for found in filter(None, (pattern.fullmatch(text) for pattern in _RANGES)):
-            typed = found.groupdict().items()
-            ends = {role: self._value(feature, end) for role, end in typed if end}
+        text = " ".join(words.translate(_SIGNS).lower().split()).removeprefix("is ")
+        for found in filter(None, (re.fullmatch(one, _ANSWERS.get(text, text)) for one in _RANGES)):
+            ends = {role: self._value(feature, end) for role, end in found.groupdict().items()}
             known = {role: end for role, end in ends.items() if end is not None}
             if len(known) < len(ends):
                 continue
-            low = next(
-                (known[role] for role in ("only", "low", "over") if role in known), -math.inf
-            )
-            high = next((known[one] for one in ("only", "high", "below") if one in known), math.inf)
-            closed = "only" in known or "high" in known
+            lows = [known[role] for role in known.keys() & {"only", "low", "over"}]
+            highs = [known[role] for role in known.keys() - {"low", "over"}]
+            low, high = max(lows, default=-math.inf), min(highs, default=math.inf)
+            closed = bool(highs) and "below" not in known
             if low > high or (low == high and (not closed or "over" in known)):
                 raise InputError(f'"{words}" holds no value. Put its lower end first')
-            if " or " in text and len(known) == 2 and "more" not in text and high - low != 1:
+            if "next" in known and high - low != 1:
                 raise InputError(f'"{words}" is not one range. Give each value its own line')
             return Range(low, high, "over" in known, closed)
         example = "2024-01-31" if isinstance(feature, Date) else "10"

@@ -9,21 +9,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from paclearn.errors import InputError
-from paclearn.features.base import Feature, Number
+from paclearn.features.base import Feature
 from paclearn.model.model import Model
-from paclearn.pipeline.cards.words import (
-    condition_words,
-    number_words,
-    range_words,
-    slope_words,
-    text_words,
-)
+from paclearn.pipeline.cards.words import part_words, safe_words, text_words
 from paclearn.points.blocks import REST, blocks_of
-from paclearn.points.conditions import Among, Between, Blank
+from paclearn.points.conditions import Between, Blank
 from paclearn.points.intervals import Intervals
 from paclearn.points.points import Points
+from paclearn.points.risk import Risk
 from paclearn.points.terms import Amount, Conjunction, Sum, Term
 from paclearn.stored import to_plain
 from paclearn.wording import number, quoted
@@ -31,7 +27,6 @@ from paclearn.wording import number, quoted
 TARGET, POSITIVE, CUT, START, IF = "(target)", "(positive)", "(cut)", "(start)", "(if)"
 EVEN, DOUBLING, BAND, ORIGINAL = "(even odds)", "(doubling)", "(band)", "(original)"
 KEYS = (TARGET, POSITIVE, CUT, START, IF, EVEN, DOUBLING, BAND, ORIGINAL)
-TOTAL = Number("the total")
 PACKED = "paclearn:"
 _LONGEST_CELL = 30_000
 """Excel cuts a cell short at 32,767 characters."""
@@ -66,87 +61,68 @@ def card_text(model: Model) -> str:
 
 def card_rows(model: Model) -> Iterator[CardRow]:
     """The rows that say what a model does."""
-    hypothesis, target = model.hypothesis, text_words(model.target)
-    if isinstance(hypothesis, Intervals):
-        how = (
-            "These points are factors, which multiply" if hypothesis.multiplies else "Points add up"
-        )
+    card, target = model.hypothesis, text_words(model.target)
+    if isinstance(card, Intervals):
+        how = "These points are factors, which multiply" if card.multiplies else "Points add up"
         note = f"{how}. You can edit the prediction, but not the rule for its interval"
         yield CardRow(TARGET, target, notes=note)
-        for row in _sum_rows(model, hypothesis.centre):
-            yield row._replace(points=number(hypothesis.shown(float(row.points))))
-    elif not isinstance(hypothesis, Points):
-        raise InputError(f"A {hypothesis.kind} model has no card; only points tables do.")
-    elif len(hypothesis.labels) != 2:
+        for row in _sum_rows(model, card.centre, {}):
+            yield row._replace(points=number(card.shown(float(row.points))))
+    elif not isinstance(card, Points):
+        raise InputError(f"A {card.kind} model has no card; only points tables do.")
+    elif len(card.labels) != 2:
         yield CardRow(TARGET, target, notes="The class with most points wins, or the first of them")
-        for label, total in zip(hypothesis.labels, hypothesis.sums, strict=True):
-            yield from (row._replace(label=text_words(label)) for row in _sum_rows(model, total))
+        for label, total in zip(map(text_words, card.labels), card.sums, strict=True):
+            yield from (row._replace(label=label) for row in _sum_rows(model, total, {}))
     else:
         yield CardRow(TARGET, target, notes="The column to predict")
-        yield CardRow(POSITIVE, text_words(hypothesis.labels[1]), notes="The class to look for")
-        yield CardRow(CUT, _cut_words(hypothesis), notes="The totals that predict that class")
-        name = quoted(hypothesis.labels[1])
-        seen = {
+        yield CardRow(POSITIVE, text_words(card.labels[1]), notes="The class to look for")
+        yield CardRow(CUT, safe_words(card.cut_words), notes="The totals that predict that class")
+        name = quoted(card.labels[1])
+        notes = {
             one.line: f"{one.share:.0%} of rows, and {one.rate:.0%} of those are {name}"
-            for one in hypothesis.tallies
+            for one in card.tallies
         }
-        yield from _sum_rows(model, hypothesis.shown(hypothesis.sums[0]), seen)
-        yield from _risk_rows(hypothesis)
+        yield from _sum_rows(model, card.shown(card.sums[0]), notes)
+        yield from () if card.risk is None else _risk_rows(card.risk, card.whole)
 
 
-def _cut_words(card: Points) -> str:
-    if card.first_positive is None and card.sign > 0:
-        return f"more than {number_words(card.cut)}"
-    ends = (card.edge, None)[:: card.sign]
-    return range_words(
-        TOTAL, ends[0], ends[1], whole=card.first_positive is not None and card.whole
-    )
-
-
-def _risk_rows(card: Points) -> Iterator[CardRow]:
-    if (risk := card.risk) is None:
-        return
+def _risk_rows(risk: Risk, whole: bool) -> Iterator[CardRow]:
     even, doubling = 0 - risk.sign * risk.intercept / risk.slope, math.log(2) / risk.slope
     again = "Delete this line and the one above to fit the probability afresh"
     yield CardRow(EVEN, points=f"{even:.9g}", notes="The total whose probability is a half")
     yield CardRow(DOUBLING, points=f"{doubling:.9g}", notes=f"Points that double the odds. {again}")
-    ends = list(zip((None, *risk.edges), (*risk.edges, None), strict=True))[:: risk.sign]
-    whole = card.whole and all(edge % 1 == 0 for edge in risk.edges)
-    for name, (low, high) in zip(risk.names, ends if risk.edges else (), strict=False):
-        yield CardRow(BAND, range_words(TOTAL, low, high, whole=whole), notes=f"Band {name}")
+    for name, words in zip(risk.names, risk.ranges(whole=whole), strict=True) if risk.edges else ():
+        yield CardRow(BAND, safe_words(words), notes=f"Band {name}")
 
 
-def _sum_rows(model: Model, total: Sum, seen: dict[str, str] | None = None) -> Iterator[CardRow]:
+def _sum_rows(model: Model, total: Sum, notes: dict[str, str]) -> Iterator[CardRow]:
     yield CardRow(START, points=number(total.start), notes="Every row gets these points")
     for block in blocks_of(total):
-        pairs = list(zip(block.part.terms, block.part.points, strict=True))
-        banded = [pair for pair in pairs if _is_banded(pair[0], model)]
-        for term, points in (pair for pair in pairs if pair not in banded):
-            note = (seen or {}).get(str(term), "")
-            if isinstance(term, Amount):
-                yield CardRow(name_words(term.feature), slope_words(term), number(points), "", note)
-            elif isinstance(term, Conjunction):
-                said = (
-                    f"{one.feature.name} is {condition_words(one, in_block=False)}"
-                    for one in term.conditions
-                )
-                yield CardRow(IF, " and ".join(said), number(points), notes=note)
-        # Without the slopes, the other lines never overlap.
-        for part in blocks_of(Sum(0, tuple(t for t, _ in banded), tuple(p for _, p in banded))):
-            first = part.part.terms[0].conditions[0]  # type: ignore[attr-defined]
-            name = (
-                text_words(first.column) if isinstance(first, Among) else name_words(first.feature)
-            )
-            for line in part.lines:
-                conditions = (one for term in line.terms for one in term.conditions)  # type: ignore[attr-defined]
-                said = (
-                    "blank" if isinstance(one, Blank) else condition_words(one, in_block=True)
-                    for one in conditions
-                )
-                words = ", or ".join(said)
-                note = (seen or {}).get(part.sentence(line), "")
-                if words or line.points or len(banded) == len(pairs):
-                    yield CardRow(name, words or REST, number(line.points), notes=note)
+        banded = [pair for pair in block.part.pairs if _is_banded(pair[0], model)]
+        others = [pair for pair in block.part.pairs if pair not in banded]
+        name = name_words(block.part.parts[0].feature)
+        for term, points in others:
+            cells = (name, part_words(term)) if isinstance(term, Amount) else (IF, _sentence(term))
+            yield CardRow(*cells, number(points), notes=notes.get(str(term), ""))
+        # Without the others, these lines never overlap.
+        for rest in blocks_of(Sum.of(banded)):
+            for line in rest.lines:
+                parts = (term.parts[0] for term in line.terms)
+                said = ["blank" if isinstance(one, Blank) else part_words(one) for one in parts]
+                if said or line.points or not others:
+                    note = notes.get(rest.sentence(line), "")
+                    yield CardRow(name, ", or ".join(said) or REST, number(line.points), notes=note)
+
+
+def _sentence(term: Term) -> str:
+    """Whole numbers leave gaps, as between "0 to 9" and 10, which only a block closes."""
+    parts = (
+        replace(one, seen=None) if isinstance(one, Between) and one.seen != "flag" else one
+        for one in term.parts
+    )
+    said = (f"{one.feature.name} is {part_words(one).removeprefix('is ')}" for one in parts)
+    return " and ".join(said)
 
 
 def _is_banded(term: Term, model: Model) -> bool:
@@ -155,6 +131,8 @@ def _is_banded(term: Term, model: Model) -> bool:
         case Conjunction((Between(feature, low, high, includes_high=True),)):
             coded = (one for one in model.encoder.features if one.raw == feature)
             return low == high and any(low in one.codes for one in coded)
+        case Conjunction((Between(or_blank=True),)):
+            return False
         case Conjunction((Blank(feature, negated),)):
             return not (negated or feature.codes)
     return isinstance(term, Conjunction) and len(term.conditions) == 1
