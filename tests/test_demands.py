@@ -10,9 +10,8 @@ from sklearn.metrics import f1_score, precision_score, recall_score
 
 from paclearn import InputError
 from paclearn.holdout.demands import parse
-from paclearn.holdout.metrics import column_loss, requirement_of
+from paclearn.holdout.metrics import Recorded, class_loss, column_loss
 from paclearn.tables import Table
-from paclearn.verbs.certify.answers import Predictions
 
 
 @pytest.mark.parametrize(
@@ -87,8 +86,8 @@ def test_each_metric_is_what_scikit_learn_computes(classes, peer):
     table = Table.from_columns({"y": y, "guess": guess})
     for label, expected in zip(classes, peer(y, guess, average=None), strict=True):
         demand = parse(f"{peer.__name__.removesuffix('_score')}({label})>=0.7")
-        loss, limit = requirement_of(demand, "y", classes)
-        mean = np.nanmean(loss.values(Predictions("guess", "y", classes), table))
+        answers, limit = Recorded(classes, np.searchsorted(classes, guess)), demand.loss_limit
+        mean = np.nanmean(class_loss(demand, "y", classes).values(answers, table))
         assert (demand.of_loss(mean), demand.of_loss(limit)) == pytest.approx((expected, 0.7))
 
 

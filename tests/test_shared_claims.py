@@ -12,8 +12,8 @@ from sklearn.metrics import roc_auc_score
 
 from paclearn.errors import InputError
 from paclearn.holdout.abstention import abstention
-from paclearn.holdout.auc import auc_claim, auc_gain_claim, observed_auc
-from paclearn.holdout.class_sets import class_set_cut
+from paclearn.holdout.auc import auc_claim, observed_auc
+from paclearn.holdout.goals import class_set_cut
 from paclearn.holdout.judge import judged_evidence
 from paclearn.holdout.sample import Sample
 from paclearn.model.unit import Unit
@@ -55,10 +55,10 @@ def test_the_lead_in_auc_holds_and_gains_from_pairing():
     for _ in range(RUNS):
         scores, truth = binormal(rng, 3000, 0.3, 1)
         rival = scores + rng.normal(size=3000) / 2
-        false += auc_gain_claim(sample, scores, rival, truth, "old", SHARE).bound > lead
+        false += auc_claim(sample, scores, truth, SHARE, rival=("old", rival)).bound > lead
     assert RUNS * DELTA / 4 < false <= MOST_FALSE
-    assert auc_gain_claim(sample, scores, scores, truth, "old", SHARE).bound > -0.005
-    assert auc_gain_claim(sample, rival, scores, truth, "old", SHARE, side="upper").bound < 0
+    assert auc_claim(sample, scores, truth, SHARE, rival=("old", scores)).bound > -0.005
+    assert auc_claim(sample, rival, truth, SHARE, side="upper", rival=("old", scores)).bound < 0
 
 
 def test_the_auc_counts_units_and_not_their_rows():

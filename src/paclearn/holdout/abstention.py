@@ -11,7 +11,6 @@ passing the first such cut after its start, and that test is an exact one:
   numbers of rows above each end, which fix the starts between them, the mistakes are binomial.
 """
 
-from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,7 @@ from paclearn.holdout.cuts import cut_between, passed_levels
 from paclearn.holdout.pool import need_fixed_size, pooled, pooled_rows
 from paclearn.holdout.sample import Sample
 from paclearn.model.rates import narrowed
-from paclearn.proof.binomial import allowed_mistakes, binomial_bound
+from paclearn.proof.binomial import allowed_mistakes
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, Quantity, claim
 from paclearn.proof.evidence import Mistakes, MistakesAtCut, Passed
@@ -106,18 +105,9 @@ def _starts(n: int, limit: float, delta: float) -> tuple[Ints, Floats]:
     sizes = np.unique([main, *others, *[n - 1] * (plenty > 4)])
     weights = np.where(sizes == main, 1, min(plenty / 200, 0.3))
     weights /= weights.sum()
-    firsts = [
-        _first_place(int(size), limit, weight * delta)
-        for size, weight in zip(sizes, weights, strict=True)
-    ]
+    firsts = []
+    # Two ways to compute one tail round differently.
+    for size, level in zip(sizes.astype(int), weights * delta * (1 - 1e-6), strict=True):
+        allowed = max(allowed_mistakes(size, limit, level), 0)
+        firsts.append(max(min(clean_rows(limit, level, allowed), size), 1) - 1)
     return np.maximum.accumulate(firsts), weights
-
-
-def _first_place(size: int, limit: float, level: float) -> int:
-    """The place, from 0, of the first test that allows as many mistakes as one of ``size`` rows."""
-    level *= 1 - 1e-6  # Two ways to compute one tail round differently.
-    allowed = max(allowed_mistakes(size, limit, level), 0)
-    rows = range(allowed + 1, size)
-    return allowed + bisect_left(
-        rows, True, key=lambda m: binomial_bound(allowed, m, level) <= limit
-    )

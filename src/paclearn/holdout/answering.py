@@ -8,8 +8,7 @@ import numpy as np
 
 from paclearn.errors import InputError
 from paclearn.holdout.abstention import abstention
-from paclearn.holdout.class_sets import class_set_cut
-from paclearn.holdout.goals import Finding
+from paclearn.holdout.goals import Finding, class_set_cut
 from paclearn.holdout.sample import Sample
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Hypothesis

@@ -18,8 +18,6 @@ from paclearn.proof.evidence import Losses
 from paclearn.proof.gaffke import histogram
 from paclearn.wording import quoted
 
-_WORDS = {"lower": "at least", "upper": "at most"}
-
 
 def auc_claim(
     sample: Sample,
@@ -29,34 +27,24 @@ def auc_claim(
     limit: float | None = None,
     *,
     side: Side = "lower",
+    rival: tuple[str, Floats] | None = None,
 ) -> Claim:
-    """Bound the AUC. ``truth`` is 1, 0, or -1 for a row to leave out; a blank score is worst."""
-    words = (f"its AUC is {_WORDS[side]} ", f" over {pooled_rows(sample)}")
-    quantity = Quantity(loss="AUC", words=words, side=side, form="number")
-    (aucs,) = _block_aucs(sample, truth, _filled(scores, truth, worst=side == "lower"))
-    return claim(quantity, _evidence(aucs, side), share, limit)
+    """Bound the AUC, or its lead over the name and scores of a ``rival`` in the same blocks.
 
-
-def auc_gain_claim(
-    sample: Sample,
-    scores: Floats,
-    rival_scores: Floats,
-    truth: Ints,
-    rival_name: str,
-    share: Share,
-    limit: float | None = None,
-    *,
-    side: Side = "lower",
-) -> Claim:
-    """Bound how far the AUC exceeds a rival's, from the same blocks of the same rows."""
-    lead = f"its lead over {quoted(rival_name)} is {_WORDS[side]} "
-    words = (lead, f" in AUC over {pooled_rows(sample)}")
-    quantity = Quantity(loss="gain in AUC", words=words, side=side, range=(-1, 1), form="number")
-    own = _filled(scores, truth, worst=side == "lower")
-    ours, theirs = _block_aucs(
-        sample, truth, own, _filled(rival_scores, truth, worst=side != "lower")
-    )
-    return claim(quantity, _evidence((1 + ours - theirs) / 2, side), share, limit)
+    ``truth`` is 1, 0, or -1 for a row to leave out. A blank score counts against the claim.
+    """
+    lower, rows = side == "lower", pooled_rows(sample)
+    own, most = _filled(scores, truth, worst=lower), "least" if lower else "most"
+    if rival is None:
+        loss, ends, words = "AUC", (0.0, 1.0), (f"its AUC is at {most} ", f" over {rows}")
+        (gains,) = _block_aucs(sample, truth, own)
+    else:
+        loss, ends = "gain in AUC", (-1, 1)
+        words = (f"its lead over {quoted(rival[0])} is at {most} ", f" in AUC over {rows}")
+        ours, theirs = _block_aucs(sample, truth, own, _filled(rival[1], truth, worst=not lower))
+        gains = (1 + ours - theirs) / 2
+    quantity = Quantity(loss=loss, words=words, side=side, range=ends, form="number")
+    return claim(quantity, Losses(*histogram(1 - gains if lower else gains)), share, limit)
 
 
 def observed_auc(sample: Sample, scores: Floats, truth: Ints) -> float:
@@ -67,22 +55,8 @@ def observed_auc(sample: Sample, scores: Floats, truth: Ints) -> float:
     return float(positives @ (np.cumsum(negatives) - negatives / 2)) / pairs if pairs else np.nan
 
 
-def block_count(rarer: int, commoner: int) -> int:
-    """How many blocks to deal, given the classes' sizes.
-
-    Larger blocks compare more pairs, which lowers the variance, but leave Gaffke's added worst
-    value more weight. The size that balances the two grows as the fourth root of the rows.
-    """
-    size = max(round((rarer**3 / (150 * commoner**2)) ** 0.25), 1) if rarer else 1
-    return rarer // size
-
-
 def _filled(scores: Floats, truth: Ints, *, worst: bool) -> Floats:
     return np.where(np.isnan(scores), np.where((truth == 1) == worst, -np.inf, np.inf), scores)
-
-
-def _evidence(gains: Floats, side: Side) -> Losses:
-    return Losses(*histogram(1 - gains if side == "lower" else gains))
 
 
 def _block_aucs(sample: Sample, truth: Ints, *scores: Floats) -> list[Floats]:
@@ -92,8 +66,12 @@ def _block_aucs(sample: Sample, truth: Ints, *scores: Floats) -> list[Floats]:
     ranks = [np.unique(column, return_inverse=True)[1] for column in pool.values.T[:-1]]
     ranked = pool._replace(values=np.column_stack(ranks))
     negatives, positives = (ranked.dealt(pool.values[:, -1] == code) for code in (0, 1))
-    if not (count := block_count(*sorted((len(negatives), len(positives))))):
+    rarer, commoner = sorted((len(negatives), len(positives)))
+    if not rarer:
         return [np.zeros(0) for _ in scores]
+    # Larger blocks compare more pairs, which lowers the variance, but leave Gaffke's added worst
+    # value more weight. The size that balances the two grows as the fourth root of the rows.
+    count = rarer // max(round((rarer**3 / (150 * commoner**2)) ** 0.25), 1)
     low_blocks, high_blocks = (np.arange(len(rows)) % count for rows in (negatives, positives))
     sizes, levels = np.bincount(low_blocks), len(pool.counts)
     earlier, pairs = np.cumsum(sizes) - sizes, sizes * np.bincount(high_blocks)

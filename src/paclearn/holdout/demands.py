@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -63,6 +63,19 @@ class Demand:
         if self.metric == "f1":
             return 2 * (1 - loss) / (2 - loss)
         return 1 - loss if self.metric in _AT_LEAST[:3] else loss
+
+    def about(self, column: str, ends: tuple[float, float] | None) -> "Demand":
+        """As it applies to a column of ``--loss``, which a bare mean or error stands for."""
+        if self.name is None and self.metric in ("mean", "error"):
+            return limit_on(f"mean({column})", self.at_most, self.limit, name=column, range=ends)
+        own = self.metric == "mean" and self.name == column
+        return replace(self, range=self.range or ends) if own else self
+
+
+def limit_on(what: str, at_most: bool, limit: float, metric: str = "mean", **more: Any) -> Demand:
+    """A requirement that the user did not write, in the form that they would have."""
+    text = f"{what}{'<=' if at_most else '>='}{number(limit)}"
+    return Demand(text, metric, at_most, limit, **more)
 
 
 def demands_of(request: Any) -> tuple[Demand, ...]:

@@ -8,12 +8,13 @@ import numpy as np
 
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
+from paclearn.holdout.pool import need_fixed_size, pooled, pooled_rows
 from paclearn.holdout.sample import Sample
 from paclearn.model.hypothesis import Hypothesis, Scorer
 from paclearn.model.loss import CutLoss, Loss
 from paclearn.proof.binomial import allowed_mistakes
 from paclearn.proof.budget import Share
-from paclearn.proof.certificate import Claim, claim
+from paclearn.proof.certificate import Claim, Quantity, claim
 from paclearn.proof.evidence import Mistakes
 from paclearn.wording import rounded
 
@@ -92,11 +93,9 @@ class Calibrate:
         scores = sample.one_for_each_unit(self.loss.scores(hypothesis, sample.held_out))
         rate = self.limit if quantity.side == "upper" else 1 - self.limit
         cut, evidence = calibrated_cut(scores, rate, share.delta)
-        # A higher cut only lowers the loss, so it may be rounded up for people to read.
-        readable = max(float(rounded(cut, up=True, digits=4).replace(",", "")), cut)
-        readable = max([readable, *(one.cut for one in sample.rivals or ())])
-        promise = claim(quantity, evidence, share, self.limit)
-        return Finding(hypothesis.with_cut(readable), (promise,))
+        # A higher cut only lowers the loss.
+        cut = max([readable(cut, up=True), *(one.cut for one in sample.rivals or ())])
+        return Finding(hypothesis.with_cut(cut), (claim(quantity, evidence, share, self.limit),))
 
 
 def calibrated_cut(scores: Floats, rate: float, delta: float) -> tuple[float, Mistakes]:
@@ -111,6 +110,32 @@ def calibrated_cut(scores: Floats, rate: float, delta: float) -> tuple[float, Mi
         raise InputError("No held-out row can set the cut. Give more rows.")
     allowed = max(allowed_mistakes(len(scores), rate, delta), 0)
     return float(np.partition(scores, -allowed - 1)[-allowed - 1]), Mistakes(allowed, len(scores))
+
+
+def class_set_cut(
+    sample: Sample, chances: Floats, coverage: float, share: Share
+) -> tuple[float, Claim]:
+    """Find the highest cut such that the classes at or above it cover the truth often enough.
+
+    ``chances`` are the probabilities given to the true classes: NaN for a row without a label, and
+    -1 for a class that the model lacks. Assumes independent units. The cut is a `calibrated_cut`;
+    the misses at a cut of 0 are charged where they are more.
+    """
+    need_fixed_size(sample, "--coverage")
+    values, counts, _ = pooled(sample, ~np.isnan(chances), chances)
+    doubts = -np.repeat(values, counts)
+    doubt, allowed = calibrated_cut(doubts, 1 - coverage, share.delta)
+    evidence = Mistakes(max(allowed.mistakes, int(np.sum(doubts > 0))), len(doubts))
+    words = ("its set holds the true class on at least ", f" of {pooled_rows(sample)}")
+    covered = claim(Quantity(loss="coverage", words=words, side="lower"), evidence, share, coverage)
+    # A lower cut only adds classes.
+    return readable(max(-doubt, 0), up=False), covered
+
+
+def readable(value: float, *, up: bool, digits: int = 4) -> float:
+    """Round a number for people to read, in the direction that keeps a claim true."""
+    near = float(rounded(value, up=up, digits=digits).replace(",", ""))
+    return max(near, value) if up else min(near, value)
 
 
 @dataclass(frozen=True)

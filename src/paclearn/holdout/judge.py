@@ -1,14 +1,13 @@
 """A mean from a few true values and a cheap judge on many rows (prediction-powered inference)."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import scipy
 
 from paclearn.arrays import Bools, Floats
 from paclearn.errors import InputError
-from paclearn.holdout.pool import Draws, need_fixed_size
+from paclearn.holdout.pool import gathered, need_fixed_size
 from paclearn.holdout.sample import Sample
 from paclearn.proof.evidence import Evidence, JudgedLosses
 from paclearn.proof.gaffke import histogram
@@ -19,12 +18,7 @@ _FALSE_STOPS = 1e-4
 
 
 def judged_evidence(
-    sample: Sample,
-    scaled: Floats,
-    judged: Floats,
-    binary: bool = False,
-    *,
-    outside: Bools | None = None,
+    sample: Sample, scaled: Floats, judged: Floats, binary: bool = False
 ) -> Evidence:
     """Correct each true loss by how far the judge's verdict on it lies from the judge's usual one.
 
@@ -36,8 +30,6 @@ def judged_evidence(
     counts as whichever end raises the bound.
     """
     need_fixed_size(sample, "--judge")
-    if outside is not None:
-        sample = replace(sample, tallied=sample.counts * ~outside)
     labelled = ~np.isnan(scaled)
     _check_random(sample, np.nan_to_num(judged, nan=0.5).clip(0, 1), labelled)
     judged = np.where(np.isnan(judged), ~labelled, np.clip(judged, 0, 1))
@@ -50,7 +42,7 @@ def judged_evidence(
             f"{noun} with more rows would be likelier to have a label. Label whole ones."
         )
     # The last bits of a mean depend on the order of its rows.
-    pool = Draws.of(np.column_stack(means).round(12), counts[0])
+    pool = gathered(np.column_stack(means).round(12), counts[0])[0]
     known, others = (pool.dealt(pool.values[:, 2] == flag) for flag in (1, 0))
     pilot, others = np.split(others, [int(_PILOT_SHARE * len(others))])
     if not (trust := _trust(pilot[:, 0], len(known), len(others))):

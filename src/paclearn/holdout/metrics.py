@@ -1,13 +1,18 @@
-"""The loss that each requirement names."""
+"""The loss that each requirement names, and answers on which it can be worked out."""
 
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from paclearn.arrays import Array, Floats, Ints
 from paclearn.errors import InputError, suggestion
 from paclearn.holdout.demands import Demand
-from paclearn.holdout.requirements import Requirement
 from paclearn.model.error import Error
 from paclearn.model.given import ColumnMean, ColumnShare
+from paclearn.model.hypothesis import Classifier
+from paclearn.model.loss import Loss
 from paclearn.model.rates import Among, ClassError, ClassMistakes, FalseDiscoveries
 from paclearn.proof.certificate import Side
-from paclearn.tables import Label, label_key
+from paclearn.tables import Label, Table, label_key
 from paclearn.wording import number
 
 _AMONG: dict[str, Among] = {
@@ -20,25 +25,51 @@ _AMONG: dict[str, Among] = {
 }
 
 
-def requirement_of(
-    demand: Demand, target: str, classes: tuple[Label, ...], positive: Label | None = None
-) -> Requirement:
-    """The loss and limit of a classifier's error, accuracy, recall, precision, F1 or rate.
+def of_view(values: Array, table: Table) -> Array:
+    """Of one value for each row of a whole table, those that a view of it has."""
+    return values if table.rows is None else values[table.rows]
 
-    `Demand.of_loss` turns a bound on that loss into one on the metric.
+
+@dataclass(frozen=True, eq=False)
+class Recorded(Classifier):
+    """Stands in for any classifier, by what it gave on each row of one table.
+
+    ``outputs`` are places among the ``labels``, or else scores to compare with ``cut``.
     """
-    limit = demand.loss_limit
+
+    labels: tuple[Label, ...]
+    outputs: Array
+    cut: float | None = None
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.labels
+
+    def scores(self, table: Table) -> Floats:
+        return of_view(self.outputs, table)
+
+    def with_cut(self, cut: float) -> Self:
+        return replace(self, cut=float(cut))
+
+    def decide(self, table: Table) -> Ints:
+        outputs = of_view(self.outputs, table)
+        return outputs if self.cut is None else (outputs > self.cut).astype(int)
+
+
+def class_loss(
+    demand: Demand, target: str, classes: tuple[Label, ...], positive: Label | None = None
+) -> Loss[Any]:
+    """The loss behind a classifier's metric; `Demand.of_loss` turns it into the metric."""
     if demand.metric in ("error", "accuracy"):
-        return Requirement(Error(target), limit)
+        return Error(target)
     code, among = class_code(demand, classes, positive), _AMONG[demand.metric]
     if len(classes) == 2:
         labels = str(classes[0]), str(classes[1])
         if among in ("truth", "others"):
-            code = code if among == "truth" else 1 - code
-            return Requirement(ClassError(target, labels, code), limit)
+            return ClassError(target, labels, code if among == "truth" else 1 - code)
         if among == "answer" and code == 1:
-            return Requirement(FalseDiscoveries(target, labels), limit)
-    return Requirement(ClassMistakes(target, str(classes[code]), code, among), limit)
+            return FalseDiscoveries(target, labels)
+    return ClassMistakes(target, str(classes[code]), code, among)
 
 
 def class_code(demand: Demand, classes: tuple[Label, ...], positive: Label | None) -> int:

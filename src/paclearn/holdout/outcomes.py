@@ -64,9 +64,9 @@ def outcomes_of(
     groups = []
     if by is not None:
         (codes, levels), wrong = table.categories(by), decided != truth
-        for category in groups_in(table, by):
-            inside = codes == (-1 if category is None else levels.index(category))
-            if inside.sum() >= fewest_rows(table.height):
+        for category, size in groups_in(table, by).items():
+            if size >= fewest_rows(table.height):
+                inside = codes == (-1 if category is None else levels.index(category))
                 a, b = (np.bincount(truth[one], minlength=2) for one in (inside, inside & wrong))
                 groups.append(GroupCounts(category, tuple(a.tolist()), tuple(b.tolist())))
     counted = tuple((negatives, positives) for negatives, positives in rows.tolist())

@@ -24,11 +24,6 @@ class Draws(NamedTuple):
     counts: Ints
     rng: np.random.Generator
 
-    @classmethod
-    def of(cls, values: Floats, counts: Ints) -> "Draws":
-        """Gather rows, without NaN, each of which stands for ``counts`` equal ones."""
-        return _gathered(values, counts)[0]
-
     def dealt(self, inside: Bools) -> Floats:
         """Each draw of some of the distinct rows, in a random order; of very many, a random few."""
         counts = self.counts * inside
@@ -38,8 +33,8 @@ class Draws(NamedTuple):
         return self.values[places]
 
 
-def _gathered(values: Floats, counts: Ints) -> tuple[Draws, Ints]:
-    """The pool of some rows, and each one's place in it."""
+def gathered(values: Floats, counts: Ints) -> tuple[Draws, Ints]:
+    """Pool rows, without NaN, that stand for ``counts`` equal ones; and give each one's place."""
     order = np.lexsort(values.T)
     ordered = values[order] + 0.0
     first = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))[: len(order)]
@@ -55,7 +50,7 @@ def pooled(sample: Sample, inside: Bools, *columns: Floats | Ints) -> Draws:
     inside = inside & (sample.counts > 0)
     values = np.column_stack([column[inside] for column in columns]).astype(float)
     counts = sample.counts[inside]
-    pool, places = _gathered(values, counts)
+    pool, places = gathered(values, counts)
     if sample.unit.column is None:
         return pool
     units = sample.unit.codes(sample.held_out)[inside]

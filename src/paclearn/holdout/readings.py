@@ -86,12 +86,7 @@ def _worse(one: Claim, other: Claim) -> Claim:
     """The weaker of two claims. Where delta was divided differently, the smaller part is paid."""
     share = min(one, other, key=lambda made: made.delta).share
     both = (claim(made, made.evidence, share, made.limit) for made in (one, other))
-    return max(both, key=_badness)
-
-
-def _badness(one: Claim) -> tuple[float, int]:
-    bound = np.inf if one.bound is None else one.bound * (1 if one.side == "upper" else -1)
-    return bound, -one.units
+    return max(both, key=lambda made: (made.badness, -made.units))
 
 
 def _undecided(why: str) -> InputError:

@@ -100,24 +100,17 @@ class BoundAll:
         if sample.training is not None:
             # Given each row's group, single rows are still independent draws; larger units are not.
             tables = [*tables * (sample.unit.column is None), sample.training]
-        found = dict.fromkeys(name for table in tables for name in groups_in(table, self.by))
-        rare = set() if sample.training is None else _rare(tables, self.by)
+        sizes: Counter[str | None] = Counter()
+        for table in tables:
+            sizes.update(groups_in(table, self.by))
+        # A saved model may not name a rare group; a row or two give no useful bound anyway.
+        fewest = 0 if sample.training is None else fewest_rows(max(one.height for one in tables))
         return [
             Requirement(Within(loss, self.by, category))
-            for category in found
-            if category not in rare
+            for category, size in sizes.items()
+            if size >= fewest or category is None
             for loss in self.group_losses
         ]
-
-
-def _rare(tables: Sequence[Table], by: str) -> set[str]:
-    """The groups that a saved model may not name; a row or two give no useful bound anyway."""
-    counts: Counter[str] = Counter()
-    for codes, levels in (table.categories(by) for table in tables):
-        rows = np.bincount(codes + 1, minlength=len(levels) + 1)[1:].tolist()
-        counts.update(dict(zip(levels, rows, strict=True)))
-    fewest = fewest_rows(max(table.height for table in tables))
-    return {level for level, count in counts.items() if count < fewest}
 
 
 def _name(requirement: Requirement) -> str:
@@ -125,16 +118,18 @@ def _name(requirement: Requirement) -> str:
     return f"{quantity.loss} of {quantity.subset}" if quantity.subset else quantity.loss
 
 
-def groups_in(table: Table, by: str) -> list[str | None]:
-    """The categories of the ``--by`` column, which must be few; None stands for a blank."""
-    codes, levels = table.categories(by)
-    present = np.flatnonzero(np.bincount(codes % (len(levels) + 1)))
-    if len(present) > MAX_GROUPS:
+def groups_in(
+    table: Table, column: str, option: str = "--by", most: int = MAX_GROUPS
+) -> dict[str | None, int]:
+    """The rows of each category in a column, which must have few; None stands for a blank."""
+    codes, levels = table.categories(column)
+    names, sizes = (*levels, None), np.bincount(codes % (len(levels) + 1))
+    if np.count_nonzero(sizes) > most:
         raise InputError(
-            f'--by "{by}" has over {MAX_GROUPS} different values, too many to bound one by one. '
-            "Give a column of a few categories, such as bands of this one."
+            f'{option} "{column}" has over {most:,} different values, too many to bound one by '
+            "one. Give a column of a few categories, such as bands of this one."
         )
-    return [levels[code] if code < len(levels) else None for code in present]
+    return {names[code]: int(sizes[code]) for code in np.flatnonzero(sizes)}
 
 
 def group_remarks(requirements: Sequence[Requirement], claims: Sequence[Claim]) -> tuple[str, ...]:

@@ -13,13 +13,13 @@ import numpy as np
 
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
-from paclearn.holdout.goals import Finding, Wrapping
+from paclearn.holdout.goals import Finding, Wrapping, readable
 from paclearn.holdout.pool import pooled_rows
 from paclearn.holdout.sample import Sample
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.proof.budget import Share
 from paclearn.tables import Table
-from paclearn.wording import counted, number, quoted, rounded
+from paclearn.wording import counted, number, quoted
 
 _AT_FIRST_CEILING = 0.95
 _MOST_CUT_OFF = 0.01
@@ -58,7 +58,7 @@ class Weighted(Wrapping):
         assert sample.training is not None
         weights = weights_of(sample.held_out, self.column)
         largest = float(weights_of(sample.training, self.column).max())
-        ceiling, step = max(float(rounded(largest, up=True).replace(",", "")), largest), 0
+        ceiling, step = readable(largest, up=True, digits=3), 0
         while np.maximum(weights - ceiling, 0).sum() > _MOST_CUT_OFF * weights.sum():
             ceiling, step = 2 * ceiling, step + 1
         prior = (1 - _AT_FIRST_CEILING) / (step * (step + 1)) if step else _AT_FIRST_CEILING

@@ -1,12 +1,15 @@
 """Counting the distinct rows of a file, a batch at a time, whatever the batches' borders."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from paclearn.tables import Table
+from paclearn.arrays import Array, Floats, Ints
+from paclearn.holdout.sample import Sample
+from paclearn.tables.spellings import tidied
 
 MOST_SCORES = 2**18
 """With more distinct scores than this, their last bits are dropped, each to its worse side.
@@ -16,48 +19,56 @@ In a file with more rows than this, the groups share that allowance.
 
 _FEWEST_SCORES = 2**12
 
-COUNT, SCORE, NEGATIVE = "count", "score", "negative"
-SLICE = "slice"
-"""How the names start of the columns that divide the rows into groups."""
+# No user's column has a name that starts so.
+COUNT, SCORE, NEGATIVE, SLICE = "\0count", "\0score", "\0negative", "\0slice"
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class Tally(Sample):
+    """Counted rows, unlabelled ones too. A score was moved by at most ``blur`` times its size."""
+
+    blur: float = 0.0
+
+    @property
+    def size(self) -> int:
+        return int(self.counts.sum())
+
+    def take(self, rows: Ints) -> "Tally":
+        return replace(self, held_out=self.held_out.take(rows), tallied=self.counts[rows])
+
+    def among_all(self, values: Array) -> Floats:
+        """Put the values of the rows that were taken among all the rows, with NaN for the rest."""
+        every = np.full(self.held_out.height, np.nan)
+        every[self.held_out.rows] = values
+        return every
+
+
+class Counts(NamedTuple):
     """Distinct rows and their `COUNT`, in ``parts`` that are merged when that pays.
 
-    A `SCORE` column needs a `NEGATIVE` one, which says which way to round it.
+    A `SCORE` column needs a `NEGATIVE` one, which says which way to round it. The names of the
+    columns that divide the rows into groups start with `SLICE`.
     """
 
     parts: tuple[pl.DataFrame, ...]
     dropped_bits: int = 0
 
     @classmethod
-    def of(cls, texts: Mapping[str, pl.Series], numbers: Mapping[str, pl.Series]) -> "Counts":
-        """Count a batch. Cells become text afterwards, as another batch may type them otherwise."""
-        frame, bits = _coarsened(pl.DataFrame({**texts, **numbers}), 0)
+    def of(cls, cells: Mapping[str, pl.Series | Array]) -> "Counts":
+        """Count a batch. Series then become text, as another batch may type them otherwise."""
+        texts = [name for name, one in cells.items() if isinstance(one, pl.Series)]
+        frame, bits = _coarsened(pl.DataFrame({name: cells[name] for name in (*texts, *cells)}), 0)
         counted = frame.lazy().group_by(frame.columns).agg(pl.len().cast(pl.Int64).alias(COUNT))
         frame = counted.collect(engine="streaming")
-        cells = Table.from_columns({name: frame[name] for name in texts})
-        frame = frame.with_columns(cells.texts(name) for name in texts)
-        return cls((frame,), bits)
+        return cls((frame.with_columns(tidied(frame[name]) for name in texts),), bits)
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def joined(self, other: "Counts") -> "Counts":
         both = Counts((*self.parts, *other.parts), max(self.dropped_bits, other.dropped_bits))
         return both.merged() if sum(map(len, both.parts[1:])) >= len(both.parts[0]) else both
 
     def merged(self) -> "Counts":
-        """Join the parts."""
         frame, bits = _coarsened(pl.concat(self.parts), self.dropped_bits)
         return Counts((frame.group_by(pl.exclude(COUNT)).agg(pl.sum(COUNT)),), bits)
-
-    def frame(self) -> pl.DataFrame:
-        """The distinct rows of counts that are `merged`, sorted."""
-        return self.parts[0].sort(pl.exclude(COUNT))
-
-    @property
-    def blur(self) -> float:
-        """The most that a score was moved, as a share of its size."""
-        return 2.0 ** (self.dropped_bits - 51) if self.dropped_bits else 0.0
 
 
 def _coarsened(frame: pl.DataFrame, bits: int) -> tuple[pl.DataFrame, int]:

@@ -10,177 +10,141 @@ import polars as pl
 
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
-from paclearn.holdout.demands import Demand
+from paclearn.holdout.goals import Finding
 from paclearn.holdout.requirements import BoundAll, Requirement
 from paclearn.holdout.sample import LEVELS
 from paclearn.model.given import ColumnMean, ColumnShare, Gain
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.loss import Loss
 from paclearn.proof.budget import Share
+from paclearn.proof.certificate import Quantity
 from paclearn.tables import Table
-from paclearn.verbs.certify.counting import NEGATIVE, SCORE
-from paclearn.verbs.certify.options import CertifyOptions
-from paclearn.verbs.certify.subjects import (
-    Ask,
-    Cells,
-    Found,
-    Gauge,
-    JudgedGauge,
-    LossGauge,
-    Tallied,
-    Tally,
-    kept,
-)
+from paclearn.verbs.certify.counting import NEGATIVE, SCORE, Tally
+from paclearn.verbs.certify.subjects import Ask, Cells, Found, LossGauge, Subject
 from paclearn.wording import counted, quoted
 
-_DOUBT, _JUDGED, _NEAR, _LABELLED = "doubt", "judged", "near", "labelled"
+_DOUBT, _JUDGED, _NEAR = "\0doubt", "\0judged", "\0near"
+_OUTSIDE = -1.0
+"""Stands for a row that a loss leaves out, such as a referred one. It has a label all the same."""
 
 
-@dataclass(frozen=True)
-class Means:
-    """A loss, and what is asked of it. Rows with a blank ``target`` are left out."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Means(Subject):
+    """A loss, which a ``judge`` may stand in for. Rows with a blank target are left out."""
 
-    request: CertifyOptions
-    loss: Loss[Any]
-    demands: tuple[Demand, ...]
-    hypothesis: Hypothesis
-    target: str | None = None
+    own: Loss[Any]
     judge: str | None = None
+    compares = True
 
-    @property
-    def column(self) -> ColumnMean | None:
-        """The column that it reads, or whose lead it is."""
-        own = self.loss.loss if isinstance(self.loss, Gain) else self.loss
-        return own if isinstance(own, ColumnMean) else None
-
-    def versus(self, column: str) -> "Means | None":
-        if (own := self.column) is None:
-            return None
-        return replace(self, loss=gain(own, column, column), demands=(), judge=None)
+    def _loss(self, *, lenient: bool = False) -> Loss[Any]:
+        """Its own or its lead, with blanks counted against it unless ``lenient``."""
+        if not isinstance(self.own, ColumnMean):
+            return self.own
+        own = replace(self.own, lenient=lenient)
+        if self.incumbent is None:
+            return own
+        theirs = replace(own, column=self.incumbent, lenient=not lenient)
+        return Gain(own, self.request.against, theirs, Hypothesis())
 
     def _scaled(self, loss: Loss[Any], table: Table) -> Floats:
         """Each row's loss, from 0 at best to 1 at worst, and NaN where it has no label."""
-        rows = np.arange(len(table))
-        if self.target is not None:
-            rows = rows[~table.blanks(self.target)]
+        rows = np.flatnonzero(~table.blanks(self.target)) if self.target else np.arange(len(table))
         quantity, part = loss.quantity(""), table.take(rows) if len(rows) < len(table) else table
-        best, worst = quantity.best_and_worst
-        scaled = np.full(len(table), np.nan)
-        scaled[rows] = own = (loss.values(self.hypothesis, part) - best) / (worst - best)
+        own = quantity.scaled(loss.values(getattr(self.model, "hypothesis", None), part))
         inside = np.abs(own - 0.5) < 0.5 + 1e-9
         if not (valid := inside | (np.isnan(own) & (quantity.subset is not None))).all():
             raise InputError(
                 f"{table.name}, {part.place(int(valid.argmin()))}: a blank or impossible "
                 f"value leaves the {quantity.loss} undefined. Correct the row."
             )
+        scaled = np.full(len(table), np.nan)
+        scaled[rows] = np.where(inside, own, _OUTSIDE)
+        if self.judge is not None and isinstance(loss, ColumnMean):
+            scaled[np.isnan(loss.filled(table))] = np.nan
         return scaled
 
     def losses(self, table: Table) -> Floats:
-        scaled = self._counted(table)
-        if self._leaves_out:  # Such as a referred row, which has a label all the same.
-            scaled[np.isnan(scaled) & ~table.blanks(str(self.target))] = 0
-        return scaled
+        return np.maximum(self._scaled(self._loss(), table), 0)
 
-    @property
-    def _leaves_out(self) -> bool:
-        return self.target is not None and self.loss.quantity("").subset is not None
-
-    def _counted(self, table: Table) -> Floats:
-        scaled = self._scaled(self.loss, table)
-        if self.judge is not None and self.column is not None:
-            scaled[np.isnan(self.column.filled(table))] = np.nan
-        return scaled
-
-    def cells(self, table: Table) -> tuple[Cells, Cells]:
-        scaled, own = self._counted(table), self.column
-        numbers = {SCORE: _levels(scaled), NEGATIVE: pl.repeat(True, len(table), eager=True)}
-        if self._leaves_out:
-            numbers[_LABELLED] = _levels(self.losses(table) * 0)
-        if own is None:
-            return {}, numbers
-        if self.judge is not None:
-            judge = replace(own, column=self.judge)
-            verdicts = np.where(np.isnan(judge.filled(table)), np.nan, self._scaled(judge, table))
-            return {}, {**numbers, _JUDGED: _levels(verdicts)}
-        numbers[_DOUBT] = _levels(scaled - self._scaled(_lenient(self.loss), table))
-        if not isinstance(own, ColumnShare) or own.test[0] not in ("==", "!="):
-            return {}, numbers
-        near = _near(own.test[1], table.spellings(own.column)[1])
-        return {_NEAR: pl.repeat(near, len(table), dtype=pl.String, eager=True)}, numbers
+    def cells(self, table: Table) -> Cells:
+        scaled, own = self._scaled(self._loss(), table), self.own
+        cells: Cells = {SCORE: _levels(scaled), NEGATIVE: np.ones(len(table), bool)}
+        if isinstance(own, ColumnMean) and self.judge is not None:
+            cells[_JUDGED] = _levels(self._scaled(replace(own, column=self.judge), table))
+        elif isinstance(own, ColumnMean):
+            cells[_DOUBT] = _levels(scaled - self._scaled(self._loss(lenient=True), table))
+            if isinstance(own, ColumnShare) and own.test[0] in ("==", "!="):
+                near = _near(own.test[1], table.spellings(own.column)[1])
+                cells[_NEAR] = pl.repeat(near, len(table), dtype=pl.String, eager=True)
+        return cells
 
     def assess(self, tally: Tally, share: Share) -> Found:
-        table, counts = tally.held_out, tally.counts
-        loss = Tallied(self.loss, _reader(SCORE))
-        side = max if self.loss.quantity("").side == "lower" else min
-        limit = side((one.limit for one in self.demands), default=None)
-        gauge: Gauge
+        table, loss = tally.held_out, _Counted(self._loss())
+        worst, doubt = _fractions(table, SCORE), _fractions(table, _DOUBT)
+        # Counting rounded each loss up, which must not help to refute a limit.
+        best = np.maximum(worst * (1 - tally.blur) - doubt - (not loss.binary) / LEVELS, 0)
+        gauge = LossGauge(tally, loss, worst, best)
+        limit = min((one.limit for one in self.demands), key=loss.quantity("").scaled, default=None)
         if self.judge is not None:
-            gauge = JudgedGauge(loss, _reader(_JUDGED))
-            claims, remarks = [gauge.bound(tally, share, limit)], list[str]()
+            gauge = replace(gauge, verdicts=_fractions(table, _JUDGED))
+            finding = Finding(Hypothesis(), (gauge.bound(share, limit),))
         else:
-            gauge = self._gauge(loss, tally.blur)
+            gauge = replace(gauge, seen=np.where(doubt > 0, np.nan, worst))
             goal = BoundAll((Requirement(loss, limit),), self.request.by, (loss,))
-            finding = goal.assess(self.hypothesis, tally, share)
-            claims, remarks = list(finding.claims), list(finding.remarks)
-        asks = [Ask(one, claims[0], tally, gauge) for one in self.demands]
-        whole = self.target is None and self.judge is None
-        known = _reader(_LABELLED) if self._leaves_out else loss.read
-        labelled = counts if whole else counts[~np.isnan(known(table))]
-        return Found(claims, asks, int(labelled.sum()), self._notes(tally), remarks)
+            finding = goal.assess(Hypothesis(), tally, share)
+        _, claims, remarks = finding
+        asks = [Ask(one, claims[0], gauge) for one in self.demands]
+        labelled = int(tally.counts @ ~np.isnan(table.numbers(SCORE)))
+        return Found(claims, asks, labelled, self._notes(tally, worst, doubt), remarks)
 
-    def _gauge(self, loss: Tallied, blur: float) -> LossGauge:
-        def doubt(table: Table) -> Floats:
-            return np.zeros(len(table)) if self.column is None else _reader(_DOUBT)(table)
-
-        def lenient(table: Table) -> Floats:
-            return np.maximum(loss.read(table) * (1 - blur) - doubt(table), 0)
-
-        def filled(table: Table) -> Floats:
-            return np.where(doubt(table) > 0, np.nan, loss.read(table))
-
-        kind = Tallied(self.loss, lenient), self.hypothesis
-        return LossGauge(loss, self.hypothesis, kind, self.column and Tallied(self.loss, filled))
-
-    def _notes(self, tally: Tally) -> list[str]:
-        table, own, notes = tally.held_out, self.column, []
-        if own is None or self.judge is not None:
-            return []
-        doubtful = table.numbers(kept(_DOUBT)) > 0
-        if own is self.loss and (blank := tally.counts[doubtful].sum()):
+    def _notes(self, tally: Tally, worst: Floats, doubt: Floats) -> list[str]:
+        own, notes, rows = self.own, [], tally.counts[doubt > 0].sum()
+        if rows and self.incumbent is None:
             notes.append(
-                f"{quoted(own.column)} is blank in {counted(blank, 'row')}: counted as the worst "
+                f"{quoted(self.name)} is blank in {counted(rows, 'row')}: counted as the worst "
                 "value for a pass, and the best for a fail. If only a random few rows were graded, "
                 "give just those, or name a stand-in for the others with --judge."
             )
-        if isinstance(own, ColumnShare) and table.has(kept(_NEAR)):
-            sign, value = own.test
-            near = table.spellings(kept(_NEAR))[1]
-            matching = (sign == "==") == (own.side == "upper")
-            if not ((table.numbers(kept(SCORE)) > 0) == matching)[~doubtful].any():
-                absent = f'No row has "{value}" in {quoted(own.column)}.'
-                if near:
+        if isinstance(own, ColumnShare) and tally.held_out.has(_NEAR):
+            matching = (own.test[0] == "==") == (own.side == "upper")
+            if not ((worst > 0) == matching)[~(doubt > 0)].any():
+                absent = f'No row has "{own.test[1]}" in {quoted(own.column)}.'
+                if near := tally.held_out.spellings(_NEAR)[1]:
                     raise InputError(f'{absent} Did you mean "{near[0]}"?')
                 notes.append(absent)
         return notes
 
 
-def gain(own: ColumnMean, name: str, column: str) -> Gain:
-    """The lead of one column over another, whose blanks count as its best."""
-    return Gain(own, name, replace(own, column=column, lenient=True), Hypothesis())
+@dataclass(frozen=True)
+class _Counted(Loss[Any]):
+    """A loss whose values are read from counted rows."""
+
+    loss: Loss[Any]
+
+    @property
+    def binary(self) -> bool:
+        return self.loss.binary
+
+    @property
+    def refutable(self) -> bool:
+        return self.loss.refutable
+
+    def quantity(self, rows: str) -> Quantity:
+        return self.loss.quantity(rows)
+
+    def values(self, hypothesis: Hypothesis, table: Table) -> Floats:
+        best, worst = self.quantity("").best_and_worst
+        return best + _fractions(table, SCORE) * (worst - best)
 
 
-def _lenient(loss: Any) -> Any:
-    if isinstance(loss, Gain):
-        return replace(loss, loss=_lenient(loss.loss), incumbent_loss=_lenient(loss.incumbent_loss))
-    return replace(loss, lenient=not loss.lenient)
+def _levels(scaled: Floats) -> Floats:
+    return np.asarray(np.ceil(scaled * LEVELS - 1e-6) + 0.0)
 
 
-def _levels(scaled: Floats) -> pl.Series:
-    return pl.Series(np.ceil(scaled * LEVELS - 1e-6) + 0.0)
-
-
-def _reader(column: str) -> Any:
-    return lambda table: np.minimum(table.numbers(kept(column)) / LEVELS, 1)
+def _fractions(table: Table, column: str) -> Floats:
+    """Some `_levels`, from 0 to 1 again; 0 if they were not counted, and NaN if `_OUTSIDE`."""
+    levels = table.numbers(column) if table.has(column) else np.zeros(len(table))
+    return np.where(levels < 0, np.nan, np.minimum(levels / LEVELS, 1))
 
 
 def _near(value: str, levels: tuple[str, ...]) -> str | None:

@@ -1,15 +1,13 @@
 """From a file of any size to a tally for each subject."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
-from itertools import chain, pairwise
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
@@ -18,18 +16,19 @@ from paclearn.guards.doubts import COPIED, Findings
 from paclearn.guards.watch import Watch
 from paclearn.model.model import Model
 from paclearn.model.unit import Unit
-from paclearn.options import Data, names
+from paclearn.options import names
 from paclearn.pipeline.workers import map_batches
+from paclearn.progress import track
 from paclearn.stored import digest
-from paclearn.tables import Table, read
-from paclearn.tables.sources import is_pipe
-from paclearn.verbs.certify.counting import COUNT, SLICE, Counts
+from paclearn.tables import Table, read, read_batches
+from paclearn.tables.sources import ahead, is_pipe
+from paclearn.verbs.certify.counting import COUNT, SLICE, Counts, Tally
 from paclearn.verbs.certify.options import CertifyOptions
-from paclearn.verbs.certify.subjects import TRUTH, Subject, Tally, kept
-from paclearn.verbs.certify.truths import check_answered
+from paclearn.verbs.certify.subjects import Subject
+from paclearn.verbs.certify.truths import TRUTH, check_answered
 from paclearn.wording import quoted
 
-_UNIT = "unit"
+_UNIT = "\0unit"
 
 
 class Reading(NamedTuple):
@@ -51,7 +50,7 @@ class Reading(NamedTuple):
         """These rows and the next ones."""
         return self._replace(
             rows=self.rows + later.rows,
-            counts=tuple(one + other for one, other in zip(self.counts, later.counts, strict=True)),
+            counts=tuple(map(Counts.joined, self.counts, later.counts)),
             totals=self.totals + later.totals,
             notes=tuple(dict.fromkeys((*self.notes, *later.notes))),
             watch=self.watch + later.watch,
@@ -60,27 +59,27 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Reader:
-    """Reduces each batch to counts, here or on a worker. The first subject is the main one.
-
-    ``target`` is the name that losses know the truth by, and ``truth`` its name in the file.
-    """
+    """Reduces each batch to counts, here or on a worker. The first subject is the main one."""
 
     request: CertifyOptions
     subjects: tuple[Subject, ...]
-    target: str | None
-    truth: str | None
     model: Model | None = None
     averaged: tuple[str, ...] = ()
     watched: bool = True
 
-    def read(self, data: Data) -> Reading:
-        """Count all the rows."""
+    def read(self) -> Reading:
+        """Count all the rows, each batch on a worker, or else while the next one is read."""
+        data, encoding, scheduler = self.request.data, self.request.encoding, self.request.scheduler
         if self.request.repeats == "copies":
-            table = read(data, self.request.encoding)
+            table = read(data, encoding)
             compared = [name for name in table.names if is_compared(table, name)]
             unique = without_copies(table, compared, self._unit(table))
             data = replace(unique, notes=(*table.notes, copies_note(table, unique)))
-        reading = reduce(Reading.joined, self._counted(data))
+        if scheduler is None:
+            batches = track(ahead(read_batches(data, encoding)), "Reading")
+            reading = reduce(Reading.joined, map(self, batches))
+        else:
+            reading = reduce(Reading.joined, map_batches(self, data, encoding, scheduler))
         if not reading.rows:
             raise InputError(f"{reading.name} has no rows.")
         found = reading.watch.check(reading.name)
@@ -90,26 +89,15 @@ class Reader:
         notes = (*reading.notes, *found.notes)
         return reading._replace(unit=unit, notes=notes, copied=found.copied)
 
-    def _counted(self, data: Data) -> Iterator[Reading]:
-        """Count each batch on a worker, or else on a thread while the next one is read."""
-        encoding, scheduler = self.request.encoding, self.request.scheduler
-        if scheduler is not None:
-            yield from map_batches(self, data, encoding, scheduler)
-            return
-        with ThreadPoolExecutor(1) as pool:
-            started = map_batches(lambda batch: pool.submit(self, batch), data, encoding, None)
-            for earlier, _ in pairwise(chain(started, [None])):
-                assert earlier is not None
-                yield earlier.result()
-
-    def read_once(self, data: Data, reading: Reading) -> Reading | None:
+    def read_once(self, reading: Reading) -> Reading | None:
         """Count each record once, if the rows look copied and the user has not settled it."""
         if not reading.copied or self.request.repeats is not None:
             return None
-        reader = replace(self, request=replace(self.request, repeats="copies", scheduler=None))
+        request = replace(self.request, repeats="copies", scheduler=None)
         with suppress(InputError):
-            if not is_pipe(data):
-                return replace(reader, watched=False).read(data)._replace(unit=reading.unit)
+            if not is_pipe(request.data):
+                once = replace(self, request=request, watched=False).read()
+                return once._replace(unit=reading.unit)
         raise Findings((COPIED,)).error()
 
     def __call__(self, batch: Table) -> Reading:
@@ -120,14 +108,11 @@ class Reader:
         table = self._with_target(batch)
         unit = self._unit(table)
         shared = {key: table.cells(name) for key, name in self._shared(unit).items()}
-        counts = []
-        for subject in self.subjects:
-            texts, numbers = subject.cells(table)
-            counts.append(Counts.of({**texts, **shared}, numbers))
+        counts = tuple(Counts.of({**one.cells(table), **shared}) for one in self.subjects)
         columns = map(table.numbers, self.averaged)
         totals = np.array([(np.nansum(one), np.sum(~np.isnan(one))) for one in columns])
         watch = self._watch(batch, table, unit)
-        return Reading(batch.name, len(batch), unit, tuple(counts), totals, batch.notes, watch)
+        return Reading(batch.name, len(batch), unit, counts, totals, batch.notes, watch)
 
     def _watch(self, batch: Table, table: Table, unit: Unit) -> Watch:
         """Show the guards a batch, with the losses of the main subject."""
@@ -146,7 +131,7 @@ class Reader:
 
         return Watch.of(
             batch,
-            self.truth,
+            self._truth,
             () if model is None else model.provenance.sketches,
             group=unit.column,
             roles=roles,
@@ -166,37 +151,47 @@ class Reader:
         return Unit() if self.model is None else self.model.unit
 
     @property
+    def _truth(self) -> str | None:
+        """The file's name for the column that subjects know as their target."""
+        return str(self.request.target or self.subjects[0].target) or None
+
+    @cached_property
     def _roles(self) -> list[str]:
         request = self.request
         options = ("prediction", "score", "loss", "judge", *["against"] * (not request.has("on")))
         given = [name for option in options for name in request.named(option)]
-        return [*given, *filter(None, [self.truth])]
+        return [*given, *filter(None, [self._truth])]
 
     def _with_target(self, table: Table) -> Table:
         """Check the columns' roles, and name the truth."""
-        found = [table.find(name) for name in self._roles]
+        found, target = [table.find(name) for name in self._roles], self.subjects[0].target
         for name in found:
             if found.count(name) > 1:
                 raise InputError(
                     f"{quoted(name)} is named twice. The target, each candidate and the incumbent "
                     "must be different columns."
                 )
-        if self.target is not None and self.truth is not None:
-            truth = table.columns[table.find(self.truth)]
-            table = replace(table, columns={**table.columns, self.target: truth})
+        if target:
+            table = replace(table, columns={**table.columns, target: table.columns[found[-1]]})
         if self.request.has("against") and not self.request.has("on"):
-            check_answered(table, self.request.against, self.target)
+            check_answered(table, self.request.against, target)
         return table
 
-    def tally(self, reading: Reading, place: int) -> Tally:
-        """One subject's rows, under the user's own column names."""
-        merged = reading.counts[place].merged()
-        frame = merged.frame()
-        own = {**self._shared(reading.unit), TRUTH: self.target}
-        columns = {own.get(cells.name) or kept(cells.name): cells for cells in frame}
-        table, counts = Table.from_columns(columns, reading.name), frame[COUNT].to_numpy()
-        # The rows are sorted, so a constant seed would always set the same ranks aside.
-        numbers = [cells.to_numpy() for cells in frame if cells.dtype.is_numeric()]
-        rng = np.random.default_rng([self.request.seed, int(digest(numbers), 16)])
-        sequential = self.request.sequential
-        return Tally(table, reading.unit, rng, None, None, counts, sequential, blur=merged.blur)
+    def tallies(self, reading: Reading) -> dict[Subject, Tally]:
+        """Each subject's rows, under the user's own column names."""
+        own, tallies = {**self._shared(reading.unit), TRUTH: self.subjects[0].target}, {}
+        for subject, counts in zip(self.subjects, reading.counts, strict=True):
+            (frame,), bits = counts.merged()
+            frame = frame.sort(pl.exclude(COUNT))
+            columns = {own.get(cells.name, cells.name): cells for cells in frame}
+            # The rows are sorted, so a constant seed would always set the same ranks aside.
+            numbers = [cells.to_numpy() for cells in frame if cells.dtype.is_numeric()]
+            tallies[subject] = Tally(
+                Table.from_columns(columns, reading.name),
+                reading.unit,
+                np.random.default_rng([self.request.seed, int(digest(numbers), 16)]),
+                tallied=frame[COUNT].to_numpy(),
+                sequential=self.request.sequential,
+                blur=2.0 ** (bits - 51) if bits else 0.0,
+            )
+        return tallies

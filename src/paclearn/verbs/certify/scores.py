@@ -1,187 +1,181 @@
-"""Certifying what scores can do: rank, say when to abstain, or give sets of classes."""
+"""Certifying what scores can do: keep a rate, rank, say when to abstain, or give sets."""
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-import polars as pl
 
-from paclearn.arrays import Floats, Ints
+from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.holdout.abstention import abstention
-from paclearn.holdout.auc import auc_claim, auc_gain_claim, observed_auc
-from paclearn.holdout.class_sets import class_set_cut
-from paclearn.holdout.demands import Demand
-from paclearn.holdout.metrics import class_code
-from paclearn.holdout.sample import Sample
-from paclearn.model.hypothesis import Classifier
-from paclearn.model.model import Model
+from paclearn.holdout.demands import limit_on
+from paclearn.holdout.goals import class_set_cut
+from paclearn.holdout.metrics import Recorded, class_code
+from paclearn.holdout.rate_cuts import CutForRates
+from paclearn.model.error import Error
+from paclearn.model.hypothesis import Scorer
+from paclearn.model.rates import ClassError, FalseDiscoveries
 from paclearn.proof.budget import Share
-from paclearn.proof.certificate import Claim, Side
-from paclearn.tables import Label, Labels, Table, label_key
+from paclearn.tables import Labels, Table, label_key, read
 from paclearn.tables.labels import BLANK
 from paclearn.tables.numerals import is_missing
-from paclearn.verbs.certify.classes import Classes, score_cells, score_losses
-from paclearn.verbs.certify.counting import SCORE
-from paclearn.verbs.certify.means import Means
-from paclearn.verbs.certify.options import CertifyOptions
-from paclearn.verbs.certify.subjects import TRUTH, Ask, Cells, Found, Tally, kept, lead, mean_of
-from paclearn.verbs.certify.truths import truths
+from paclearn.verbs.certify.classes import Classes, Names, blank_note
+from paclearn.verbs.certify.counting import MOST_SCORES, NEGATIVE, SCORE, Tally
+from paclearn.verbs.certify.subjects import RIVAL, Ask, AucGauge, Cells, Found, Subject, mean_of
+from paclearn.verbs.certify.truths import TRUTH, truths
 from paclearn.wording import counted, listed, number, quoted
 
-_RIVAL, _CONFIDENCE, _CHANCE = "rival", "confidence", "chance"
+_CONFIDENCE, _CHANCE = "\0confidence", "\0chance"
 
 
-@dataclass(frozen=True)
-class _AucGauge:
-    """The AUC of one class against the others, or its lead over the scores of a ``rival``."""
+class _Scored(Subject):
+    """Scores that are higher for the positive class of the request, which is 1 by default."""
 
-    target: str
-    classes: tuple[Label, ...]
-    code: int
-    blur: float
-    rival: str | None = None
+    def _read(self, table: Table) -> tuple[Floats, Labels]:
+        positive, own = self.request.positive, getattr(self.model, "hypothesis", None)
+        scores = own.scores(table) if isinstance(own, Scorer) else table.numbers(self.name)
+        return scores + 0.0, Labels.of(table, self.target, (1 if positive is None else positive,))
 
-    def _truth(self, table: Table) -> Ints:
-        return np.where(Labels.of(table, self.target, self.classes).codes == self.code, 1, 0)
-
-    def _claim(self, sample: Sample, share: Share, limit: float | None, side: Side) -> Claim:
-        truth, scores = self._truth(sample.held_out), sample.held_out.numbers(kept(SCORE))
-        if side == "upper":
-            scores = scores + np.abs(scores) * self.blur * (2 * truth - 1)
-        if self.rival is None:
-            return auc_claim(sample, scores, truth, share, limit, side=side)
-        theirs = sample.held_out.numbers(kept(_RIVAL))
-        return auc_gain_claim(sample, scores, theirs, truth, self.rival, share, limit, side=side)
-
-    def bound(self, sample: Sample, share: Share, limit: float | None) -> Claim:
-        return self._claim(sample, share, limit, "lower")
-
-    def other_side(self, sample: Sample, share: Share, limit: float | None) -> Claim:
-        return self._claim(sample, share, limit, "upper")
-
-    def seen(self, sample: Sample, column: str) -> float:
-        table = sample.held_out
-        return observed_auc(sample, table.numbers(kept(column)), self._truth(table))
-
-    def observed(self, sample: Sample) -> tuple[float, int]:
-        theirs = 0 if self.rival is None else self.seen(sample, _RIVAL)
-        units = sample.unit_losses(np.zeros(len(sample.held_out)))[1].sum()
-        return self.seen(sample, SCORE) - theirs, int(units)
-
-
-@dataclass(frozen=True)
-class Ranks:
-    """The AUC of the column ``name``, or of a ``model``, and its lead over an ``incumbent``."""
-
-    request: CertifyOptions
-    name: str
-    target: str
-    demands: tuple[Demand, ...]
-    positive: Label | None
-    model: Model | None = None
-    incumbent: str | None = None
-
-    def _scores(self, table: Table) -> Floats:
-        if self.model is None:
-            return table.numbers(self.name)
-        assert isinstance(self.model.hypothesis, Classifier)
-        return self.model.hypothesis.scores(table)
-
-    def cells(self, table: Table) -> tuple[Cells, Cells]:
-        numbers = score_cells(table, self.target, self.positive, self._scores(table))
-        if self.incumbent is not None:
-            numbers[_RIVAL] = pl.Series(table.numbers(self.incumbent) + 0.0)
-        return {TRUTH: table.cells(self.target)}, numbers
+    def cells(self, table: Table) -> Cells:
+        scores, truth = self._read(table)
+        theirs = {} if self.incumbent is None else {RIVAL: table.numbers(self.incumbent) + 0.0}
+        return {
+            TRUTH: table.cells(self.target),
+            SCORE: scores,
+            NEGATIVE: truth.codes != 0,
+            **theirs,
+        }
 
     def losses(self, table: Table) -> Floats:
-        return score_losses(table, self.target, self.positive, self._scores(table))
+        """The share of the other class's rows that each row is ranked wrongly against."""
+        (scores, truth), losses = self._read(table), np.full(len(table), np.nan)
+        high, low = truth.codes == 0, truth.codes < BLANK
+        for own, other, sign in ((high, low, -1), (low, high, 1)):
+            ranked = np.sort(sign * scores[other])
+            losses[own] = np.searchsorted(ranked, sign * scores[own]) / max(len(ranked), 1)
+        return losses
 
-    def versus(self, column: str) -> "Ranks":
-        return replace(self, demands=(), incumbent=column)
+    def _blanks(self, sample: Tally) -> list[str]:
+        blank = np.isnan(sample.held_out.numbers(SCORE))
+        return blank_note(quoted(self.name), sample.counts[blank].sum())
+
+
+class Cut(_Scored, Classes):
+    """The cut on scores that keeps a promised rate. A blank score is on the wrong side of any."""
+
+    compares = False
+
+    def _labels(self, classes: Names, sample: Tally) -> Names:
+        if self.request.two_class_options:
+            return super()._labels(classes, sample)
+        if len(classes) == 1:
+            classes += (self._absent_class(sample, classes[0]),)
+        if set(map(label_key, classes)) not in ({"0", "1"}, {"-1", "1"}):
+            raise InputError("--score needs two classes. Name the high one with --positive.")
+        return tuple(sorted(classes, key=lambda one: label_key(one) == "1"))
 
     def assess(self, tally: Tally, share: Share) -> Found:
-        request = self.request
-        known = () if self.positive is None or self.model is None else (self.positive,)
-        classes, _, sample = truths(request, tally, self.target, known)
-        code = class_code(Demand("auc>=0.8", "auc", False, 0.8), classes, self.positive)
-        own = _AucGauge(self.target, classes, code, tally.blur)
-        asked, remarks = {own: self.demands}, []
+        request, (labels, sample, notes) = self.request, self.settled(tally)
+        main, asked = self.asked(labels)
+        losses = {loss for _, loss in asked}
+        if not any(isinstance(loss, ClassError | FalseDiscoveries) for loss in losses):
+            raise InputError(
+                "--score needs a promise to keep, which sets its cut: --max-fpr, --max-fnr, "
+                "--max-fdr, or a required recall or precision. Or require only an AUC."
+            )
+        request.refuse(
+            "is for fixed predictions, and --score has yet to be cut", "against", "judge"
+        )
+        if request.group is not None or FalseDiscoveries in map(type, losses):
+            request.refuse("cannot search for a cut with --group or --max-fdr", "sequential")
+        scores, fixed = tally.held_out.numbers(SCORE), self.goal(labels, main, asked)
+        worst = np.where(Labels.of(tally.held_out, self.target, labels).codes == 1, -np.inf, np.inf)
+        given = Recorded(labels, np.where(np.isnan(scores), worst, scores), 0.0)
+        parts = fixed.requirements, fixed.by, fixed.group_losses
+        goal = CutForRates(*parts, costs=request.costs, blurred=sample.size > MOST_SCORES)
+        chosen, claims, remarks = goal.assess(given, sample, share)
+        assert isinstance(chosen, Recorded)
+        places = [one.loss for one in goal.requirements]
+        asks = [Ask(one, claims[places.index(loss)], rows=sample.size) for one, loss in asked]
+        rule = (
+            f"Predict {quoted(self.target)} = {quoted(labels[1])} when {quoted(self.name)} is more "
+            f"than {number(chosen.cut or 0)}, else {quoted(labels[0])}"
+        )
+        notes = [*self._blanks(sample), *notes]
+        found = Found(claims, asks, sample.size, notes, remarks, chosen.cut, rule)
+        if len(losses) > 1 or not isinstance(only := asked[0][1], ClassError):
+            return found
+        return found._replace(
+            strictest=(max, min)[only.code],
+            seen=lambda cut: mean_of(sample, sample.scaled(only, given.with_cut(cut))),
+        )
+
+
+class Ranks(_Scored):
+    """The AUC of scores."""
+
+    compares = True
+
+    def assess(self, tally: Tally, share: Share) -> Found:
+        classes, sample = truths(self.request, tally, self.target)
+        code = class_code(limit_on("auc", False, 0.8, "auc"), classes, self.request.positive)
+        own = AucGauge(sample, 1 * (Labels.of(tally.held_out, self.target, classes).codes == code))
+        asked, remarks = {own: self.demands} if self.demands else {}, []
         if self.incumbent is not None:
-            leading = replace(own, rival=request.against or self.incumbent)
-            asked = {leading: (lead(request, "AUC"),), **(asked if self.demands else {})}
+            leading = replace(own, rival=self.request.against or self.incumbent)
+            asked = {leading: (self.lead("AUC"),), **asked}
             remarks.append(
-                f"The AUC seen is {own.seen(sample, SCORE):.3f} for {quoted(self.name)}, and "
-                f"{own.seen(sample, _RIVAL):.3f} for {quoted(leading.rival)}."
+                f"The AUC seen is {own.auc(SCORE):.3f} for {quoted(self.name)}, and "
+                f"{own.auc(RIVAL):.3f} for {quoted(leading.rival)}."
             )
         claims, asks = [], list[Ask]()
         parts = share.split([(demands[0].text, 1 / len(asked)) for demands in asked.values()])
         for (gauge, demands), part in zip(asked.items(), parts, strict=True):
-            claims.append(gauge.bound(sample, part, max(one.limit for one in demands)))
-            asks += [Ask(one, claims[-1], sample, gauge) for one in demands]
-        blank = sample.counts[np.isnan(sample.held_out.numbers(kept(SCORE)))].sum()
-        notes = [f"{quoted(self.name)} is blank in {counted(blank, 'row')}: counted as wrong."]
-        return Found(claims, asks, int(sample.counts.sum()), notes * bool(blank), remarks)
+            claims.append(gauge.bound(part, max(one.limit for one in demands)))
+            asks += [Ask(one, claims[-1], gauge) for one in demands]
+        return Found(claims, asks, sample.size, self._blanks(sample), remarks)
 
 
-@dataclass(frozen=True)
-class Abstaining:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Abstaining(Subject):
     """The confidence above which the mistakes of some ``answers`` are within their limit."""
 
-    request: CertifyOptions
-    answers: Classes | Means
+    answers: Subject
 
-    def cells(self, table: Table) -> tuple[Cells, Cells]:
-        texts, numbers = self.answers.cells(table)
-        return texts, {**numbers, _CONFIDENCE: pl.Series(table.numbers(self.request.abstain) + 0.0)}
+    def cells(self, table: Table) -> Cells:
+        return {**self.answers.cells(table), _CONFIDENCE: table.numbers(self.name) + 0.0}
 
     def losses(self, table: Table) -> Floats:
         return self.answers.losses(table)
 
-    def versus(self, column: str) -> None:
-        return None
-
     def assess(self, tally: Tally, share: Share) -> Found:
-        (demand,), table = self.answers.demands, tally.held_out
+        (demand,), table, name = self.answers.demands, tally.held_out, quoted(self.name)
         if isinstance(self.answers, Classes):
-            truth, answers, notes = self.answers.read(tally)
-            rows, wrong = truth.sample.held_out, np.full(len(table), np.nan)
-            codes = Labels.of(rows, answers.target, answers.labels).codes
-            wrong[truth.labelled] = (answers.decide(rows) != codes) | (codes < 0)
-        else:
-            # Anything short of the best value is a mistake.
-            wrong, notes = np.sign(table.numbers(kept(SCORE))), []
-            metric = "error" if demand.at_most else "accuracy"
-            demand = replace(demand, metric=metric)
-        confidences = table.numbers(kept(_CONFIDENCE))
-        cut, error, answered = abstention(tally, confidences, wrong, demand.loss_limit, share)
-        labelled = int(tally.counts[~np.isnan(wrong)].sum())
-        found = Found([error, answered], [Ask(demand, error, tally)], labelled, notes)
-        name = quoted(self.request.abstain)
-        if cut is None:
-            advice = (
-                f"No value of {name} was shown to keep the limit. Loosen it, or label more rows."
-            )
-            # What is observed is then the error of answering every row.
-            ask = Ask(demand, error, replace(tally, tallied=tally.counts * ~np.isnan(wrong)))
-            ask = ask._replace(observed=mean_of(tally, wrong))
-            return found._replace(asks=[ask], remarks=[advice])
-        rule = f"Answer when {name} is more than {number(cut)}, and else refer the row"
-        return found._replace(cut=cut, rule=rule)
+            labels, sample, notes = self.answers.settled(tally)
+            answers = self.answers.answers(table, labels)
+            wrong = sample.among_all(sample.scaled(Error(self.target), answers))
+        else:  # Anything short of the best value is a mistake.
+            wrong, notes = np.sign(table.numbers(SCORE)), []
+            demand = replace(demand, metric="error" if demand.at_most else "accuracy")
+        confidences, labelled = table.numbers(_CONFIDENCE), int(tally.counts @ ~np.isnan(wrong))
+        cut, *claims = abstention(tally, confidences, wrong, demand.loss_limit, share)
+        if cut is not None:
+            rule = f"Answer when {name} is more than {number(cut)}, and else refer the row"
+            return Found(claims, [Ask(demand, claims[0])], labelled, notes, (), cut, rule)
+        advice = f"No value of {name} was shown to keep the limit. Loosen it, or label more rows."
+        # What is observed is then the error of answering every row.
+        ask = Ask(demand, claims[0], None, mean_of(tally, wrong), labelled)
+        return Found(claims, [ask], labelled, notes, [advice])
 
 
-@dataclass(frozen=True, eq=False)
-class ClassSets:
-    """The cut on the probabilities in ``table``. Each of the ``columns`` is for one class."""
+class ClassSets(Subject):
+    """The cut on the probabilities of classes, in a request whose rows have been read."""
 
-    request: CertifyOptions
-    target: str
-    table: Table
-    columns: dict[str, str]
-
-    @classmethod
-    def of(cls, request: CertifyOptions, table: Table, target: str) -> "ClassSets":
-        """Find the columns. What a pattern's star stands for is the class, as 3 in ``p3``."""
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        """Each column's class. It is what a pattern's star stands for, as 3 in ``p3``."""
+        request, table, target = self.request, read(self.request.data), self.target
         columns: dict[str, str] = {}
         for pattern in request.named("probabilities"):
             start, star, end = map(re.escape, pattern.partition("*"))
@@ -206,7 +200,7 @@ class ClassSets:
                 f"--probabilities needs a column for each label of {quoted(target)}, named for it, "
                 f'such as "p_{label}" with the pattern "p*". It has {found}.'
             )
-        return cls(request, target, table, columns)
+        return columns
 
     def _chances(self, table: Table) -> Floats:
         """The probability that each row gives its true class, or -1 if it gives none."""
@@ -222,22 +216,18 @@ class ClassSets:
             chances[codes == code] = np.nan_to_num(values[codes == code], nan=-1)
         return chances
 
-    def cells(self, table: Table) -> tuple[Cells, Cells]:
-        return {TRUTH: table.cells(self.target)}, {_CHANCE: pl.Series(self._chances(table))}
+    def cells(self, table: Table) -> Cells:
+        return {TRUTH: table.cells(self.target), _CHANCE: self._chances(table)}
 
     def losses(self, table: Table) -> Floats:
         return 1 - np.maximum(self._chances(table), 0)
 
-    def versus(self, column: str) -> None:
-        return None
-
     def assess(self, tally: Tally, share: Share) -> Found:
-        coverage = self.request.coverage
-        assert coverage is not None
-        sample = truths(self.request, tally, self.target, tuple(self.columns.values())).sample
-        chances = sample.held_out.numbers(kept(_CHANCE))
-        cut, covered = class_set_cut(sample, chances, coverage, share)
-        size = sum(np.mean(self.table.numbers(name) >= cut) for name in self.columns)
+        (demand,), table = self.demands, read(self.request.data)
+        _, sample = truths(self.request, tally, self.target, tuple(self.columns.values()))
+        chances = sample.held_out.numbers(_CHANCE)
+        cut, covered = class_set_cut(sample, chances, demand.limit, share)
+        size = sum(np.mean(table.numbers(name) >= cut) for name in self.columns)
         rule = (
             f"Give every class whose probability is at least {number(cut)}: {size:.3g} of the "
             f"{len(self.columns):,} on average in these rows"
@@ -248,7 +238,5 @@ class ClassSets:
         def seen(cut: float) -> float:
             return mean_of(sample, 1.0 * (chances >= cut))
 
-        demand = Demand(f"coverage>={number(coverage)}", "coverage", False, coverage)
-        ask = Ask(demand, covered, sample, observed=seen(cut))
-        labelled = int(sample.counts.sum())
-        return Found([covered], [ask], labelled, notes * bool(lacking), (), cut, rule, min, seen)
+        ask = Ask(demand, covered, None, seen(cut), sample.size)
+        return Found([covered], [ask], sample.size, notes * bool(lacking), (), cut, rule, min, seen)

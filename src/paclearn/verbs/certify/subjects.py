@@ -1,62 +1,107 @@
-"""What every subject of `certify` does: it counts each batch, and then makes claims."""
+"""What every subject of `certify` does: it reduces each batch to cells, and then makes claims.
+
+A requirement is a limit on the mean of a loss over some rows. A gauge measures that mean on any
+part of the counted rows and from either side, which is all that groups and verdicts need.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
-from paclearn.arrays import Floats
-from paclearn.holdout.demands import Demand
+from paclearn.arrays import Array, Floats, Ints
+from paclearn.holdout.auc import auc_claim, observed_auc
+from paclearn.holdout.demands import Demand, limit_on
 from paclearn.holdout.judge import judged_evidence
-from paclearn.holdout.sample import LEVELS, Sample
-from paclearn.model.hypothesis import Hypothesis
+from paclearn.holdout.metrics import of_view
+from paclearn.holdout.sample import Sample
 from paclearn.model.loss import Loss
+from paclearn.model.model import Model
 from paclearn.proof.budget import Share
-from paclearn.proof.certificate import Claim, Quantity, claim
+from paclearn.proof.certificate import Claim, claim
 from paclearn.tables import Table
+from paclearn.verbs.certify.counting import SCORE, Tally
 from paclearn.verbs.certify.options import CertifyOptions
-from paclearn.wording import number, quoted
+from paclearn.wording import quoted
 
-TRUTH = "truth"
-
-Cells = dict[str, pl.Series]
-
-
-def kept(name: str) -> str:
-    """The name of a counted column in the final table, where it must not clash with a user's."""
-    return f"\0{name}"
+Cells = dict[str, pl.Series | Array]
+RIVAL = "\0rival"
 
 
 @dataclass(frozen=True, eq=False)
-class Tally(Sample):
-    """Counted rows, unlabelled ones too. A score was moved by at most ``blur`` times its size."""
+class LossGauge:
+    """The mean of a loss that was fixed beforehand, from its scaled value on each counted row.
 
-    blur: float = 0.0
+    Doubtful cells are read at their ``worst`` for a pass, and their ``best`` for a fail; ``seen``
+    leaves them out. With a judge's ``verdicts`` on all rows, the loss may be known on only a few.
+    """
+
+    sample: Tally
+    loss: Loss[Any]
+    worst: Floats
+    best: Floats
+    seen: Floats | None = None
+    verdicts: Floats | None = None
+
+    def bound(self, share: Share, limit: float | None, *, other_side: bool = False) -> Claim:
+        """Bound how bad the mean can be, or else how good."""
+        sample, verdicts = self.sample, self.verdicts
+        quantity = self.loss.quantity(sample.rows or sample.unit.rows)
+        losses = of_view(1 - self.best if other_side else self.worst, sample.held_out)
+        if other_side:
+            side, most = ("lower", "least") if quantity.side == "upper" else ("upper", "most")
+            words = (f"the {quantity.loss} is at {most} ", "")
+            quantity = structs.replace(quantity, side=side, words=words)
+        if verdicts is None:
+            return claim(quantity, sample.evidence_of(self.loss, losses), share, limit)
+        verdicts = of_view(1 - verdicts if other_side else verdicts, sample.held_out)
+        evidence = judged_evidence(sample, losses, verdicts, self.loss.binary)
+        return claim(quantity, evidence, share, limit)
+
+    def observed(self) -> float | None:
+        """Its value, where the evidence of a bound does not show it."""
+        if self.seen is None:
+            return None
+        mean = mean_of(self.sample, of_view(self.seen, self.sample.held_out))
+        return float(self.loss.quantity("").unscaled(mean))
 
 
-class Gauge(Protocol):
-    """A way to measure one thing, fixed beforehand, on any part of some rows."""
+@dataclass(frozen=True, eq=False)
+class AucGauge:
+    """The AUC of the scores, given each counted row's ``truth``; or their lead over a ``rival``."""
 
-    def bound(self, sample: Sample, share: Share, limit: float | None) -> Claim:
-        """Bound it, with every doubtful cell read at its worst."""
+    sample: Tally
+    truth: Ints
+    rival: str | None = None
 
-    def other_side(self, sample: Sample, share: Share, limit: float | None) -> Claim | None:
-        """Bound how good it can be, with those cells at their best; None if that is unknown."""
+    def bound(self, share: Share, limit: float | None, *, other_side: bool = False) -> Claim:
+        sample, table = self.sample, self.sample.held_out
+        scores, truth = table.numbers(SCORE), of_view(self.truth, table)
+        rival = None if self.rival is None else (self.rival, table.numbers(RIVAL))
+        if not other_side:
+            return auc_claim(sample, scores, truth, share, limit, rival=rival)
+        scores = scores + np.abs(scores) * sample.blur * (2 * truth - 1)
+        return auc_claim(sample, scores, truth, share, limit, side="upper", rival=rival)
 
-    def observed(self, sample: Sample) -> tuple[float, int | None] | None:
-        """Its value and the units behind it, where the evidence of a bound does not show them."""
+    def auc(self, column: str) -> float:
+        table = self.sample.held_out
+        return observed_auc(self.sample, table.numbers(column), of_view(self.truth, table))
+
+    def observed(self) -> float:
+        return self.auc(SCORE) - (0 if self.rival is None else self.auc(RIVAL))
 
 
 class Ask(NamedTuple):
-    """A requirement, and its claim on all of a ``sample``. A cut that was searched has no gauge."""
+    """A requirement and its claim. A cut that was searched, among some ``rows``, has no gauge."""
 
     demand: Demand
     claim: Claim
-    sample: Sample
-    gauge: Gauge | None = None
+    gauge: LossGauge | AucGauge | None = None
     observed: float | None = None
+    rows: int = 0
 
 
 class Found(NamedTuple):
@@ -77,98 +122,41 @@ class Found(NamedTuple):
     seen: Callable[[float], float] | None = None
 
 
-class Subject(Protocol):
-    """One thing about a candidate, such as its answers or the mean of a column."""
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """One thing about a candidate, with what is asked of it.
 
-    def cells(self, table: Table) -> tuple[Cells, Cells]:
-        """The little that its claims need of each row: text, and numbers."""
+    It is in the column ``name``, or comes from a ``model``. Where it ``compares``, it may be given
+    the column of an ``incumbent``, and its main claim is then the lead over that.
+    """
+
+    request: CertifyOptions
+    name: str
+    target: str
+    demands: tuple[Demand, ...] = ()
+    model: Model | None = None
+    incumbent: str | None = None
+    compares: ClassVar[bool] = False
+
+    def cells(self, table: Table) -> Cells:
+        """The little that its claims need of each row: series of cells, and arrays of numbers."""
+        raise NotImplementedError
 
     def losses(self, table: Table) -> Floats:
-        """Each row's main loss, higher for worse, and NaN where it has no label."""
+        """For the guards: each row's main loss, higher for worse, and NaN where it has no label."""
+        raise NotImplementedError
 
     def assess(self, tally: Tally, share: Share) -> Found:
-        """Make claims from the distinct rows of those cells, under their `kept` names."""
+        """Make claims from the distinct rows of those cells."""
+        raise NotImplementedError
 
-    def versus(self, column: str) -> "Subject | None":
-        """The subject whose main claim is the lead over another candidate, if there is one."""
+    def lead(self, quantity: str) -> Demand:
+        """The requirement that ``--against`` makes of the lead in some quantity."""
+        what = f"lead over {quoted(self.request.against)} in {quantity}"
+        return limit_on(what, False, -(self.request.margin or 0) + 0.0, "lead")
 
 
 def mean_of(sample: Sample, values: Floats) -> float:
     """The mean over the units that have a value, or NaN if none has."""
     means, counts = sample.unit_losses(values)
     return float(means @ counts / counts.sum()) if len(counts) else np.nan
-
-
-def lead(request: CertifyOptions, quantity: str) -> Demand:
-    """The requirement that ``--against`` makes of the lead in some quantity."""
-    limit = -(request.margin or 0) + 0.0
-    text = f"lead over {quoted(request.against)} in {quantity}>={number(limit)}"
-    return Demand(text, "lead", False, limit)
-
-
-@dataclass(frozen=True)
-class Tallied(Loss[Any]):
-    """A loss whose values, from 0 at best to 1 at worst, are ``read`` from counted rows."""
-
-    loss: Loss[Any]
-    read: Callable[[Table], Floats]
-
-    @property
-    def binary(self) -> bool:
-        return self.loss.binary
-
-    @property
-    def refutable(self) -> bool:
-        return self.loss.refutable
-
-    def quantity(self, rows: str) -> Quantity:
-        return self.loss.quantity(rows)
-
-    def values(self, hypothesis: Hypothesis, table: Table) -> Floats:
-        best, worst = self.quantity("").best_and_worst
-        return best + self.read(table) * (worst - best)
-
-
-@dataclass(frozen=True)
-class LossGauge:
-    """The mean of a loss. ``lenient`` is the loss and hypothesis that give a doubt its benefit."""
-
-    loss: Loss[Any]
-    hypothesis: Hypothesis
-    lenient: tuple[Loss[Any], Hypothesis]
-    filled: Loss[Any] | None = None
-
-    def bound(self, sample: Sample, share: Share, limit: float | None) -> Claim:
-        return sample.measure(self.loss, self.hypothesis, share, limit)
-
-    def other_side(self, sample: Sample, share: Share, limit: float | None) -> Claim | None:
-        if not self.loss.refutable:
-            return None
-        return sample.measure_other_side(*self.lenient, share, limit)
-
-    def observed(self, sample: Sample) -> tuple[float, int | None] | None:
-        if self.filled is None:
-            return None
-        return mean_of(sample, self.filled.values(self.hypothesis, sample.held_out)), None
-
-
-@dataclass(frozen=True)
-class JudgedGauge:
-    """The mean of a loss that is known on a few rows, helped by a judge's ``verdicts`` on all."""
-
-    loss: Tallied
-    verdicts: Callable[[Table], Floats]
-
-    def bound(self, sample: Sample, share: Share, limit: float | None) -> Claim:
-        own, judged = self.loss.read(sample.held_out), self.verdicts(sample.held_out)
-        evidence = judged_evidence(sample, own, judged, self.loss.binary)
-        return claim(self.loss.quantity(sample.rows or sample.unit.rows), evidence, share, limit)
-
-    def other_side(self, sample: Sample, share: Share, limit: float | None) -> Claim:
-        own, judged = self.loss.read(sample.held_out), self.verdicts(sample.held_out)
-        evidence = judged_evidence(sample, 1 - own + 1 / LEVELS, 1 - judged, self.loss.binary)
-        quantity = sample.measure_other_side(self.loss, Hypothesis(), share, limit)
-        return claim(quantity, evidence, share, limit)
-
-    def observed(self, sample: Sample) -> None:
-        return None

@@ -1,19 +1,17 @@
 """Whether each requirement passes or is certainly broken, and if neither, what would settle it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from paclearn.errors import InputError
-from paclearn.holdout.sample import Sample
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, claim
 from paclearn.proof.evidence import (
     Disagreements,
     Evidence,
-    JudgedLosses,
     Losses,
     Mistakes,
     Passed,
@@ -22,7 +20,7 @@ from paclearn.proof.evidence import (
 )
 from paclearn.proof.planning import fewest, mean_rows
 from paclearn.proof.sequential import sequential_mean_bound
-from paclearn.verbs.certify.subjects import Ask
+from paclearn.verbs.certify.subjects import Ask, AucGauge
 from paclearn.wording import counted, percent, rounded
 
 Verdict: TypeAlias = Literal["pass", "fail", "undecided"]
@@ -101,15 +99,20 @@ class Check:
         where = f" where {self.subset}" if self.subset else ""
         if self.bound is None:
             return f"there is no data for {name}{where}"
+        sides = ("least", "most") if self.at_most else ("most", "least")
         if self.beyond is None:
-            side, value = (
-                "most" if self.at_most else "least",
-                self.show(self.bound, up=self.at_most),
-            )
-            return f"{name}{where} is only shown to be at {side} {value}"
-        side = "least" if self.at_most else "most"
+            value = self.show(self.bound, up=self.at_most)
+            return f"{name}{where} is only shown to be at {sides[1]} {value}"
         value = self.show(self.beyond, up=not self.at_most)
-        return f"{name}{where} is at {side} {value}, which is beyond the limit"
+        return f"{name}{where} is at {sides[0]} {value}, which is beyond the limit"
+
+    def weaker(self, copies: "Check") -> "Check":
+        """Beside the same check on each record once: the worse, decided only if they agree."""
+        sign = 1 if self.at_most else -1
+        worse = max(copies, self, key=lambda one: (one.bound is None, sign * (one.bound or 0)))
+        if self.verdict == copies.verdict:
+            return copies if worse.verdict == "fail" else worse
+        return replace(worse, verdict="undecided", beyond=None)
 
     def summary(self) -> dict[str, Any]:
         """The check as plain data, as ``--json`` prints it."""
@@ -125,94 +128,82 @@ def check(
     A false pass of a whole gate needs one particular bound to be false, so each is taken at all of
     ``passing``. Any of them could give a false fail, so ``failing`` is one check's part of delta.
     """
-    demand, joint, sample, gauge, observed = ask
-    limit = demand.loss_limit
+    demand, joint, gauge, observed, rows = ask
+    limit, refutation, need = demand.loss_limit, None, None
     alone = claim(joint, joint.evidence, joint.share if gauge is None else passing, limit)
-    other = need = None
-    observed, units = _observed(alone) if observed is None else observed, alone.units
-    if gauge is None and not alone.met and alone.bound == 1:  # No cut was found.
-        units = int(sample.counts.sum())
-    if gauge is not None:
-        observed, rows = gauge.observed(sample) or (observed, None)
-        units = rows or units
-        if not alone.met:
-            other = gauge.other_side(sample, failing, limit)
-    refutation = other if other and other.met and other.bound != limit else None
-    if gauge is not None and not alone.met and refutation is None:
-        need = _need(sample, alone, other)
-        if need.labels and alone.loss.endswith("AUC"):  # Its units are blocks of rows.
-            need = need._replace(labels=need.labels * units // alone.units if alone.units else None)
-
-    def metric(value: float | None) -> float | None:
-        return None if value is None or math.isnan(value) else float(demand.of_loss(value))
-
-    verdict: Verdict = "pass" if alone.met else "fail" if refutation else "undecided"
-    bounds = (
-        metric(alone.bound),
-        verdict,
-        metric(joint.bound),
-        metric(refutation.bound if refutation else None),
+    units = rows if gauge is None and not alone.met and alone.bound == 1 else alone.units
+    if isinstance(gauge, AucGauge):  # The units of its evidence are blocks of rows.
+        units = int(gauge.sample.unit_losses(np.zeros(len(gauge.sample.held_out)))[1].sum())
+    if gauge is not None and not alone.met:
+        refutable = isinstance(gauge, AucGauge) or gauge.loss.refutable
+        other = gauge.bound(failing, limit, other_side=True) if refutable else None
+        if other and other.met and other.bound != limit:
+            refutation = other
+        else:
+            need = _need(alone, other, gauge.sample.sequential)
+            if need.labels and units != alone.units:
+                need = need._replace(
+                    labels=need.labels * units // alone.units if alone.units else None
+                )
+    observed = observed if gauge is None else gauge.observed()
+    if observed is None and alone.units:
+        trust = getattr(alone.evidence, "trust", 0)  # A judge widens the range by so much.
+        mean = _moments(alone.evidence)[0] * (1 + 2 * trust) - trust
+        observed = alone.unscaled(min(max(mean, 0), 1))
+    beyond = refutation.bound if refutation else None
+    observed, bound, together, beyond = (
+        None if value is None or math.isnan(value) else float(demand.of_loss(value))
+        for value in (observed, alone.bound, joint.bound, beyond)
     )
-    is_share = alone.form == "share" and demand.metric != "f1"
-    seen = demand.text, subset, units, metric(observed)
-    return Check(*seen, *bounds, need, demand.at_most, is_share), refutation
+    verdict: Verdict = "pass" if alone.met else "fail" if refutation else "undecided"
+    shown = demand.at_most, alone.form == "share" and demand.metric != "f1"
+    made = Check(
+        demand.text, subset, units, observed, bound, verdict, together, beyond, need, *shown
+    )
+    return made, refutation
 
 
 def _moments(evidence: Evidence) -> tuple[float, float]:
-    """The mean of the units' losses, and of their squares."""
+    """The mean of the units' scaled losses, and of their squares."""
     n = max(evidence.units, 1)
     match evidence:
         case Passed(test=test):
             return _moments(test)
         case Mistakes(mistakes=count) | RunningMistakes(mistakes=count):
-            return count / n, count / n
+            total, squares = count * 1.0, count * 1.0
         case Disagreements(won=won, lost=lost):
-            return 0.5 + (lost - won) / (2 * n), 0.25 + (3 * lost - won) / (4 * n)
-        case RunningLosses(total=total, squares=squares):
-            return total / n, squares / n
-    assert isinstance(evidence, Losses)
-    values, counts = np.array(evidence.values), np.array(evidence.counts)
-    return float(counts @ values) / n, float(counts @ values**2) / n
+            total, squares = (n + lost - won) / 2, (n + 3 * lost - won) / 4
+        case RunningLosses():
+            total, squares = evidence.total, evidence.squares
+        case Losses(values=values, counts=counts):
+            total, squares = np.dot(counts, values), np.dot(counts, np.square(values))
+    return total / n, min(squares, total) / n
 
 
-def _scale(made: Claim) -> tuple[float, float, int]:
-    """The values that 0 and 1 stand for in a claim's evidence, and the power of its mean."""
-    best, worst = made.best_and_worst
-    wider = (worst - best) * made.evidence.trust if isinstance(made.evidence, JudgedLosses) else 0
-    return best - wider, worst + wider, 2 if made.form == "root" else 1
-
-
-def _observed(made: Claim) -> float | None:
-    best, worst, power = _scale(made)
-    value = (best + _moments(made.evidence)[0] * (worst - best)) ** (1 / power)
-    return min(max(value, made.range[0]), made.range[1]) if made.units else None
-
-
-def _need(sample: Sample, missed: Claim, other: Claim | None) -> Need:
+def _need(missed: Claim, other: Claim | None, sequential: bool) -> Need:
     """Estimate the labels that would settle a claim, were the truth as observed."""
-    sides: tuple[tuple[Claim | None, Verdict], ...] = ((missed, "pass"), (other, "fail"))
-    for made, likely in sides:
+    sides: dict[Verdict, Claim | None] = {"pass": missed, "fail": other}
+    for likely, made in sides.items():
         if made is None or made.limit is None:
             continue
-        best, worst, power = _scale(made)
-        limit, (mean, square) = (made.limit**power - best) / (worst - best), _moments(made.evidence)
-        if abs(limit - mean) < 1e-5 * min(limit, 1 - limit) + 2e-6 or (
-            other is None and mean > limit
-        ):
-            return Need(missed.loss, missed.subset, None, likely)
-        if mean < limit:
-            try:
-                labels = _labels(sample, made, limit, mean, min(square, mean))
-            except InputError:
-                labels = None
+        trust, (mean, square) = getattr(made.evidence, "trust", 0), _moments(made.evidence)
+        limit = (made.scaled(made.limit ** (1 + (made.form == "root"))) + trust) / (1 + 2 * trust)
+        near = abs(limit - mean) < 1e-5 * min(limit, 1 - limit) + 2e-6
+        if near or mean < limit or other is None:
+            labels = (
+                None if near or mean > limit else _labels(made, limit, mean, square, sequential)
+            )
             return Need(missed.loss, missed.subset, labels, likely)
     return Need(missed.loss, missed.subset, None, "undecided")
 
 
-def _labels(sample: Sample, made: Claim, limit: float, mean: float, square: float) -> int:
+def _labels(made: Claim, limit: float, mean: float, square: float, sequential: bool) -> int | None:
     def passes(size: int) -> bool:
         return sequential_mean_bound(mean * size, square * size, size, made.delta) <= limit
 
-    if sample.sequential:
-        return max(fewest(passes) - made.units, 1)
-    return mean_rows(limit, mean, max(square - mean**2, 0), made.delta, _POWER)
+    try:
+        if sequential:
+            return max(fewest(passes) - made.units, 1)
+        return mean_rows(limit, mean, max(square - mean**2, 0), made.delta, _POWER)
+    except InputError:
+        return None

@@ -13,7 +13,7 @@ import polars as pl
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.errors import InputError
 from paclearn.holdout.demands import Demand, demands_of
-from paclearn.holdout.metrics import column_loss, requirement_of
+from paclearn.holdout.metrics import class_loss, column_loss
 from paclearn.holdout.risk import band_losses
 from paclearn.model.error import Error
 from paclearn.model.given import ColumnMean
@@ -148,7 +148,7 @@ class Claims:
         elif self.classifies and demand.metric not in ("mean", "cost", "auc"):
             positive = request.positive
             positive = self._learnt_with.get("positive") if positive is None else positive
-            loss = requirement_of(demand, str(self.target), self._classes, positive).loss
+            loss = class_loss(demand, str(self.target), self._classes, positive)
             if model is not None and isinstance(loss, Error):
                 loss = model.loss if model.loss.quantity("").loss == "error" else loss
             return loss, demand.loss_limit
