@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from paclearn.errors import InputError
 from paclearn.model.given import ColumnMean
+from paclearn.model.unit import RANDOMLY_LABELLED
 from paclearn.options import verb
-from paclearn.pipeline.batch import RANDOMLY_LABELLED
 from paclearn.pipeline.paths import check_outputs
 from paclearn.proof.certificate import Certificate, issue
 from paclearn.verbs.certify.candidates import candidates_of, direction
