@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from paclearn.arrays import Bools, Floats, Ints
@@ -26,9 +25,6 @@ from paclearn.proof.evidence import (
 )
 from paclearn.proof.gaffke import histogram
 from paclearn.tables import Table
-
-LEVELS = 720_720
-"""A tallied loss is rounded up to one of so many steps; any scale of up to 16 fits exactly."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,24 +70,9 @@ class Sample:
         evidence = self.evidence_of(loss, self.scaled(loss, hypothesis))
         return claim(loss.quantity(self.rows or self.unit.rows), evidence, share, limit)
 
-    def measure_other_side(
-        self, loss: Loss[Any], hypothesis: Hypothesis, share: Share, limit: float | None
-    ) -> Claim:
-        """Bound how good a loss can be at best, with the assumptions of `measure`."""
-        quantity = loss.quantity(self.rows or self.unit.rows)
-        scaled = self.scaled(loss, hypothesis)
-        if not loss.binary:
-            scaled = np.maximum(scaled - 1 / LEVELS, 0)
-        side, words = ("lower", "at least") if quantity.side == "upper" else ("upper", "at most")
-        other = msgspec.structs.replace(
-            quantity, side=side, words=(f"the {quantity.loss} is {words} ", "")
-        )
-        return claim(other, self.evidence_of(loss, 1 - scaled), share, limit)
-
     def scaled(self, loss: Loss[Any], hypothesis: Hypothesis) -> Floats:
         """Each row's loss, from 0 at best to 1 at worst, and NaN outside the loss's subset."""
-        best, worst = loss.quantity(self.unit.rows).best_and_worst
-        return (loss.values(hypothesis, self.held_out) - best) / (worst - best)
+        return np.asarray(loss.quantity("").scaled(loss.values(hypothesis, self.held_out)))
 
     def paired(self, loss: Loss[Any]) -> bool:
         """Whether a loss compares two classifiers' mistakes in a way that has an exact bound."""

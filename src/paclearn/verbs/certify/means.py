@@ -12,7 +12,6 @@ from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.holdout.goals import Finding
 from paclearn.holdout.requirements import BoundAll, Requirement
-from paclearn.holdout.sample import LEVELS
 from paclearn.model.given import ColumnMean, ColumnShare, Gain
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.loss import Loss
@@ -24,6 +23,8 @@ from paclearn.verbs.certify.subjects import Ask, Cells, Found, LossGauge, Subjec
 from paclearn.wording import counted, quoted
 
 _DOUBT, _JUDGED, _NEAR = "\0doubt", "\0judged", "\0near"
+_LEVELS = 720_720
+"""A loss is rounded up to one of so many steps; any scale of up to 16 fits exactly."""
 _OUTSIDE = -1.0
 """Stands for a row that a loss leaves out, such as a referred one. It has a label all the same."""
 
@@ -82,7 +83,7 @@ class Means(Subject):
         table, loss = tally.held_out, _Counted(self._loss())
         worst, doubt = _fractions(table, SCORE), _fractions(table, _DOUBT)
         # Counting rounded each loss up, which must not help to refute a limit.
-        best = np.maximum(worst * (1 - tally.blur) - doubt - (not loss.binary) / LEVELS, 0)
+        best = np.maximum(worst * (1 - tally.blur) - doubt - (not loss.binary) / _LEVELS, 0)
         gauge = LossGauge(tally, loss, worst, best)
         limit = min((one.limit for one in self.demands), key=loss.quantity("").scaled, default=None)
         if self.judge is not None:
@@ -138,13 +139,13 @@ class _Counted(Loss[Any]):
 
 
 def _levels(scaled: Floats) -> Floats:
-    return np.asarray(np.ceil(scaled * LEVELS - 1e-6) + 0.0)
+    return np.asarray(np.ceil(scaled * _LEVELS - 1e-6) + 0.0)
 
 
 def _fractions(table: Table, column: str) -> Floats:
     """Some `_levels`, from 0 to 1 again; 0 if they were not counted, and NaN if `_OUTSIDE`."""
     levels = table.numbers(column) if table.has(column) else np.zeros(len(table))
-    return np.where(levels < 0, np.nan, np.minimum(levels / LEVELS, 1))
+    return np.where(levels < 0, np.nan, np.minimum(levels / _LEVELS, 1))
 
 
 def _near(value: str, levels: tuple[str, ...]) -> str | None:
