@@ -1,30 +1,30 @@
 """Mail as people keep it: a folder with one subfolder or mbox file for each label."""
 
-import mailbox
 import re
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from email import message_from_bytes
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
-from email.parser import BytesHeaderParser
 from email.utils import mktime_tz, parsedate_tz
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import NamedTuple
 
 from paclearn.errors import InputError
-from paclearn.tables.sources import detected_encoding
+from paclearn.tables.sources import Source, detected_encoding
 from paclearn.tables.table import Table
 from paclearn.wording import counted, listed, quoted
 
 MOST_CHARACTERS = 20_000
 """How much of each message is read."""
 
-_MAIL_HEADERS = frozenset({"from", "to", "subject", "date", "received", "message-id"})
-_FIRST_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*(From |[!-9;-~]+:)")
-_MAILDIR_PARTS = frozenset({"cur", "new", "tmp"})
+_HEADERS = rb"(?:(?:[!-9;-~]+:|[ \t]).*\n)*?(?i:from|to|subject|date|received|message-id):"
+_MESSAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*((?:From .*\n)?%s)" % _HEADERS)
+# A line of a body may start with "From " too, but no headers follow it.
+_NEXT_MESSAGE = re.compile(rb"\n(?=From .*\n%s)" % _HEADERS)
+_FOLDER_MARKS = re.compile(r"(?i)^\.|\.(mbox|mbx|sbd)$")
 _FILTER_TAGS = re.compile(
     r"(\[|\*+|\{|\()\s*((suspected|possible|probable|likely) )?(spam|junk|bulk|phishing)\b"
     r"[^]*})]{0,20}(]|\*+|}|\))(\([\d.]+\))?:?|^spam:",
@@ -36,10 +36,10 @@ _UNDECLARED = frozenset({"", "us-ascii", "unknown-8bit", "x-unknown"})
 
 
 class _Mail(NamedTuple):
-    place: Path
-    number: int | None
     sent: float
     text: str
+    label: str | None
+    file: str
 
 
 def read_mail(path: Path) -> Table:
@@ -57,7 +57,7 @@ def read_mail(path: Path) -> Table:
     skipped: list[str] = []
     deleted = 0
     for file in _files(path):
-        found = list(_messages(file))
+        found = _messages(file)
         kept = [one for one in found if not _is_deleted(file, one[1])]
         mails += (_mail(file.relative_to(root), *one) for one in kept)
         deleted += len(found) - len(kept)
@@ -77,12 +77,11 @@ def read_mail(path: Path) -> Table:
         notes.append(
             f"Read the first {MOST_CHARACTERS:,} characters of {counted(long, 'message')}."
         )
-    columns: dict[str, list[str | None]]
-    if len(set(map(_label, mails)) - {None}) > 1:
+    labelled = len({mail.label for mail in mails} - {None}) > 1
+    if labelled:
         mails.sort(key=lambda mail: (mail.sent, mail.text))
-        columns = {"text": [mail.text for mail in mails], "label": list(map(_label, mails))}
-    else:
-        columns = {"file": list(map(_name, mails)), "text": [mail.text for mail in mails]}
+    names = ("text", "label") if labelled else ("file", "text")
+    columns = {name: [getattr(mail, name) for mail in mails] for name in names}
     return Table.from_columns(columns, path.resolve().name, tuple(notes))
 
 
@@ -101,41 +100,21 @@ def _files(path: Path) -> Iterator[Path]:
             yield entry
 
 
-def _messages(file: Path) -> Iterator[tuple[int | None, Message]]:
-    """Yield the messages of a file, numbered if it is an mbox of several."""
+def _messages(file: Path) -> list[tuple[int | None, Message]]:
+    """The messages of a file, numbered if it is an mbox. A single one often starts like an mbox."""
+    with Source(str(file), file).opened() as opened:
+        start = opened.read(2**20)
+        boxed, found = start.startswith(b"From "), _MESSAGE.match(start)
+        if not (boxed or found):
+            return []
+        content = start[found.start(1) if found else 0 :] + opened.read()
+    pieces = _NEXT_MESSAGE.split(content) if boxed else [content]
+    several = len(pieces) > 1 or (boxed and file.suffix.lower() in {".mbox", ".mbx"})
     try:
-        with file.open("rb") as opened:
-            start = opened.read(200)
-        if start.startswith(b"From "):
-            yield from _boxed(file)
-        elif _FIRST_LINE.match(start):
-            message = message_from_bytes(file.read_bytes().removeprefix(b"\xef\xbb\xbf").lstrip())
-            if _is_mail(message):
-                yield None, message
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}.") from error
+        messages = enumerate(map(message_from_bytes, pieces), 1)
+        return [(number if several else None, message) for number, message in messages]
     except RecursionError as error:
         raise InputError(f"{file} holds a message nested too deeply. Remove it.") from error
-
-
-def _boxed(file: Path) -> Iterator[tuple[int | None, Message]]:
-    """Read a file that starts like an mbox, as a single saved message often does too."""
-    number, held = 0, b""
-    with closing(mailbox.mbox(file, create=False)) as box:
-        for key in box.iterkeys():
-            piece = box.get_bytes(key, from_=True)
-            # A line of a body may start with "From " too, but no headers follow it.
-            if held and _is_mail(BytesHeaderParser().parsebytes(piece)):
-                number += 1
-                yield number, message_from_bytes(held)
-                held = b""
-            held += b"\n" * bool(held) + piece
-    several = number or file.suffix.lower() in {".mbox", ".mbx"}
-    yield number + 1 if several else None, message_from_bytes(held)
-
-
-def _is_mail(message: Message) -> bool:
-    return any(name.lower() in _MAIL_HEADERS for name in message)
 
 
 def _is_deleted(file: Path, message: Message) -> bool:
@@ -146,21 +125,6 @@ def _is_deleted(file: Path, message: Message) -> bool:
         or re.fullmatch(r"[AFT\s]*D[AFT\s]*", str(message.get("X-Status", "")))
         or re.search(r"[:;!]2,[A-S]*T[A-Za-z]*$", file.name)
     )
-
-
-def _label(mail: _Mail) -> str | None:
-    """The subfolder or mbox file that a message is in; None for a loose message."""
-    first, *below = mail.place.parts
-    if first in _MAILDIR_PARTS:
-        return "inbox"
-    if not below and mail.number is None:
-        return None
-    return re.sub(r"(?i)^\.|\.(mbox|mbx|sbd)$", "", first)
-
-
-def _name(mail: _Mail) -> str:
-    name = mail.place.as_posix().encode(errors="replace").decode()
-    return name if mail.number is None else f"{name}#{mail.number}"
 
 
 def _mail(place: Path, number: int | None, message: Message) -> _Mail:
@@ -174,7 +138,11 @@ def _mail(place: Path, number: int | None, message: Message) -> _Mail:
         if date := parsedate_tz(str(message.get("Date", ""))):
             sent = mktime_tz((*date[:9], date[9] or 0))
     text = f"{_FILTER_TAGS.sub('', _subject(message)).strip()}\n{_body(message)}"
-    return _Mail(place, number, sent, text.strip()[:MOST_CHARACTERS])
+    # The label is the subfolder or the mbox file. A loose message has none.
+    first, *below = place.parts
+    label = "inbox" if first in ("cur", "new", "tmp") else _FOLDER_MARKS.sub("", first)
+    name = place.as_posix().encode(errors="replace").decode() + (f"#{number}" if number else "")
+    return _Mail(sent, text.strip()[:MOST_CHARACTERS], label if below or number else None, name)
 
 
 def _subject(message: Message) -> str:
@@ -205,9 +173,7 @@ def _body(part: Message) -> str:
     if part.get_content_subtype() != "html":
         return text
     page = _VisibleText()
-    page.feed(
-        text.replace("<![", "<!")
-    )  # The parser refuses marked sections that it does not know.
+    page.feed(text.replace("<![", "<!"))  # The parser refuses unknown marked sections.
     page.close()
     return " ".join("".join(page.pieces).split())
 

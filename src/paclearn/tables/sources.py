@@ -7,12 +7,13 @@ import io
 import json
 import lzma
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,7 +23,7 @@ import polars as pl
 from paclearn.errors import InputError
 from paclearn.tables import limits
 
-CHUNK_BYTES = 4 * 2**20
+CHUNK_BYTES = 8 * 2**20
 UNFINISHED = (
     "The last line has no line end, so it may be half written. The next run reads it if it has one."
 )
@@ -32,6 +33,7 @@ T = TypeVar("T")
 Chunks = Iterator[tuple[bytes, bool]]
 """Pieces of a file, and whether each is the last."""
 
+_NOT_TEXT = "is not text, Parquet or xlsx. Save it as CSV or, if it is text, name its --encoding."
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
@@ -58,107 +60,95 @@ class Source:
         return not isinstance(self.content, Path | bytes)
 
     @contextmanager
-    def _opened(self) -> Iterator[io.BufferedReader]:
+    def opened(self) -> Iterator[io.BufferedReader]:
+        """The bytes as they are stored. A failure to read them is bad input."""
         try:
             if isinstance(self.content, Path):
                 with self.content.open("rb") as file:
                     yield file
-            elif isinstance(self.content, bytes):
-                yield io.BufferedReader(io.BytesIO(self.content))
             else:
-                yield self.content
+                stored = self.content
+                yield io.BufferedReader(io.BytesIO(stored)) if isinstance(stored, bytes) else stored
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             reason = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
             raise InputError(f"Cannot read {self.name}: {reason}.") from error
 
     def first_bytes(self) -> bytes:
         """The start of the file as it is stored, without using it up."""
-        with self._opened() as file:
+        with self.opened() as file:
             return file.peek(8)[:64]
 
     def stored(self) -> Path | bytes:
         """The path, or else all the bytes, for a library that reads the format itself."""
         if isinstance(self.content, Path | bytes):
             return self.content
-        with self._opened() as file:
+        with self.opened() as file:
             return file.read()
 
     def chunks(self) -> Chunks:
-        """Yield UTF-8 with LF line ends, cut anywhere, and whether each piece is the last."""
+        """Yield UTF-8 with LF line ends, cut anywhere."""
         decoder = _decoder(self.encoding) if self.encoding else None
-        first, after_return, end = True, False, b"\n"
-        for chunk, last in self._vars():
+        first, after_return = True, False
+        for chunk, last in self._unpacked():
             if decoder is None and not chunk.isascii():  # Until then, the encodings all agree.
                 decoder = _decoder(self._detected(chunk))
-            if decoder is not None:
-                chunk = self._decoded(decoder, chunk, last and not self.growing)
+            try:
+                chunk = (
+                    decoder.decode(chunk, last and not self.growing).encode() if decoder else chunk
+                )
+            except UnicodeError as error:
+                raise InputError(
+                    f"{self.name} is not all in one known encoding ({error}). "
+                    "Pass the right one with --encoding, or save it as UTF-8."
+                ) from error
             if first and chunk:
                 first, chunk = False, chunk.removeprefix(codecs.BOM_UTF8)
                 if b"\0" in chunk[:4]:
-                    raise self._not_text()
+                    raise InputError(f"{self.name} {_NOT_TEXT}")
             if chunk:
                 chunk, after_return = chunk.removeprefix(b"\n" * after_return), chunk[-1] == 13
             if b"\r" in chunk:
                 chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            end = chunk[-1:] or end
-            if last and end != b"\n" and self.tells_end and not self.growing:
-                self.notes.add(UNENDED)
             yield chunk, last
 
     def whole_lines(self, chunks: Chunks) -> Chunks:
-        """Pass its `chunks` on, but for a last line that may be half written."""
-        tail = b""
+        """Cut its `chunks` at line ends, and leave out a last line that may be half written."""
+        tail, line = b"", 1
         for chunk, last in chunks:
-            lines, end, tail = (tail + chunk).rpartition(b"\n")
-            if len(tail) > limits.MAX_ROW_BYTES or (last and _is_whole(tail)):
-                end, tail = end + tail, b""
-            if last and tail:
+            limits.check_row_size(self.name, line, len(tail) + max(chunk.find(b"\n"), 0))
+            end = chunk.rfind(b"\n") + 1
+            lines, tail = (tail + chunk[:end], chunk[end:]) if end else (b"", tail + chunk)
+            line += 0 if last else int(np.count_nonzero(np.frombuffer(lines, np.uint8) == 10))
+            limits.check_row_size(self.name, line, len(tail))
+            if last and tail and self.growing and not _is_whole(tail):
                 self.notes.add(UNFINISHED)
-            yield lines + end, last
+            elif last and tail:
+                lines += tail + b"\n"
+                self.notes.update([UNENDED] if self.tells_end and not self.growing else [])
+            yield lines, last
 
-    def _vars(self) -> Chunks:
-        with self._opened() as stored, ExitStack() as stack:
-            file, start = stored, stored.peek(8)
-            for magic, unpacker in _UNPACKERS.items():
-                if start.startswith(magic):
-                    file = stack.enter_context(unpacker(stored))
-            size, last = 0, False
-            while not last:
-                chunk = file.read1(CHUNK_BYTES) if self.is_pipe else file.read(CHUNK_BYTES)
-                last = len(chunk) < (1 if self.is_pipe else CHUNK_BYTES)
-                size += len(chunk)
-                large = size > limits.FREE_EXPANSION_BYTES and not self.is_pipe
-                if large and size > limits.MAX_EXPANSION * stored.tell():
-                    raise InputError(
-                        f"{self.name} unpacks to over {limits.MAX_EXPANSION} times its size, "
-                        "which is the limit. If that is right, unpack it first."
-                    )
-                yield chunk, last
+    def _unpacked(self) -> Chunks:
+        with self.opened() as stored:
+            start = stored.peek(8)
+            unpackers = (one for magic, one in _UNPACKERS.items() if start.startswith(magic))
+            # Rows to predict are parsed ahead, so several of their chunks are held at once.
+            size, last, most = 0, False, -(-CHUNK_BYTES // (2 if self.every_row else 1))
+            with next(unpackers, nullcontext)(stored) as file:
+                while not last:
+                    chunk = file.read1(most) if self.is_pipe else file.read(most)
+                    size, last = size + len(chunk), len(chunk) < (1 if self.is_pipe else most)
+                    if not self.is_pipe:
+                        limits.check_expansion(self.name, size, stored.tell())
+                    yield chunk, last
 
     def _detected(self, chunk: bytes) -> str:
         telling = int(np.argmax(np.frombuffer(chunk, np.uint8) > 127))
-        lines = chunk[chunk.rfind(b"\n", 0, telling) + 1 :]
-        encoding = detected_encoding(lines)
+        encoding = detected_encoding(chunk[chunk.rfind(b"\n", 0, telling) + 1 :])
         if encoding is None:
-            raise self._not_text()
+            raise InputError(f"{self.name} {_NOT_TEXT}")
         if not encoding.lower().startswith("utf"):
             self.notes.add(f"Read {self.name} as {encoding}; if words look wrong, give --encoding.")
         return encoding
-
-    def _decoded(self, decoder: codecs.IncrementalDecoder, chunk: bytes, last: bool) -> bytes:
-        try:
-            return decoder.decode(chunk, last).encode()
-        except UnicodeError as error:
-            raise InputError(
-                f"{self.name} is not all in one known encoding ({error}). "
-                "Pass the right one with --encoding, or save it as UTF-8."
-            ) from error
-
-    def _not_text(self) -> InputError:
-        return InputError(
-            f"{self.name} is not text, Parquet or xlsx. "
-            "Save it as CSV or, if it is text, name its --encoding."
-        )
 
 
 def detected_encoding(text: bytes) -> str | None:
@@ -198,24 +188,22 @@ def library_errors(name: str, form: str) -> Iterator[None]:
         raise InputError(f"Cannot read {name} as {form}: {reason}.") from error
 
 
-def check_row_size(name: str, line: int, unfinished: bytes, more: bytes = b"") -> None:
-    """Refuse a row that never ends, or that is too long with its rest at the start of ``more``."""
-    if len(unfinished) + (more.find(b"\n") if b"\n" in more else len(more)) > limits.MAX_ROW_BYTES:
-        raise InputError(
-            f"{name}, line {line:,}: the row is longer than the limit of "
-            f"{limits.MAX_ROW_BYTES // 2**20} MB. Look for a quotation mark that is never closed."
-        )
+def peeked(chunks: Chunks, lines: int, most: int) -> tuple[bytes, bool, Chunks]:
+    """Read so many filled lines, or ``most`` bytes. Give them, if that is all, and the file."""
+    head, last, enough = b"", False, re.compile(rb"(?:\s*+[^\n]++\n){%d}" % lines)
+    while not (last or len(head) >= most or enough.match(head)):
+        chunk, last = next(chunks)
+        head += chunk
+    return head, last, chain([(head, last)], chunks)
 
 
 def ahead(batches: Iterator[T]) -> Iterator[T]:
-    """Make the next batch on another thread while this one is used. One batch needs no thread."""
-    yield from islice(batches, 1)
-    batch = next(batches, None)
+    """Make the next batch on another thread while this one is used."""
     with ThreadPoolExecutor(1) as pool:
-        while batch is not None:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
             coming = pool.submit(next, batches, None)
             yield batch
-            batch = coming.result()
 
 
 def is_pipe(data: object) -> bool:

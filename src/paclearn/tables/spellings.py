@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from paclearn.arrays import Ints
-from paclearn.tables.formulas import restored
 from paclearn.tables.numerals import is_missing
+from paclearn.tables.writing import restored
 
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]*0")
 _UNTIDY = r"^[\s\x00']|[\s\x00]$|^$"

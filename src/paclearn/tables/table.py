@@ -16,9 +16,8 @@ from paclearn.arrays import Array, Bools, Floats, Ints
 from paclearn.errors import InputError, suggestion
 from paclearn.tables.column import Column
 from paclearn.tables.dates import NO_DATES
-from paclearn.tables.limits import check_width, excerpt
+from paclearn.tables.limits import check_not_forked, check_width, excerpt
 from paclearn.tables.numerals import numerals
-from paclearn.tables.process import check_not_forked
 from paclearn.tables.series import is_categorical, series_of
 from paclearn.tables.spellings import tidied
 from paclearn.tables.style import Kind, Parsed, Style

@@ -14,9 +14,9 @@ from paclearn.tables.csv.records import (
     regular_rows,
     squeezed,
 )
-from paclearn.tables.limits import excerpt
+from paclearn.tables.limits import check_row_size, excerpt
 from paclearn.tables.numerals import is_missing, looks_numeric
-from paclearn.tables.sources import Chunks, Source, check_row_size
+from paclearn.tables.sources import Chunks, Source
 from paclearn.wording import counted
 
 _TOTAL = re.compile(
@@ -33,18 +33,13 @@ class Chunk(NamedTuple):
 
 
 def blocks(source: Source, layout: Layout, chunks: Chunks) -> Iterator[Chunk]:
-    """Yield the rows that each piece of text completes."""
+    """Yield the rows that each run of whole lines completes."""
     pending, line = b"", 1
     for chunk, last in chunks:
-        check_row_size(source.name, line, pending, chunk)
-        pending += chunk
-        if last and pending and not pending.endswith(b"\n"):
-            pending += b"\n"
-        start = 0
-        while line <= layout.skipped and (after := pending.find(b"\n", start) + 1):
-            start, line = after, line + 1
-        end = pending.rfind(b"\n") + 1
-        data, pending = pending[start:end], pending[end:]
+        data, start = pending + chunk, 0
+        while line <= layout.skipped and start < len(data):
+            start, line = data.index(b"\n", start) + 1, line + 1
+        data = data[start:]
         if layout.separator == SPACES:
             data = squeezed(data)
         if last and source.every_row:  # Spreadsheets pad their end with empty rows.
@@ -54,12 +49,12 @@ def blocks(source: Source, layout: Layout, chunks: Chunks) -> Iterator[Chunk]:
         kept = source.every_row and may_be_case
         data, tail = (data, b"") if kept else (data[:total], data[total:])
         block, size, count = _block(source, layout, data, line, last)
-        pending, line = data[size:] + tail + pending, line + count
+        pending, line = data[size:] + tail, line + count
         if last and tail:
             block.remarks.append(("Skipped a row of totals", line))
         elif last and kept:
             block.remarks.append(("Kept what may be a row of totals", line - 1))
-        check_row_size(source.name, line, pending)
+        check_row_size(source.name, line, len(pending))
         if block.lines or block.remarks:
             yield block
 
@@ -140,7 +135,7 @@ def _closing_total(data: bytes, layout: Layout) -> tuple[int, bool]:
     tail = data[-(2**16) :]
     end = len(data) - len(tail) + _filled_end(tail, layout)
     start = data.rfind(b"\n", 0, max(end - 1, 0)) + 1
-    text = data[start:end].decode() if data[end - 1 : end] == b"\n" else ""
+    text = data[start:end].decode()
     if _TOTAL.search(text) and not text.count('"') % 2:
         cells = list(map(str.strip, next(records(text, layout.separator, last=True)).fields))
         words = [cell for cell in cells if not is_missing(cell) and not looks_numeric(cell)]

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -19,7 +18,7 @@ from paclearn.tables.csv.blocks import Chunk, blocks
 from paclearn.tables.csv.layout import SAMPLE_ROWS, Layout, find_layout
 from paclearn.tables.habits import COMMA, Habits
 from paclearn.tables.numerals import is_missing, plain_numbers
-from paclearn.tables.sources import Chunks, Source, ahead, check_row_size
+from paclearn.tables.sources import Chunks, Source, ahead, peeked
 from paclearn.tables.table import Table
 
 LARGE_BYTES = 2**20
@@ -37,14 +36,15 @@ class Delimited:
     """A text file whose layout has been found from its first lines."""
 
     def __init__(self, source: Source, chunks: Chunks, separator: str | None = None) -> None:
-        head, last = _head(source, chunks)
-        text, whole = _first_lines(head + b"\n" * last), last and len(head) < _HEAD_BYTES
-        self._source = source
+        lines = 2 if source.is_pipe else 2 * SAMPLE_ROWS  # No row of a pipe waits for later ones.
+        head, last, chunks = peeked(source.whole_lines(chunks), lines, 2**24)
+        text, whole = _first_lines(head), last and len(head) < _HEAD_BYTES
+        self._source, self._small = source, last
         self._layout = layout = find_layout(source.name, text, last=whole, separator=separator)
         mark = layout.decimal_mark()
         scan = None if source.is_pipe else partial(_scan, source, layout)
         self._habits = Habits(layout.separator, mark, layout.sample, scan)
-        self._blocks = blocks(source, layout, chain([(head, last)], chunks))
+        self._blocks = blocks(source, layout, chunks)
         large = len(head) >= LARGE_BYTES and len(layout.names) > 4 and mark is not None
         # Labels and names are wanted as written: likely the last column, or a few of whole numbers.
         plain = [name for name in layout.names[:-1] if large and _plain(layout.sample[name], mark)]
@@ -56,7 +56,7 @@ class Delimited:
         notes, start = self._layout.notes, 0
         parts: Iterator[tuple[Chunk, pl.DataFrame]] = map(self._parsed, self._blocks)
         # A pipe's rows must not wait for later ones, nor a stream's be lost to a later fault.
-        in_turn = self._source.is_pipe or not self._source.every_row
+        in_turn = self._small or self._source.is_pipe or not self._source.every_row
         for block, frame in parts if in_turn else ahead(parts):
             fetch = partial(_texts, self._layout, block.data)
             table = self._table([(block, frame)], fetch, notes, start)
@@ -68,7 +68,7 @@ class Delimited:
 
     def whole(self) -> Table:
         """Read all the rows."""
-        parts = map(self._parsed, ahead(self._blocks))
+        parts = map(self._parsed, self._blocks if self._small else ahead(self._blocks))
         return self._table(track(parts, "Reading"), None, self._layout.notes, 0)
 
     def _parsed(self, block: Chunk) -> tuple[Chunk, pl.DataFrame]:
@@ -123,19 +123,6 @@ class Delimited:
         return _without_subtotals(table, self._habits) if totals and not source.every_row else table
 
 
-def _head(source: Source, chunks: Chunks) -> tuple[bytes, bool]:
-    """Read enough lines to judge the layout. On a pipe that is two, so that no row waits."""
-    head, last = b"", False
-    enough = re.compile(rb"(?:\s*+[^\n]++\n){%d}" % (2 if source.is_pipe else 2 * SAMPLE_ROWS))
-    for chunk, last in chunks:
-        line = head.count(b"\n", 0, 2**16) + 1
-        check_row_size(source.name, line, head[head.rfind(b"\n") + 1 :], chunk)
-        head += chunk
-        if last or enough.match(head) or (len(head) > 2**24 and b"\n" in head):
-            break
-    return head, last
-
-
 def _first_lines(head: bytes) -> str:
     """The whole lines that `_HEAD_BYTES` hold, and at least a few however long they are."""
     end = 0
@@ -180,7 +167,7 @@ def _texts(layout: Layout, data: bytes, name: str) -> pl.Series:
 
 
 def _scan(source: Source, layout: Layout, name: str) -> Iterator[pl.Series]:
-    chunks = source.whole_lines(source.chunks()) if source.growing else source.chunks()
+    chunks = source.whole_lines(source.chunks())
     return (_texts(layout, block.data, name) for block in blocks(source, layout, chunks))
 
 

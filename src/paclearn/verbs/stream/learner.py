@@ -11,10 +11,10 @@ from paclearn.arrays import Bools, Floats, Ints
 from paclearn.errors import InputError
 from paclearn.features.fragments import folded
 from paclearn.tables import Table, label_key
-from paclearn.tables.formulas import restored
 from paclearn.tables.labels import BLANK, UNKNOWN
 from paclearn.tables.numerals import is_missing, looks_numeric
 from paclearn.tables.style import Style
+from paclearn.tables.writing import restored
 from paclearn.verbs.stream import kernels
 from paclearn.verbs.stream.columns import MOST_LEVELS, SLOTS_EACH, StreamColumn
 from paclearn.wording import quoted
