@@ -1,6 +1,7 @@
 """The guards go by the rows, whatever the columns are called and whichever command reads them."""
 
 import json
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -216,6 +217,20 @@ def test_a_watch_is_the_same_in_any_batches_and_stays_small():
     assert whole.kept.equals(joined.kept)
     assert len(joined.kept) < 13_000
     assert "tag" in joined.findings("rows").doubts[0].cause
+
+
+def test_copies_in_a_later_batch_of_a_wide_table_are_seen():
+    rng = np.random.default_rng(0)
+    table = read(frame(rng.normal(size=(8000, 12)), rng.integers(2, size=8000)))
+    watch = Watch.of(table, "y") + Watch.of(replace(table, start=8000), "y")
+    assert watch.findings("rows").copied
+
+
+def test_a_model_of_declared_copies_knows_its_rows_again():
+    rows = plain(np.random.default_rng(0), 400).drop("y").with_row_index("id")
+    model = paclearn.anomalies(pl.concat([rows] * 2), repeats="copies")
+    with pytest.raises(InputError, match="more than chance"):
+        paclearn.certify(rows, model=model)
 
 
 @pytest.mark.parametrize("strict", [False, True])

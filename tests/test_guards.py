@@ -10,9 +10,8 @@ import paclearn
 from paclearn import InputError
 from paclearn.guards.copies import find_repeats
 from paclearn.guards.doubts import Doubt
-from paclearn.guards.hashes import Repeats
 from paclearn.guards.overlap import Sketched, find_overlap, find_sketched
-from paclearn.model.sketch import Sketch, content_hashes
+from paclearn.model.sketch import Repeats, Sketch, content_hashes
 from paclearn.tables import read
 
 QUICK = {"learner": "threshold"}

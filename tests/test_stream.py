@@ -16,7 +16,7 @@ from cases.text import TOPICS, messages, mixed
 import paclearn
 from paclearn.cli import main
 from paclearn.model.sketch import content_hashes
-from paclearn.pipeline.recognising import hashed
+from paclearn.pipeline.bookmarks import hashed
 from paclearn.proof.binomial import binomial_bound
 from paclearn.proof.evidence import OnlineMistakes
 from paclearn.stored import digest
@@ -85,6 +85,12 @@ def test_quick_hashes_equal_the_tables_own():
     assert np.array_equal(
         hashed(["text", "label"], table).hashes, content_hashes(table, ["text", "label"])
     )
+
+
+def test_the_marks_in_a_saved_state_never_change():
+    texts = ["\x08a rubbed-out start", "a wide space\u3000", " plain spaces ", "\x01ab", "n/a"]
+    marks = hashed(["text", "label"], read({"text": texts, "label": ["a"] * 5})).marks
+    assert int(marks.sum()) == 10446827221980804337
 
 
 @pytest.mark.parametrize("labels", [("ham", "spam"), ("work", "spam", "ham")])

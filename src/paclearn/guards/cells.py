@@ -14,9 +14,7 @@ from paclearn.tables import Table
 from paclearn.tables.hashing import hash_numbers
 
 BLANK = hash_numbers(np.array([np.nan]))[0]
-
-_MOST_LEVELS = 10
-_MOST_FEATURES = 120
+_MOST_LEVELS, _MOST_FEATURES = 10, 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +28,8 @@ class Cells:
     table: Table
     inputs: tuple[str, ...]
     target: str | None
-    losses: Floats | None
     total: int
+    losses: Floats | None = None
     _features: dict[str, Floats] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -39,16 +37,14 @@ class Cells:
 
     def take(self, rows: Ints) -> "Cells":
         """A sample of the rows, which stands for the same total."""
-        if len(rows) == len(self):
-            return self
         losses = None if self.losses is None else self.losses[rows]
         return replace(self, table=self.table.take(rows), losses=losses)
 
     def part(self, rows: Ints) -> "Cells":
-        """The rows of some kind, which stand for their own share of the total."""
+        """The rows of some kind, in order, which stand for their own share of the total."""
         if len(rows) == len(self):
             return self
-        return replace(self.take(rows), total=self.total * len(rows) // len(self))
+        return replace(self.take(np.sort(rows)), total=self.total * len(rows) // len(self))
 
     def thinned(self, most: int) -> "Cells":
         """About so many rows, from all over."""
@@ -58,35 +54,41 @@ class Cells:
 
     def distinct(self, columns: Sequence[str]) -> "Cells":
         """One of each set of equal rows, unless the columns are so coarse that cases agree too."""
-        hashes = content_hashes(self.table, columns)
-        if is_coarse(self.table, columns, hashes):
+        if is_coarse(self.table, columns, hashes := content_hashes(self.table, columns)):
             return self
-        return self.part(np.sort(np.unique(hashes, return_index=True)[1]))
+        return self.part(np.unique(hashes, return_index=True)[1])
 
-    def numbers(self, name: str) -> Floats | None:
-        """A column's numbers or days, unless it holds categories."""
-        return None if self.table.kind(name) == "category" else self.table.loosely(name)
+    @cached_property
+    def labelled(self) -> Bools:
+        """Which rows have a label."""
+        if self.losses is not None:
+            return ~np.isnan(self.losses)
+        return np.ones(len(self), bool) if self.target is None else ~self.table.blanks(self.target)
+
+    def units(self, group: str | None = None) -> "Cells":
+        """The `labelled` rows; of those in one group, only the first."""
+        rows = np.flatnonzero(self.labelled)
+        if group is not None:
+            rows = rows[np.unique(self.table.cell_codes(group)[rows], return_index=True)[1]]
+        return self.part(rows)
 
     def features(self, name: str) -> Floats:
         """A column as rows of features with mean 0: its ranks, or its commonest values."""
         if name not in self._features:
-            numbers = self.numbers(name)
-            found = _levels(self.table.cell_codes(name)) if numbers is None else ranks(numbers)
-            self._features[name] = np.atleast_2d(found)
+            table, levels = self.table, self.table.kind(name) == "category"
+            found = _levels(table.cell_codes(name)) if levels else ranks(table.loosely(name))[None]
+            self._features[name] = found
         return self._features[name]
 
     @cached_property
-    def labels(self) -> Floats | None:
-        """The target as features. Few numbers may well be classes."""
+    def outcome(self) -> Floats | None:
+        """The losses as features, or else the target. Few numbers may well be classes."""
+        if self.losses is not None:
+            return ranks(self.losses)[None]
         if self.target is None:
             return None
         codes = self.table.cell_codes(self.target)
         return _levels(codes) if len(multiplicities(codes)) <= 20 else self.features(self.target)
-
-    @cached_property
-    def outcome(self) -> Floats | None:
-        """The losses as features, or else the target."""
-        return self.labels if self.losses is None else ranks(self.losses)[None]
 
     @one_blas_thread()
     def fitted(self, labels: Floats, trained: Bools, without: str | None = None) -> Floats:
@@ -114,9 +116,8 @@ class Cells:
 
 def ranks(values: Floats) -> Floats:
     """Mid-ranks from -1 to 1, with 0 for a blank."""
-    filled = ~np.isnan(values)
+    filled, ranked = ~np.isnan(values), np.zeros(len(values))
     _, places, counts = np.unique(values[filled], return_inverse=True, return_counts=True)
-    ranked = np.zeros(len(values))
     ranked[filled] = ((2 * np.cumsum(counts) - counts) / max(len(places), 1) - 1)[places]
     return ranked
 

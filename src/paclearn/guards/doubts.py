@@ -31,6 +31,10 @@ class Scope(NamedTuple):
     note: str
 
 
+Found = Doubt | Scope | bool | None
+"""What a guard returns. True stands for rows that look copied."""
+
+
 class Findings(NamedTuple):
     """All that some guards found. Rows that are ``copied`` need a bound under both readings."""
 
@@ -39,10 +43,10 @@ class Findings(NamedTuple):
     copied: bool = False
 
     @classmethod
-    def of(cls, found: Sequence["Doubt | Scope | None"], copied: bool = False) -> "Findings":
+    def of(cls, found: Sequence[Found]) -> "Findings":
         """Sort out what several guards returned."""
         doubts = tuple(one for one in found if isinstance(one, Doubt))
-        return cls(doubts, tuple(one for one in found if isinstance(one, Scope)), copied)
+        return cls(doubts, tuple(one for one in found if isinstance(one, Scope)), True in found)
 
     @property
     def scope(self) -> str:

@@ -114,7 +114,7 @@ def _nearest(axes: list[_Axis], probes: Ints, count: int) -> Ints:
 
 def _picked(values: Array, places: Ints) -> Array:
     """`np.take_along_axis` within each row, but several times as fast."""
-    return values.take(places + values.shape[1] * np.arange(len(values))[:, None])
+    return np.asarray(values.take(places + values.shape[1] * np.arange(len(values))[:, None]))
 
 
 def _interpolated(cells: Cells, probes: Ints, ways: Floats, axes: list[_Axis]) -> Doubt | None:

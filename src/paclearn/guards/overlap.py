@@ -1,25 +1,27 @@
-"""Noticing that the rows given to certify a model are rows that it has seen."""
+"""Noticing that the rows given to certify a model are rows that it has seen, or could see."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from math import sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from paclearn.arrays import Ints
+from paclearn.features.roles import is_identifier
 from paclearn.guards.cells import BLANK, Cells
+from paclearn.guards.copies import multiplicities
 from paclearn.guards.doubts import GENUINE, Doubt
-from paclearn.guards.hashes import MOST_HASHES, Repeats
 from paclearn.guards.identifiers import numbers_people
-from paclearn.model.sketch import Sketch, has_words, in_sample
+from paclearn.holdout.task import Task
+from paclearn.model.sketch import Repeats, Sketch, content_hashes, has_words, in_sample
+from paclearn.options import BatchOptions, names
 from paclearn.proof.binomial import binomial_bound
 from paclearn.tables import Table
 from paclearn.wording import counted, plural, quoted
 
-_FALSE_ALARMS = 1e-3
-_SIGMAS = 4
-_MOST_PAIRS = 2000
+_FALSE_ALARMS, _SIGMAS, _MOST_PAIRS = 1e-3, 4, 2000
 
 
 def find_overlap(
@@ -28,8 +30,8 @@ def find_overlap(
     """Whether more of the tested units are training units than chance explains, if it can."""
     if len(tested) == len(trained) and tested.sum() == trained.sum():
         return _doubt(name, f"holds the very {plural(noun)} that the model learns from")
-    values, counts = np.unique(trained, return_counts=True)
-    shared = len(np.intersect1d(values[counts == 1], tested))
+    (values, counts), (others, _) = (np.unique(x, return_counts=True) for x in (trained, tested))
+    shared = len(np.intersect1d(values[counts == 1], others, assume_unique=True))
     pairs = int(np.count_nonzero(counts == 2))
     if shared and (not by_chance or _beyond_chance(shared, len(tested), pairs, len(trained))):
         return _doubt(name, f"shares {counted(shared, noun)} with the training data")
@@ -46,7 +48,7 @@ class Sketched(NamedTuple):
 
     def joined(self, other: "Sketched") -> "Sketched":
         """These rows and some more."""
-        hashes = self.hashes.joined(other.hashes, MOST_HASHES)
+        hashes = self.hashes.joined(other.hashes)
         return Sketched(self.sketch, hashes, self.rows + other.rows, self.total + other.total)
 
 
@@ -55,14 +57,13 @@ def sketched_rows(table: Table, sketches: Iterable[Sketch]) -> tuple[Sketched, .
 
     A strict sketch of text in small letters matches loose hashes too, so those are tried as well.
     """
-    usable = [one for one in sketches if one.applies_to(table)]
+    usable = [one for one in sketches if all(map(table.has, (*one.columns, *names(one.group))))]
     strict = (one for one in usable[:1] if not one.loose and has_words(table, one.columns))
-    usable += [msgspec.structs.replace(one, loose=True) for one in strict]
-    hashed = ((one, one.hashes_of(table)) for one in usable)
-    return tuple(
-        Sketched(one, Repeats().adding(own, MOST_HASHES), len(own), int(own.sum()))
-        for one, own in hashed
-    )
+    found = []
+    for one in [*usable, *(msgspec.structs.replace(one, loose=True) for one in strict)]:
+        own = content_hashes(table, one.columns, one.group, loose=one.loose)
+        found.append(Sketched(one, Repeats(one.halvings).adding(own), len(own), int(own.sum())))
+    return tuple(found)
 
 
 def find_sketched(name: str, seen: Sequence[Sketched]) -> Doubt | None:
@@ -71,8 +72,8 @@ def find_sketched(name: str, seen: Sequence[Sketched]) -> Doubt | None:
         if not place and rows == sketch.rows and f"{total % 2**64:x}" == sketch.total:
             return _doubt(name, "holds the very rows that the model was made from")
         distinct = hashes.sampled[in_sample(hashes.sampled, sketch.halvings)]
-        hits, stray = sketch.hits(distinct)
-        sure = int(hits - stray * len(distinct) - 3.5 * sqrt(stray * len(distinct)) - 2)
+        hits, strays = sketch.hits(distinct)
+        sure = int(hits - strays - 3.5 * sqrt(strays) - 2)
         tested = rows >> max(hashes.halvings - sketch.halvings, 0)
         if sure > 0 and (
             not sketch.columns or _beyond_chance(sure, tested, sketch.pairs, sketch.rows)
@@ -82,46 +83,13 @@ def find_sketched(name: str, seen: Sequence[Sketched]) -> Doubt | None:
     return None
 
 
-def find_shared_unit(training: Cells, test: Cells, columns: Iterable[str]) -> Doubt | None:
-    """Whether both files have rows of the same people, though each may have them just once.
-
-    Numbering often starts again in each file. So the rows that share a value must be alike, unless
-    the column's name leaves no doubt.
-    """
-    for name in columns:
-        ours, theirs = (one.table.cell_codes(name) for one in (training, test))
-        shared, here, there = np.intersect1d(ours, theirs, return_indices=True)
-        here, there = (rows[shared != BLANK][:_MOST_PAIRS] for rows in (here, there))
-        # Values that are few, and repeat within a file, are categories or have been asked about.
-        if len(here) < max(len(test) / 50, 5) or 2 * len(np.unique(ours)) < len(ours):
-            continue
-        if numbers_people(name) or _alike(training.take(here), test.take(there), name):
-            return Doubt(
-                f"{test.table.name} shares values of {quoted(name)} with {training.table.name}. A "
-                "model looks too good on people that it has seen.",
-                f"Certify on new ones, or add --use {quoted(name)} if that is just a row number.",
-            )
-    return None
-
-
-def _alike(ours: Cells, theirs: Cells, without: str) -> bool:
-    """Whether rows in the same place are alike in some column."""
-    for name in (*ours.inputs, *filter(None, [ours.target])):
-        if name != without and theirs.table.has(name):
-            one, other = ours.features(name)[0], theirs.features(name)[0]
-            if one @ other > max(_SIGMAS * np.linalg.norm(one * other), 0.2 * one @ one):
-                return True
-    return False
-
-
 def _beyond_chance(shared: int, tested: int, pairs: int, trained: int) -> bool:
     """Compare the test rows that match a lone training row with the training rows seen twice.
 
     A fresh row matches a lone one with probability about 2 * pairs / trained (Good and Turing).
     Both counts are about Poisson, so given their sum, the split between them is binomial.
     """
-    fair_share = trained / (trained + 2 * tested)
-    return binomial_bound(pairs, pairs + shared, _FALSE_ALARMS) < fair_share
+    return binomial_bound(pairs, pairs + shared, _FALSE_ALARMS) < trained / (trained + 2 * tested)
 
 
 def _doubt(name: str, overlap: str) -> Doubt:
@@ -130,3 +98,73 @@ def _doubt(name: str, overlap: str) -> Doubt:
         "that it has seen.",
         f"Certify on fresh rows, or add {GENUINE} if these are fresh.",
     )
+
+
+def find_shared_unit(
+    training: Table, test: Table, keys: Iterable[str], columns: tuple[str, ...]
+) -> Doubt | None:
+    """Whether both files have rows of the same people, though each may have them just once.
+
+    Numbering often starts again in each file. So the rows that share one of the ``keys`` must be
+    alike in one of the ``columns``, unless the key's name leaves no doubt.
+    """
+    for key in keys:
+        ours, theirs = training.cell_codes(key), test.cell_codes(key)
+        shared, here, there = np.intersect1d(ours, theirs, return_indices=True)
+        here, there = (rows[shared != BLANK][:_MOST_PAIRS] for rows in (here, there))
+        # Values that are few, and repeat within a file, are categories or have been asked about.
+        if len(here) < max(len(test) / 50, 5) or 2 * len(multiplicities(ours)) < len(ours):
+            continue
+        paired = [Cells(rows, columns, None, 0) for rows in (training.take(here), test.take(there))]
+        pairs = ([one.features(name)[0] for one in paired] for name in columns if name != key)
+        alike = (a @ b > max(_SIGMAS * np.linalg.norm(a * b), 0.2 * a @ a) for a, b in pairs)
+        if numbers_people(key) or any(alike):
+            return Doubt(
+                f"{test.name} shares values of {quoted(key)} with {training.name}. A model looks "
+                "too good on people that it has seen.",
+                f"Certify on new ones, or add --use {quoted(key)} if that is just a row number.",
+            )
+    return None
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Unlabelled rows, and the rows that may be held out: the labelled ones, or a test file.
+
+    Assumes that the labelled rows are a random sample. Units with no labelled row are then
+    independent of the held-out ones, and so are the other rows of units that are trained on.
+    """
+
+    unlabelled: Table
+    tested: Table
+    group: str | None
+    time: str | None
+
+    def extended(self, training: Table) -> Table:
+        """Return a view of the training rows, followed by the unlabelled rows that are safe."""
+        spare, trained = self.unlabelled, replace(self.unlabelled, rows=training.rows)
+        assert training.rows is not None
+        safe = np.ones(len(spare), dtype=bool)
+        if self.group is not None:
+            tables = (spare, trained, self.tested)
+            units, ours, held = (one.cell_codes(self.group) for one in tables)
+            safe = (np.isin(units, ours) | ~np.isin(units, held)) & ~spare.blanks(self.group)
+        if self.time is not None:
+            safe &= spare.values(self.time) <= trained.values(self.time).max()
+        rows = spare.take(np.flatnonzero(safe)).rows
+        assert rows is not None
+        return replace(training, rows=np.append(training.rows, rows))
+
+
+def pool_for(task: Task[Any], spare: Table, tested: Table, request: BatchOptions) -> Pool | None:
+    """Return the pool, or None if it seems to hold copies of rows that may be held out."""
+    if task.unit.column is None and request.repeats != "genuine":
+        inputs = spare.select(task.columns)
+        shared = filter(tested.has, task.columns)
+        columns = [name for name in shared if not is_identifier(inputs, name)]
+        hashes, held = content_hashes(spare, columns), content_hashes(tested, columns)
+        if request.repeats == "copies":
+            spare = spare.take(np.flatnonzero(~np.isin(hashes, held)))
+        elif find_overlap(tested.name, task.unit.noun, hashes, held, by_chance=True):
+            return None
+    return Pool(spare, tested, task.unit.column, request.time)

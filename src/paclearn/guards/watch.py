@@ -1,29 +1,25 @@
 """The guards for rows that come a batch at a time, or on many machines."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 import polars as pl
 
 from paclearn.arrays import Floats, Ints
 from paclearn.guards.cells import Cells
-from paclearn.guards.copies import find_copies, find_repeats, is_coarse, is_compared, is_explained
-from paclearn.guards.doubts import Doubt, Findings, Scope
-from paclearn.guards.drift import find_rise
-from paclearn.guards.evidence import examined, labelled_units
-from paclearn.guards.hashes import MOST_HASHES, Repeats
+from paclearn.guards.copies import CLASS_BITS, find_copies, find_repeats, is_coarse, is_compared
+from paclearn.guards.doubts import Findings
+from paclearn.guards.evidence import examined
+from paclearn.guards.order import find_rise
 from paclearn.guards.overlap import Sketched, find_sketched, sketched_rows
-from paclearn.model.sketch import Sketch, content_hashes
+from paclearn.model.sketch import Repeats, Sketch, content_hashes, in_sample
 from paclearn.tables import Table
 from paclearn.tables.hashing import hash_numbers
 
-_MOST_ROWS, _FIRST_ROWS = 10_000, 2000
-_MOST_COLUMNS, _MOST_HASHED_COLUMNS = 60, 8
-_FEWEST_DISTINCT = 24
-_CLASS_BITS = np.uint64(0xFFF << 52)
+_MOST_ROWS, _FIRST_ROWS, _LARGE_BATCH = 10_000, 2000, 100_000
+_MOST_COLUMNS, _MOST_HASHED, _FEWEST_DISTINCT, _HALVINGS = 60, 24, 24, 3
 _PLACE, _DRAW, _LOSS = "\0place", "\0draw", "\0loss"
 
 
@@ -65,22 +61,26 @@ class Watch:
         if not len(table):
             return cls()
         target, group = (name and table.find(name) for name in (target, group))
+        draws = hash_numbers(np.arange(table.start, table.start + len(table), dtype=float))
+        # These rows may still be wanted when the whole source has been seen.
+        wanted = draws <= min(2**64 * _MOST_ROWS // (table.start + len(table)), 2**64 - 1)
+        wanted[: max(_FIRST_ROWS - table.start, 0)] = True
+        rows = np.flatnonzero(wanted)
+        kept = _copied(table, rows, (*table.names[:_MOST_COLUMNS], target, group))
+        numbers = {_PLACE: rows, _DRAW: draws[rows] / 2.0**64}
+        frame = pl.DataFrame(kept | numbers | ({_LOSS: losses(rows)} if losses else {}))
+        hashes = _comparable_rows(table, target) if copies and group is None else Repeats()
         found = (tuple(map(table.find, filter(table.has, one))) for one in (roles, settled))
-        hashes = Repeats()
-        if copies and group is None:
-            hashes = hashes.adding(_comparable_rows(table, target), MOST_HASHES)
-        sketched = sketched_rows(table, sketches)
-        kept = _sampled(table, (target, group), losses)
-        return cls(len(table), kept, hashes, sketched, target, group, *found)
+        return cls(len(table), frame, hashes, sketched_rows(table, sketches), target, group, *found)
 
     def __add__(self, later: "Watch") -> "Watch":
         if self.kept is None or later.kept is None:
             return later if self.kept is None else self
         rows, moved = self.rows + later.rows, later.kept.with_columns(pl.col(_PLACE) + self.rows)
         wanted = (pl.col(_PLACE) < _FIRST_ROWS) | (pl.col(_DRAW) < _MOST_ROWS / rows)
-        kept = pl.concat([one.filter(wanted) for one in (self.kept, moved)], how="diagonal_relaxed")
+        kept = pl.concat([self.kept, moved], how="diagonal_relaxed").filter(wanted)
         sketched = tuple(map(Sketched.joined, self.sketched, later.sketched))
-        hashes = self.hashes.joined(later.hashes, MOST_HASHES)
+        hashes = self.hashes.joined(later.hashes)
         return replace(self, rows=rows, kept=kept.rechunk(), hashes=hashes, sketched=sketched)
 
     def check(self, name: str) -> Findings:
@@ -91,90 +91,57 @@ class Watch:
         """Run every guard on the rows of a source with this name."""
         if self.kept is None:
             return Findings()
-        own = (one for one in self.kept if not one.name.startswith("\0"))
-        table = Table.from_columns({one.name: one for one in own}, name)
-        others = table.without(filter(table.has, (*self.roles, *filter(None, [self.target]))))
+        columns, target, seen = self.kept.to_dict(), self.target, self.hashes
+        places, draws = columns.pop(_PLACE).to_numpy(), columns.pop(_DRAW).to_numpy()
+        losses = columns.pop(_LOSS).to_numpy() if _LOSS in columns else None
+        table = Table.from_columns(columns, name)
         compared = [one for one in table.names if is_compared(table, one)]
-        inputs = tuple(one for one in compared if one != self.group and one in others.columns)
-        losses = self.kept[_LOSS].to_numpy() if _LOSS in self.kept else None
-        cells = Cells(table, inputs, self.target, losses, self.rows)
-        first = cells.take(np.flatnonzero(self.kept[_PLACE] < _FIRST_ROWS))
-        cells = cells.take(np.flatnonzero(self.kept[_DRAW] < _MOST_ROWS / self.rows))
-
-        seen = self.hashes
+        inputs = tuple(one for one in compared if one not in (*self.roles, target, self.group))
+        kept = Cells(table, inputs, target, self.rows, losses)
+        first = kept.take(np.flatnonzero(places < _FIRST_ROWS))
+        cells = kept.take(np.flatnonzero(draws < _MOST_ROWS / self.rows))
         if len(seen.sampled) and len(table) == self.rows:
-            copies = find_repeats(table, compared, content_hashes(table, compared), self.target)
+            copies = find_repeats(table, compared, content_hashes(table, compared), target)
         else:
-            classes, explained = seen.sampled & _CLASS_BITS, partial(_explained, cells)
-            copies = find_copies(name, seen.multiplicities, classes, explained)
-        if copies:
-            cells = cells.distinct(compared)
-        found: list[Doubt | Scope | None] = [
-            copies if isinstance(copies, Doubt) else None,
-            find_sketched(name, self.sketched),
-            *examined(cells, inputs, group=self.group, settled=self.settled, stretch=first),
-            find_rise(labelled_units(cells, self.group), self.settled),
-        ]
-        return Findings.of(found, bool(copies))
+            classes = seen.sampled & CLASS_BITS
+            copies = find_copies(cells.table, inputs, target, seen.multiplicities, classes)
+        cells = cells.distinct(compared) if copies else cells
+        found = examined(cells, inputs, self.group, self.settled, first)
+        rise = find_rise(cells.units(self.group), self.settled)
+        return Findings.of([copies, find_sketched(name, self.sketched), *found, rise])
 
 
-def _sampled(
-    table: Table, needed: tuple[str | None, ...], losses: Callable[[Ints], Floats] | None
-) -> pl.DataFrame:
-    """The rows that may still be wanted when the whole source has been seen."""
-    places = np.arange(len(table))
-    draws = hash_numbers(places + float(table.start)) / 2.0**64
-    share = _MOST_ROWS / (table.start + len(table))
-    rows = np.flatnonzero((places + table.start < _FIRST_ROWS) | (draws < share))
+def _copied(table: Table, rows: Ints, names: Iterable[str | None]) -> dict[str, pl.Series]:
+    """Copy some cells, since reading a view of them would parse its whole columns."""
     some = table if len(rows) == len(table) else table.take(rows)
-    names = dict.fromkeys((*table.names[:_MOST_COLUMNS], *needed))
-    columns = {name: some.at_hand(name) for name in names if name is not None}
-    numbers = {_PLACE: rows, _DRAW: draws[rows]} | ({} if losses is None else {_LOSS: losses(rows)})
-    return pl.DataFrame({**columns, **numbers})
+    return {name: some.at_hand(name) for name in dict.fromkeys(names) if name is not None}
 
 
-def _explained(cells: Cells, code: int) -> tuple[str, bool]:
-    table = cells.table
-    assert cells.target is not None
-    own = table.take(np.flatnonzero(table.cell_codes(cells.target) & _CLASS_BITS == code))
-    if not len(own):
-        return "", False
-    return own.texts(cells.target)[0], is_explained(own, cells.inputs)
+def _comparable_rows(table: Table, target: str | None) -> Repeats:
+    """Hash the rows, each under its class, unless they are too much alike for copies to show.
 
-
-def _apart(view: Table, names: tuple[str, ...]) -> Table:
-    """Copy a few rows, since reading a view of them would parse its whole columns."""
-    return Table.from_columns({name: view.at_hand(name) for name in names})
-
-
-def _has_few_kinds(table: Table, names: tuple[str, ...]) -> bool:
-    """Whether rows from all over a batch keep recurring, in most of the ways that cells combine."""
-    spread = table.take(np.linspace(0, len(table) - 1, _FIRST_ROWS).astype(int))
-    cells = pl.DataFrame({name: spread.at_hand(name) for name in names})
-    kinds = cells.n_unique()
-    return 4 * kinds < len(cells) and math.prod(one.n_unique() for one in cells) <= 8 * kinds
-
-
-def _comparable_rows(table: Table, target: str | None) -> Ints:
-    """Hash the rows, each under its class, unless they are too much alike for copies to show."""
-    first = table.take(np.arange(min(len(table), _FIRST_ROWS)))
-    large = table.start > 0 or len(table) > MOST_HASHES
-    # Parsing every column of a large file would be slow.
-    considered = table.names[: _MOST_HASHED_COLUMNS if large else None]
-    if len(table) > MOST_HASHES:
-        if _has_few_kinds(table, considered):
-            return np.zeros(0, np.uint64)
-        first = _apart(first, considered)
-    columns = [name for name in considered if is_compared(first, name)]
+    A row must get the same hash in any batch, since its twin may be in another.
+    """
+    names, first = table.names[:_MOST_HASHED], table.take(np.arange(min(len(table), _FIRST_ROWS)))
+    if len(table) > _LARGE_BATCH:
+        spread = np.linspace(0, len(table) - 1, _FIRST_ROWS).astype(int)
+        cells = pl.DataFrame(_copied(table, spread, names))
+        kinds = cells.n_unique()
+        if 4 * kinds < len(cells) and math.prod(one.n_unique() for one in cells) <= 8 * kinds:
+            return Repeats()  # Rows keep recurring, in most of the ways that cells combine.
+        first = Table.from_columns(_copied(table, np.arange(_FIRST_ROWS), names))
+    columns = [name for name in names if is_compared(first, name)]
     opening = content_hashes(first, columns)
-    if len(np.unique(opening)) < _FEWEST_DISTINCT or (
-        len(columns) < len(considered) and is_coarse(first, columns, opening)
-    ):
-        return opening[:0]
-    varied = (one for one in columns if 2 * len(np.unique(first.cell_codes(one))) > len(first))
-    if large and (key := next(varied, None)) is not None:
-        # Twins agree in every column, so a sample by one column keeps them together.
-        some = table.take(np.flatnonzero(table.cell_codes(key) < 2**61))
-        table = _apart(some, (*columns, *filter(None, [target])))
-    hashes = content_hashes(table, columns) & ~_CLASS_BITS
-    return hashes | (table.cell_codes(target) & _CLASS_BITS) if target else hashes
+    few, numbered = len(set(opening.tolist())) < _FEWEST_DISTINCT, len(columns) < len(names)
+    if few or (numbered and is_coarse(first, columns, opening)):
+        return Repeats()
+    # Twins agree in every column, so one varied column can choose the sample of a large source.
+    varied = (one for one in columns if 2 * first.at_hand(one).n_unique() > len(first))
+    key, halvings = next(varied, None), 0
+    if key is not None and (table.start > 0 or len(table) > _LARGE_BATCH):
+        rows = np.flatnonzero(in_sample(table.cell_codes(key), halvings := _HALVINGS))
+        table = Table.from_columns(_copied(table, rows, (*columns, target)))
+    hashes = content_hashes(table, columns) & ~CLASS_BITS
+    for name, bits in ((target, CLASS_BITS), (key, np.uint64(2**_HALVINGS - 1))):
+        hashes = hashes if name is None else hashes & ~bits | table.cell_codes(name) & bits
+    return Repeats(halvings).adding(hashes)

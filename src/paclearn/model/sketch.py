@@ -1,6 +1,7 @@
 """A small sketch of a model's data: it shows overlap with a later file, and holds no row."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -9,11 +10,10 @@ import polars as pl
 from paclearn.arrays import Array, Bools, Ints
 from paclearn.tables import Table
 from paclearn.tables.hashing import beyond_ascii, hash_categories
-from paclearn.tables.spellings import level_codes
+from paclearn.tables.spellings import factorized
 
-_MOST_ROWS = 8192
-_BITS_PER_ROW = 16
-_SAMPLING_BITS = 24
+_MOST_ROWS, _MOST_HASHES = 8192, 100_000
+_BITS_PER_ROW, _SAMPLING_BITS = 16, 24
 
 
 def content_hashes(
@@ -25,17 +25,23 @@ def content_hashes(
     model of text does: capitals, spacing and marks between words.
     """
     if group is not None and not columns:
-        return np.unique(table.cell_codes(group))
-    hashes = np.zeros(len(table), dtype=np.uint64)
-    for name in sorted(columns, key=str.casefold):
-        hashes *= np.uint64(0x9E3779B97F4A7C15)
-        hashes += _loose_codes(table, name) if loose else table.cell_codes(name)
+        return np.unique(table.cell_codes(group), return_counts=True)[0]
+    codes = partial(_loose_codes, table) if loose else table.cell_codes
+    hashes = combined(len(table), columns, codes)
     if group is None:
         return hashes
     groups, members = np.unique(table.categories(group)[0], return_inverse=True)
-    sums = np.zeros(len(groups), dtype=np.uint64)
-    np.add.at(sums, members, hashes)
+    np.add.at(sums := np.zeros(len(groups), dtype=np.uint64), members, hashes)
     return sums
+
+
+def combined(rows: int, columns: Iterable[str], codes: Callable[[str], Ints]) -> Ints:
+    """One hash for each row from the ``codes`` of its cells, whatever the order of the columns."""
+    hashes = np.zeros(rows, dtype=np.uint64)
+    for name in sorted(columns, key=str.casefold):
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+        hashes += codes(name)
+    return hashes
 
 
 def has_words(table: Table, columns: Sequence[str]) -> bool:
@@ -51,19 +57,46 @@ def _loose_codes(table: Table, name: str) -> Ints:
 
 def _loosely(cells: pl.Series) -> Ints:
     varied = cells.head(100).n_unique() > 90 and not cells.null_count()
-    texts = cells if varied else cells.drop_nulls().unique()
+    places, texts = (slice(-1), cells) if varied else factorized(cells)
     words = beyond_ascii(texts, lambda one: one.str.normalize("NFKC")).str.to_lowercase()
     words = words.str.replace_all(r"\W\W+|[^\w ]", " ").str.strip_chars()
     # A sign or a point matters where there is no word.
     words = words.zip_with(texts.str.contains(r"\p{L}{2}"), texts)
-    codes = hash_categories(words.extend_constant(None, 1))
-    return codes[:-1] if varied else codes[level_codes(cells, texts)]
+    return hash_categories(words.extend_constant(None, 1))[places]
 
 
 def in_sample(hashes: Ints, halvings: int) -> Bools:
     """Pick one in ``2 ** halvings`` of the rows by their content, so that twins stay together."""
-    low_bits = hashes & np.uint64(2 ** min(halvings, _SAMPLING_BITS) - 1)
-    return np.asarray(low_bits == 0)
+    return np.asarray(hashes & np.uint64(2 ** min(halvings, _SAMPLING_BITS) - 1) == 0)
+
+
+class Repeats(msgspec.Struct, forbid_unknown_fields=True):
+    """The distinct hashes that are `in_sample`, few enough to keep, and how often each came.
+
+    The sample goes by content, so it is the same however the hashes are parted into batches.
+    """
+
+    halvings: int = 0
+    sampled: Ints = msgspec.field(default_factory=lambda: np.empty(0, np.uint64))
+    multiplicities: Ints = msgspec.field(default_factory=lambda: np.empty(0, np.int64))
+
+    def adding(self, hashes: Ints, most: int = _MOST_HASHES) -> "Repeats":
+        """These and some more, of which fewer than ``most`` are kept."""
+        found = np.unique(hashes[in_sample(hashes, self.halvings)], return_counts=True)
+        return self.joined(Repeats(self.halvings, *found), most)
+
+    def joined(self, other: "Repeats", most: int = _MOST_HASHES) -> "Repeats":
+        """These and another sample's."""
+        halvings = max(self.halvings, other.halvings)
+        both = np.append(self.sampled, other.sampled)
+        order = np.argsort(both, kind="stable")  # It merely merges the two sorted runs.
+        both, counts = both[order], np.append(self.multiplicities, other.multiplicities)[order]
+        again = np.flatnonzero(both[1:] == both[:-1])
+        counts[again] += counts[again + 1]
+        counts[again + 1] = 0
+        while np.count_nonzero(stays := in_sample(both, halvings) & (counts > 0)) >= most:
+            halvings += 1
+        return Repeats(halvings, both[stays], counts[stays])
 
 
 class Sketch(msgspec.Struct, frozen=True):
@@ -90,26 +123,14 @@ class Sketch(msgspec.Struct, frozen=True):
         """Sketch the `content_hashes` of these columns and this group."""
         halvings = (len(hashes) // _MOST_ROWS).bit_length()
         values, counts = np.unique(hashes[in_sample(hashes, halvings)], return_counts=True)
-        singles = values[counts == 1]
+        singles, pairs = values[counts == 1], int(np.count_nonzero(counts == 2))
         bits = np.zeros(_BITS_PER_ROW * max(len(singles), 1), dtype=bool)
-        bits[_places(singles, len(bits))] = True
-        pairs = int(np.count_nonzero(counts == 2))
+        bits[(singles >> _SAMPLING_BITS) % len(bits)] = True
         total = f"{hashes.sum():x}"
         return cls(columns, group, len(hashes), halvings, pairs, total, np.packbits(bits), loose)
 
-    def applies_to(self, table: Table) -> bool:
-        """Whether a table has the columns that were sketched."""
-        return all(map(table.has, filter(None, (*self.columns, self.group))))
-
-    def hashes_of(self, table: Table) -> Ints:
-        """Hash a table's rows as the sketched ones were."""
-        return content_hashes(table, self.columns, self.group, loose=self.loose)
-
     def hits(self, sampled: Ints) -> tuple[int, float]:
-        """Count the sampled hashes that land on a set bit; and give the share of bits set."""
+        """How many of the sampled hashes land on a set bit, and how many would by chance."""
         bits = np.unpackbits(self.bits)
-        return int(bits[_places(sampled, len(bits))].sum()), float(bits.mean())
-
-
-def _places(hashes: Ints, size: int) -> Ints:
-    return (hashes >> np.uint64(_SAMPLING_BITS)) % np.uint64(size)
+        hits = bits[(sampled >> _SAMPLING_BITS) % len(bits)].sum()
+        return int(hits), float(bits.mean()) * len(sampled)

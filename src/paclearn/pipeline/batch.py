@@ -144,7 +144,7 @@ def _origin(
     if fit.used_unlabelled:  # Those rows are no longer fresh, whatever labels they get.
         task, rows, hashes = replace(task, target=None), table, None
     training = Training(len(entry.training), mistakes, fit.updates, fit.curve, tested, fit.chosen)
-    sketched = sketches(task, request, hypothesis.columns, rows, hashes)
+    sketched = tuple(sketches(task, request, hypothesis.columns, rows, hashes))
     return Origin(table.name, len(table), table.digest(), table.notes, training, sketched)
 
 

@@ -1,18 +1,64 @@
 """Knowing again the rows that an earlier run has read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from operator import eq
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from paclearn.arrays import Ints
 from paclearn.errors import InputError
+from paclearn.model.sketch import combined
+from paclearn.tables import Table
+from paclearn.tables.hashing import hash_categories, hash_texts
+from paclearn.tables.numerals import MISSING
 from paclearn.wording import counted
 
 OPENING_ROWS = 32
 _MOST_BOOKMARKS = 1000
+# States hold marks, so their formula is fixed. It trims a text otherwise than a table does, unless
+# that may be respelled as a number, a guarded formula, combining accents or a no-break space.
+_WHITE, _ODD_END = "".join(map(chr, range(33))), r"^[\s\x00-\x1f]|[\s\x00-\x1f]$"
+_RESPELLED = r"^'|^[\x00-9Ee]*$|[\x80-\xbf\u0300-\u033f]"
+
+
+class HashedBatch(NamedTuple):
+    """Some rows, their `content_hashes`, and their ``marks``.
+
+    Marks are hashes that take ``?`` and its kin for blanks even among categories, so they stay the
+    same when rows added to a file turn a column of numbers into categories.
+    """
+
+    table: Table
+    hashes: Ints
+    marks: Ints
+
+
+def hashed(columns: Sequence[str], table: Table) -> HashedBatch:
+    """Hash those of the columns that the table has. The last holds the labels."""
+    codes = {name: table.cell_codes(name) for name in columns if table.has(name)}
+    marks, missing = dict(codes), _missing_codes()
+    for name in (one for one in codes if table.kind(one) == "category"):
+        blank = pl.Series(codes[name]).is_in(missing.tolist()).to_numpy()
+        marks[name] = np.where(blank, missing[0], codes[name])
+        if name != columns[-1] and (cells := table.cells(name)).dtype == pl.String:
+            rows = cells.str.contains(_ODD_END).arg_true()
+            texts = cells[rows].str.strip_chars(_WHITE)
+            prose = ~texts.str.contains(_RESPELLED) & (texts.str.len_bytes() >= 6)
+            marks[name][rows.filter(prose)] = hash_texts(texts.filter(prose))
+    both = (combined(len(table), one, one.__getitem__) for one in (codes, marks))
+    return HashedBatch(table, *both)
+
+
+@cache
+def _missing_codes() -> Ints:
+    """The codes of a blank, and then of the usual spellings of what stands for one."""
+    words = [spell(word) for word in MISSING if word for spell in (str, str.upper, str.title)]
+    return hash_categories(pl.Series([None, *words, "NaN", "NaT"]))
 
 
 class Bookmark(msgspec.Struct, forbid_unknown_fields=True):

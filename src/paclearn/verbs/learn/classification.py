@@ -9,7 +9,7 @@ import polars as pl
 from paclearn.errors import InputError
 from paclearn.features.roles import is_free_text
 from paclearn.features.transforms import with_transform
-from paclearn.guards.unlabelled import pool_for
+from paclearn.guards.overlap import pool_for
 from paclearn.holdout.earlier_cut import Sparing
 from paclearn.holdout.goals import Paying
 from paclearn.holdout.risk import is_rare

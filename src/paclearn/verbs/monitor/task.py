@@ -19,8 +19,7 @@ from paclearn.keeping import Autosave, owning
 from paclearn.model.model import Model, load
 from paclearn.model.shares import shares_of
 from paclearn.options import names, verb
-from paclearn.pipeline.bookmarks import Bookmark, Progress
-from paclearn.pipeline.recognising import hashed
+from paclearn.pipeline.bookmarks import Bookmark, Progress, hashed
 from paclearn.pipeline.usual_names import usual_column
 from paclearn.stored import digest
 from paclearn.tables import Table, read, read_batches
@@ -140,12 +139,12 @@ class _Monitor:
         roles = list(filter(None, (request.prediction, request.time or calendar, claims.target)))
         others = table.without(filter(table.has, (*roles, *names(request.on)))).names
         compared = state.compared if state.rows else others[:_MOST_COMPARED]
-        content = marks = hashed((*compared, request.prediction or ""), table, self._own).marks
+        content = marks = hashed((*compared, request.prediction or ""), table).marks
         keys = state.keys
         if request.on is not None:
             keys, new = keys.adding(marks := key_hashes(table, request.on))
         elif self.path is not None:
-            marks = content + hashed(roles, table, roles).marks
+            marks = content + hashed(roles, table).marks
             new = np.arange(len(table)) >= self.progress.skip(table.name, marks)
         else:
             new = np.ones(len(table), bool)

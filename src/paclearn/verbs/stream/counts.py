@@ -8,9 +8,8 @@ import numpy as np
 
 from paclearn.arrays import Ints
 from paclearn.guards.copies import look_copied
-from paclearn.guards.hashes import Repeats
 from paclearn.guards.identifiers import numbers_people
-from paclearn.model.sketch import Sketch
+from paclearn.model.sketch import Repeats, Sketch
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, Quantity, claim
 from paclearn.proof.evidence import OnlineMistakes

@@ -11,8 +11,7 @@ from paclearn.arrays import Bools, Ints
 from paclearn.features.roles import named_like_identifier
 from paclearn.guards.watch import Watch
 from paclearn.keeping import Autosave
-from paclearn.pipeline.bookmarks import OPENING_ROWS, Bookmark, Progress
-from paclearn.pipeline.recognising import HashedBatch
+from paclearn.pipeline.bookmarks import OPENING_ROWS, Bookmark, HashedBatch, Progress
 from paclearn.tables import Table
 from paclearn.verbs.stream.counts import StreamCounts
 from paclearn.verbs.stream.learner import OnlineLearner

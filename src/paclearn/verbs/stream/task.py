@@ -22,7 +22,7 @@ from paclearn.model.result import result_text
 from paclearn.model.training import Training
 from paclearn.options import flag, names, verb
 from paclearn.pipeline.batch import Origin, assemble
-from paclearn.pipeline.recognising import hashed
+from paclearn.pipeline.bookmarks import hashed
 from paclearn.pipeline.roles import with_target
 from paclearn.proof.certificate import Certificate, issue
 from paclearn.tables import Table, read_batches
