@@ -1,8 +1,8 @@
 """Setting a classifier's cut within the proof, so that it keeps a promised rate."""
 
-from bisect import bisect_right
+from bisect import bisect
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -32,15 +32,6 @@ _SEARCH_PARTS = (("the search for a cut", 0.995), ("a search that fails", 0.005)
 _PILOT_STEP, _PILOT_STEPS, _PILOT_POSITIVES = 0.02, 8, 24
 
 
-class _Promise(NamedTuple):
-    """A rate that sets the cut, with the independent rows that test it."""
-
-    loss: ClassError | FalseDiscoveries
-    limit: float
-    share: Share
-    counts: Ints
-
-
 @dataclass(frozen=True)
 class CutForRates(BoundAll):
     """Move a classifier's cut as far as the limits on its rates allow, and bound the rest there.
@@ -67,27 +58,23 @@ class CutForRates(BoundAll):
         search = _CutSearch(self, hypothesis, sample)
         requirements, shares = self.budget(search.sample, share)
         pairs = zip(requirements, shares, strict=True)
-        limited = {_rate(one.loss): (one, part) for one, part in pairs if one.limit is not None}
-        if "false positives" in limited or "false discoveries" in limited:
-            limited.pop("false negatives", None)
-        for name in ("false positives", "false negatives"):
-            if name in limited:
-                search.keep_class_rate(*limited[name], alone="false discoveries" not in limited)
-                search.yield_to_rivals(1 if name == "false positives" else -1)
-        if "false discoveries" in limited:
-            search.keep_discoveries(*limited["false discoveries"])
+        limited = {loss: (limit, part) for (loss, limit), part in pairs if limit is not None}
+        (negatives, positives), discoveries = search.rates, search.discoveries
+        if negatives in limited:
+            search.keep_class_rate(negatives, *limited[negatives], alone=discoveries not in limited)
+        elif discoveries not in limited:
+            search.keep_class_rate(positives, *limited[positives], alone=True)
+        if discoveries in limited:
+            search.keep_discoveries(*limited[discoveries])
         claims, remarks = tuple(map(search.claim, requirements, shares)), search.remarks
         if not remarks and (missed := [one.loss for one in claims if not one.met]):
             remarks.append(
                 f"The cut is set by the {next(iter(search.kept)).quantity('').loss}, and there the "
                 f"{missed[0]} is not within its limit. Loosen one of them, or give more rows."
             )
-        rates = [
-            made.bound
-            for one, made in zip(requirements, claims, strict=True)
-            if isinstance(one.loss, ClassError)
-        ]
-        if len(rates) == 2 and sum(rate or 0 for rate in rates) >= 1:
+        made = dict(zip((one.loss for one in requirements), claims, strict=True))
+        rates = [made[one].bound or 0 for one in search.rates if one in made]
+        if len(rates) == 2 and sum(rates) >= 1:
             remarks.append(
                 "At this cut, the two rates are not shown to beat answering at random. "
                 "Loosen the limit, or give more rows or a better model."
@@ -95,31 +82,30 @@ class CutForRates(BoundAll):
         return Finding(search.chosen, claims, (*remarks, *group_remarks(requirements, claims)))
 
 
-def _rate(loss: Loss[Any]) -> str | None:
-    if isinstance(loss, ClassError):
-        return ("false positives", "false negatives")[loss.code]
-    return "false discoveries" if isinstance(loss, FalseDiscoveries) else None
-
-
 class _CutSearch:
-    """The scores of one sample, the cut chosen on them so far, and what that choice costs."""
+    """The scores of one sample, the cut chosen on them so far, and what that choice costs.
+
+    ``kept`` has each rate that set the cut, with its limit, its share, and the rows that test it.
+    """
 
     def __init__(self, goal: CutForRates, hypothesis: Classifier, sample: Sample) -> None:
         self.goal, self.sample, self.given = goal, sample, hypothesis
         self.chosen = hypothesis
         self.cut: float | None = None
-        self.kept: dict[Loss[Any], _Promise] = {}
+        self.kept: dict[Loss[Any], tuple[float, Share, Ints]] = {}
         self.untouched: ClassError | None = None
         self.remarks: list[str] = []
-        rate = next(one.loss for one in goal.requirements if _rate(one.loss))
-        assert isinstance(rate, ClassError | FalseDiscoveries)
+        losses = [one.loss for one in goal.requirements]
+        rate = next(one for one in losses if isinstance(one, ClassError | FalseDiscoveries))
+        self.rates = [ClassError(rate.target, rate.labels, code) for code in (0, 1)]
+        self.discoveries = FalseDiscoveries(rate.target, rate.labels)
         self.truth = truth_of(rate, sample.held_out)
         self.scores = hypothesis.scores(sample.held_out)
-        self.pilot: Ranking | None = None
+        self.pilot = self._ranking(np.zeros_like(sample.counts))
         self.centre, self.spread = 0.5, 1.0
         if sample.training is not None:
             self._study(hypothesis.scores(sample.training), truth_of(rate, sample.training))
-        elif any(isinstance(one.loss, FalseDiscoveries) for one in goal.requirements):
+        elif self.discoveries in losses:
             self._draw_pilot()
 
     def _draw_pilot(self) -> None:
@@ -151,55 +137,44 @@ class _CutSearch:
         values = loss.values(hypothesis, self.sample.held_out)
         return int(counts[values == 1].sum()), int(counts[~np.isnan(values)].sum())
 
-    def keep_class_rate(self, requirement: Requirement, share: Share, *, alone: bool) -> None:
+    def keep_class_rate(self, loss: ClassError, limit: float, share: Share, *, alone: bool) -> None:
         """Cut at the order statistic of one class, unless a safer cut loses nothing."""
-        (loss, limit), delta = requirement, share.delta
-        assert isinstance(loss, ClassError)
-        assert limit is not None
+        delta, other, trained = (
+            share.delta,
+            self.rates[1 - loss.code],
+            self.sample.training is not None,
+        )
         sample, counts = self.sample, self.sample.independent(self.truth == loss.code)
         if not (n := int(counts.sum())):
             raise InputError(
                 f"No held-out row has {quoted(loss.target)} = {quoted(loss.labels[loss.code])}, "
                 f"so none can set the cut. {self._shortage(loss, limit, delta, n)}"
             )
-        allowed = (
-            bisect_right(range(n), limit, key=lambda k: sample.mistakes(k, n).bound(delta)) - 1
-        )
+        allowed = bisect(range(n), limit, key=lambda k: sample.mistakes(k, n).bound(delta)) - 1
         if allowed < 0:
             self.remarks.append(self._shortage(loss, limit, delta, n))
             # The weaker limit that these rows can keep would differ from look to look.
             allowed, limit = 0, limit if sample.sequential else sample.mistakes(0, n).bound(delta)
-        self.kept[loss] = _Promise(loss, limit, share, counts)
-        trained = self.pilot is not None and sample.training is not None
-        seen = self.pilot.scores if self.pilot is not None and trained else None
+        self.kept[loss], seen = (limit, share, counts), self.pilot.scores if trained else None
         self._move(class_cut(self._ranking(counts), loss.code, allowed, seen))
-        if not alone:
-            return
-        other = ClassError(loss.target, loss.labels, 1 - loss.code)
-        self.untouched = other if sample.plain and not self.goal.blurred else None
+        self.untouched = other if alone and sample.plain and not self.goal.blurred else None
         cut = None if trained else flawless_cut(self._ranking(sample.counts), other.code)
-        if not trained and cut is None:
-            return
         rival = self.given if cut is None else self.given.with_cut(cut)
-        if self._count(loss, rival, counts)[0] <= allowed and (
-            self.goal.costs is not None
-            or self._count(other, rival, sample.counts)
-            <= self._count(other, self.chosen, sample.counts)
+        if (
+            alone
+            and (trained or cut is not None)
+            and self._count(loss, rival, counts)[0] <= allowed
         ):
-            self.cut, self.chosen = cut, rival
-
-    def yield_to_rivals(self, safer: int) -> None:
-        """Move to another reading's cut if it lies on the ``safer`` side, where rates only fall."""
-        for rival in self.sample.rivals or ():
-            if safer * (rival.border - self.chosen.border) > 0:
+            theirs, ours = (self._count(other, one, sample.counts) for one in (rival, self.chosen))
+            if self.goal.costs is not None or theirs <= ours:
+                self.cut, self.chosen = cut, rival
+        # Another reading's cut is taken if it lies on the side where this rate can only fall.
+        for rival in sample.rivals or ():
+            if (rival.border - self.chosen.border) * (-1 if loss.code else 1) > 0:
                 self.cut, self.chosen = None if rival == self.given else rival.border, rival
 
-    def keep_discoveries(self, requirement: Requirement, share: Share) -> None:
+    def keep_discoveries(self, limit: float, share: Share) -> None:
         """Cut as low as the false-discovery rate allows, and no lower than before."""
-        loss, limit = requirement
-        assert isinstance(loss, FalseDiscoveries)
-        assert limit is not None
-        assert self.pilot is not None
         share = share.split(_SEARCH_PARTS)[0]
         delta = share.delta
         counts = self.sample.independent(np.ones(len(self.truth), dtype=bool))
@@ -214,7 +189,7 @@ class _CutSearch:
         self._move(cut)
         if level is not None:
             share = share.weighted(level / delta, "the start of the search")
-            self.kept[loss] = _Promise(loss, limit, share, counts)
+            self.kept[self.discoveries] = limit, share, counts
         else:
             self.remarks.append(
                 f"No cut could be shown to keep false discoveries within {percent(limit)}. That "
@@ -241,12 +216,12 @@ class _CutSearch:
         """Bound one loss at the chosen cut, paying for the choice."""
         loss, limit = requirement
         sample = self.sample
-        if promise := self.kept.get(loss):
-            rows = sample.rows or sample.unit.rows
+        if loss in self.kept:
+            (promised, share, counts), rows = self.kept[loss], sample.rows or sample.unit.rows
             if sample.unit.column is not None and isinstance(loss, FalseDiscoveries):
                 rows = f"the rows, one drawn from each new {sample.unit.noun},"
-            test = sample.mistakes(*self._count(loss, self.chosen, promise.counts))
-            return claim(loss.quantity(rows), Passed(test, promise.limit), promise.share, limit)
+            test = sample.mistakes(*self._count(loss, self.chosen, counts))
+            return claim(loss.quantity(rows), Passed(test, promised), share, limit)
         if isinstance(loss, FalseDiscoveries):
             share = share.split(_SEARCH_PARTS)[1]
         free = (loss.loss if isinstance(loss, Within) else loss) == self.untouched

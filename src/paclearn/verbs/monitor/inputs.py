@@ -1,5 +1,6 @@
 """Alarms on the shares of a column's bins, which need no label."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -76,7 +77,7 @@ class ColumnAlarms:
 
 def _beyond(low: float) -> float:
     def large(high: float) -> bool:
-        return high > low and (high - low) * np.log(high * (1 - low) / low / (1 - high)) >= LARGE
+        return high > low and (high - low) * math.log(high * (1 - low) / low / (1 - high)) >= LARGE
 
     return lowest_refuted(large)
 

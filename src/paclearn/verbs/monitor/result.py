@@ -192,12 +192,12 @@ def result_of(alarms: Alarms, rows_before: int, notes: tuple[str, ...], ended: b
     checks, shifts, curves, doubts = [], [], [], dict[str, None]()
     for place, claim in enumerate(alarms.claims.watched):
         (totals, counts), words = history[:, 2 + 2 * place : 4 + 2 * place].T, claim.statement
-        curves.append(claim.unscaled(totals / np.where(counts, counts, np.nan)))
+        curves.append(claim.quantity.unscaled(totals / np.where(counts, counts, np.nan)))
         units, fields = int(counts.sum()), {}
-        mean = float(claim.unscaled(totals.sum() / units)) if units else None
+        mean = float(claim.quantity.unscaled(totals.sum() / units)) if units else None
         what, share = f'the claim "{words}"', alarms.shares[place]
         if found := sounded(what, state.claims[:, place], claim.scaled_limit, share):
-            rate = claim.shown(claim.unscaled(found.mean))
+            rate = claim.shown(claim.quantity.unscaled(found.mean))
             fields = alert(found, f"{what} has broken. It has been {rate}")
         elif units >= 100 and totals.sum() / units > claim.scaled_limit and state.awaited:
             doubts |= {} if request.sampled else {_UNSURE: None}

@@ -64,9 +64,10 @@ def monitored(request: MonitorOptions, on_alarm: Callable[[Monitored], object]) 
         # Only the last row shows that a label's key is unknown, and then nothing may be saved.
         whole = request.labels is not None and not run.live
         with autosave, autosave.step() if whole else nullcontext():
-            for table in chain([first], batches if run.live else ahead(map(run.parsed, batches))):
+            parsed = map(run.parsed, chain([first], batches))
+            for table, content in parsed if run.live else ahead(parsed):
                 with autosave.step():
-                    run.feed(table)
+                    run.feed(table, content)
                 if run.live and (result := run.result()).causes != told:
                     told = result.causes
                     on_alarm(result)
@@ -84,9 +85,8 @@ class _Monitor:
         self.model = model = given if given is None or isinstance(given, Model) else load(given)
         self.group = request.group or (model.unit.column if model is not None else None)
         shares = () if model is None else model.shares
-        self._own = [one.column or "" for one in shares if one.levels]
         self.claims = claims = Claims(request, model)
-        self.notes = dict.fromkeys(claims.unwatched)
+        self.notes = dict.fromkeys(claims.notes)
         if model is not None and request.reference is not None:
             rows = model.read(read(request.reference, request.encoding))
             shares = shares_of(rows, model.encoder, model.hypothesis, self.group, rows)
@@ -109,6 +109,7 @@ class _Monitor:
                     "Keep those, or start a new --state."
                 )
         alarms.state.settings, self.before = settings, alarms.state.rows
+        self._begun = self.before > 0
         self.progress = Progress(alarms.state.bookmarks, self._is_same)
         self.labels = LateLabels(alarms, self.notes)
 
@@ -119,32 +120,37 @@ class _Monitor:
             return len(set(opening)) >= 24
         return earlier.name == Path(data).name or sum(map(ne, opening, opening[1:])) >= 8
 
-    def parsed(self, table: Table) -> Table:
-        """Do the part of `feed` that needs no state, and that a table remembers."""
+    def parsed(self, table: Table) -> tuple[Table, Ints]:
+        """Read a batch and hash its rows, which may be done while the one before it is fed."""
+        request, state = self.request, self.alarms.state
+        if not len(table):
+            return table, np.zeros(0, np.uint64)
         table = table if self.model is None else self.model.read(table)
-        for name in filter(None, (*self._own, self.claims.target, self.request.prediction)):
-            if table.has(name):
-                table.categories(name)
-        return table
+        if not self._begun:  # The first rows settle these for good.
+            self._begun, state.calendar = True, None if request.time else self._calendar(table)
+            others = table.without(filter(table.has, (*self._roles, *names(request.on))))
+            state.compared = others.names[:_MOST_COMPARED]
+        for name in filter(table.has, filter(None, (self.claims.target, request.prediction))):
+            table.spellings(name)  # The table remembers them.
+        return table, hashed((*state.compared, request.prediction or ""), table).marks
 
-    def feed(self, table: Table) -> None:
-        """Take a batch. Every `InputError` comes before any change to the state."""
-        request, claims, state = self.request, self.claims, self.alarms.state
+    @property
+    def _roles(self) -> list[str]:
+        request, time = self.request, self.request.time or self.alarms.state.calendar
+        return list(filter(None, (request.prediction, time, self.claims.target)))
+
+    def feed(self, table: Table, content: Ints) -> None:
+        """Take a `parsed` batch. Every `InputError` comes before any row changes the state."""
+        request, state, marks = self.request, self.alarms.state, content
         self.notes |= dict.fromkeys(table.notes[: max(_MOST_NOTES - len(self.notes), 0)])
         self.labels.refresh()
         if not len(table):
             return
-        table = self.model.read(table) if self.model is not None else table
-        calendar = state.calendar if state.rows or request.time else self._calendar(table)
-        roles = list(filter(None, (request.prediction, request.time or calendar, claims.target)))
-        others = table.without(filter(table.has, (*roles, *names(request.on)))).names
-        compared = state.compared if state.rows else others[:_MOST_COMPARED]
-        content = marks = hashed((*compared, request.prediction or ""), table).marks
         keys = state.keys
         if request.on is not None:
             keys, new = keys.adding(marks := key_hashes(table, request.on))
         elif self.path is not None:
-            marks = content + hashed(roles, table).marks
+            marks = content + hashed(self._roles, table).marks
             new = np.arange(len(table)) >= self.progress.skip(table.name, marks)
         else:
             new = np.ones(len(table), bool)
@@ -153,7 +159,7 @@ class _Monitor:
             table, content, marks = table.take(np.flatnonzero(new)), content[new], marks[new]
         if not len(table):
             return
-        times = self._times(table, calendar)
+        times = self._times(table)
         units, rows = state.units, np.arange(len(table))
         if self.group:
             if request.time:  # Within a moment, which of a unit's rows comes first is drawn.
@@ -167,9 +173,9 @@ class _Monitor:
             self._check_units(table)
 
         fresh = np.ones(len(rows), bool)
-        if compared and not request.repeats and not self.group:
+        if state.compared and not request.repeats and not self.group:
             mark_fresh(state.recent, content, fresh)
-        state.keys, state.units, state.compared, state.calendar = keys, units, compared, calendar
+        state.keys, state.units = keys, units
         state.dated = request.time is not None and table.kind(request.time) == "date"
         numbers = state.rows + np.arange(len(table))
         state.advance(len(table))
@@ -225,8 +231,8 @@ class _Monitor:
                     return None if len(steps) > 20 and steps.all() else name
         return None
 
-    def _times(self, table: Table, calendar: str | None) -> Floats:
-        state, name = self.alarms.state, self.request.time
+    def _times(self, table: Table) -> Floats:
+        state, name, calendar = self.alarms.state, self.request.time, self.alarms.state.calendar
         if name is None:
             own = -1.0 - state.rows - np.arange(len(table))
             dates = table.loosely(calendar) if calendar and table.has(calendar) else own

@@ -1,10 +1,10 @@
 """The labels that a requirement of `certify` needs, such as a recall, a mean or an AUC."""
 
 import math
-from typing import NamedTuple
+from typing import Any
 
 from paclearn.errors import InputError
-from paclearn.holdout.demands import Demand
+from paclearn.holdout.demands import Demand, parse
 from paclearn.proof.betting import lowest_refuted
 from paclearn.proof.binomial import binomial_bound
 from paclearn.proof.planning import likely_mistakes, mean_rows
@@ -20,17 +20,11 @@ _COUNTED = {
 }
 
 
-class Sizing(NamedTuple):
-    """The labels for a requirement, the bound that ``rows`` should give, and lines on both."""
-
-    labels: int
-    method: str
-    bound: float | None
-    lines: list[str]
-
-
-def sized(demand: Demand, request: PlanOptions, delta: float, power: float) -> Sizing:
+def sized(
+    text: str, request: PlanOptions, delta: float, power: float
+) -> tuple[dict[str, Any], list[str]]:
     """Size one requirement, as a loss from 0 to 1 with a mean and a variance."""
+    demand = parse(text)
     if demand.metric == "cost":
         raise InputError('Plan a cost as a mean up to the highest cost: "mean(cost,0,5)<=0.4".')
     low, high = demand.range or (0.0, 1.0)
@@ -66,7 +60,8 @@ def sized(demand: Demand, request: PlanOptions, delta: float, power: float) -> S
         bound = demand.of_loss(loss) if demand.metric == "f1" else best + loss * (worst - best)
         shown = f"{'most' if demand.at_most else 'least'} {rounded(bound, up=demand.at_most)}"
         lines.append(f"Your {n:,} can show that it is at {shown}.")
-    return Sizing(labels, "exact binomial" if binary else "Gaffke", bound, lines)
+    method = "exact binomial" if binary else "Gaffke"
+    return {"labels": labels, "method": method, "bound": bound}, lines
 
 
 def _variance(demand: Demand, request: PlanOptions, mean: float, width: float) -> float:

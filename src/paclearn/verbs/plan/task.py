@@ -9,10 +9,12 @@ from paclearn.options import names, verb
 from paclearn.proof.binomial import allowed_mistakes, binomial_bound
 from paclearn.proof.hoeffding import hoeffding_gap, hoeffding_rows, hoeffding_tail
 from paclearn.proof.planning import at_most, clean_rows, fewest, likely_mistakes, powered_rows
-from paclearn.verbs.plan.chances import exact_chance
 from paclearn.verbs.plan.options import PlanOptions
-from paclearn.verbs.plan.vc_sizes import vc_chance, vc_clean_error, vc_gap
+from paclearn.verbs.plan.textbook import exact_chance, vc_chance, vc_clean_error, vc_gap
 from paclearn.wording import counted, number, percent
+
+_Found = tuple[dict[str, Any], list[str]]
+"""Some fields of a `Labelling`, and its lines."""
 
 _POWER = 0.9
 _ENDS = {"threshold": 1, "interval": 2}
@@ -48,16 +50,16 @@ class Labelling:
     method: str
     confidence: float
     rows: int | None
-    max_error: float | None
-    gap: float | None
+    max_error: float | None = None
+    gap: float | None = None
     expected_error: float | None
-    allowed_mistakes: int | None
-    power: float | None
-    hoeffding: int | None
-    textbook: int | None
-    bound: float | None
-    chance: float | None
-    exact_chance: float | None
+    allowed_mistakes: int | None = None
+    power: float | None = None
+    hoeffding: int | None = None
+    textbook: int | None = None
+    bound: float | None = None
+    chance: float | None = None
+    exact_chance: float | None = None
     text: str
 
     def summary(self) -> dict[str, Any]:
@@ -79,7 +81,6 @@ class _Method(NamedTuple):
     error: Callable[[int], float]
     condition: str
     textbook: Callable[[float], float] | None = None
-    counts_mistakes: bool = False
 
 
 @verb(PlanOptions)
@@ -96,83 +97,34 @@ def plan(request: PlanOptions) -> Labelling:
     """
     dimension = request.vc_dim or _ENDS.get(request.learner or "", 0)
     delta = request.share.delta / (request.hypotheses or 1)
-    limit, gap, rows = request.max_error, request.gap, request.rows
-    expected = request.expected_error or 0.0
     sure = f"with {_exact(request.confidence)} confidence"
-    allowed = power = hoeffding = textbook = bound = chance = exact = None
-
-    def gap_of(n: int) -> float:
-        return vc_gap(n, dimension, delta) if dimension else min(hoeffding_gap(n, delta), 1.0)
-
     if required := names(request.require):
-        from paclearn.holdout.demands import parse
         from paclearn.verbs.plan.claims import sized
 
-        demand = parse(required[0])
-        labels, name, bound, lines = sized(demand, request, delta, request.power or _POWER)
-        lines.insert(0, f"{_need(labels)} for {demand.text}, {sure},")
-    elif gap is not None:
-        name, wanted = "VC bound" if dimension else "Hoeffding", gap
-        labels = fewest(lambda n: gap_of(n) <= wanted)
-        hoeffding = None if dimension else labels
-        lines = [f"{_need(labels)} to measure {_errors(request)} within {_exact(gap)}, {sure}."]
-        if rows is not None:
-            chance, exact, said = _chances(request, rows, gap, dimension)
-            lines = [*said, *lines]
+        found, lines = sized(required[0], request, delta, request.power or _POWER)
+        lines.insert(0, f"{_need(found['labels'])} for {required[0].strip()}, {sure},")
+    elif request.gap is not None:
+        found, lines = _for_gap(request, request.gap, dimension, delta, sure)
     else:
-        method = _method(request, dimension, delta)
-        name = method.name
-        if limit is None:
-            assert rows is not None
-            labels, limit, gap = rows, method.error(rows), gap_of(rows)
-            lines = [
-                f"{counted(rows, 'label')} can show an error of at most "
-                f"{percent(limit, up=True)}, {sure},",
-                method.condition,
-                f"They also measure {_errors(request)} within {percent(gap, up=True)}, either way.",
-            ]
-        else:
-            labels = method.labels(limit)
-            lines = [f"{_need(labels)} for an error of at most {_exact(limit)}, {sure},"]
-            lines.append(method.condition)
-            if rows is not None:
-                shown = percent(method.error(rows), up=True)
-                lines.append(f"Your {counted(rows, 'label')} can show {shown}.")
-            if method.counts_mistakes:
-                size = rows or labels
-                allowed = allowed_mistakes(size, limit, delta)
-                power = at_most(allowed, size, expected)
-                hoeffding = hoeffding_rows(limit - expected, delta)
-                lines.append(_pass_mark(size, allowed, power if expected else None))
-                lines.append(f"Hoeffding's inequality would ask for {hoeffding:,}.")
-            if method.textbook is not None:
-                textbook = math.ceil(method.textbook(limit))
-                lines.append(f"The textbook formula asks for {textbook:,}.")
+        found, lines = _for_error(request, dimension, delta, sure)
     if request.tried > 1:
         lines.append(f"The choice among {request.tried:,} models tried is paid for.")
-    return Labelling(
-        labels=labels,
-        method=name,
-        confidence=request.confidence,
-        rows=rows,
-        max_error=limit,
-        gap=gap,
-        expected_error=request.expected_error,
-        allowed_mistakes=allowed if allowed != -1 else None,
-        power=power,
-        hoeffding=hoeffding,
-        textbook=textbook,
-        bound=bound,
-        chance=chance,
-        exact_chance=exact,
-        text="\n".join([*lines, _INDEPENDENT]),
-    )
+    given = {name: getattr(request, name) for name in ("confidence", "rows", "expected_error")}
+    return Labelling(**given, **found, text="\n".join([*lines, _INDEPENDENT]))
 
 
-def _chances(
-    request: PlanOptions, n: int, gap: float, dimension: int
-) -> tuple[float, float | None, list[str]]:
-    """The textbook's bound on the chance of a wider gap, the exact figure, and lines on them."""
+def _gap(n: int, dimension: int, delta: float) -> float:
+    return vc_gap(n, dimension, delta) if dimension else min(hoeffding_gap(n, delta), 1.0)
+
+
+def _for_gap(request: PlanOptions, gap: float, dimension: int, delta: float, sure: str) -> _Found:
+    """The labels for a gap; with rows, the textbook's chance of a wider one, and the exact one."""
+    labels = fewest(lambda n: _gap(n, dimension, delta) <= gap)
+    found: dict[str, Any] = {"labels": labels, "gap": gap, "method": "VC bound"}
+    found |= {} if dimension else {"method": "Hoeffding", "hoeffding": labels}
+    enough = f"{_need(labels)} to measure {_errors(request)} within {_exact(gap)}, {sure}."
+    if (n := request.rows) is None:
+        return found, [enough]
     count, error = (request.hypotheses or 1) * request.tried, request.expected_error
     chance = count * vc_chance(n, dimension, gap) if dimension else hoeffding_tail(n, gap, count)
     formula = "4 m(2N) exp(-N G^2 / 8)" if dimension else f"2{' M' * (count > 1)} exp(-2 N G^2)"
@@ -181,14 +133,45 @@ def _chances(
         f"measured error is off by more than {_exact(gap)} is at most {formula} = {chance:.4g}"
         f"{', which says nothing' * (chance >= 1)}."
     ]
-    if dimension:
-        return chance, None, lines
-    one = exact_chance(n, gap, error)
-    truth = "the worst true error" if error is None else f"a true error of {_exact(error)}"
-    lines.append(f"The exact binomial chance for one hypothesis is {one:.4g}, at {truth}.")
-    if count > 1:
-        lines.append(f"For {count:,} of them, it is at most {min(count * one, 1):.4g}.")
-    return chance, min(count * one, 1.0), lines
+    if not dimension:
+        one = exact_chance(n, gap, error)
+        found["exact_chance"] = every = min(count * one, 1.0)
+        truth = "the worst true error" if error is None else f"a true error of {_exact(error)}"
+        lines.append(f"The exact binomial chance for one hypothesis is {one:.4g}, at {truth}.")
+        lines += [f"For {count:,} of them, it is at most {every:.4g}."] * (count > 1)
+    return {**found, "chance": chance}, [*lines, enough]
+
+
+def _for_error(request: PlanOptions, dimension: int, delta: float, sure: str) -> _Found:
+    """The labels for a limit on the error, or else what the rows can show."""
+    method, limit, rows = _method(request, dimension, delta), request.max_error, request.rows
+    if limit is None:
+        assert rows is not None
+        limit, gap = method.error(rows), _gap(rows, dimension, delta)
+        shown = percent(limit, up=True)
+        return {"labels": rows, "method": method.name, "max_error": limit, "gap": gap}, [
+            f"{counted(rows, 'label')} can show an error of at most {shown}, {sure},",
+            method.condition,
+            f"They also measure {_errors(request)} within {percent(gap, up=True)}, either way.",
+        ]
+    labels, expected = method.labels(limit), request.expected_error or 0.0
+    found: dict[str, Any] = {"labels": labels, "method": method.name, "max_error": limit}
+    lines = [f"{_need(labels)} for an error of at most {_exact(limit)}, {sure},", method.condition]
+    if rows is not None:
+        lines.append(
+            f"Your {counted(rows, 'label')} can show {percent(method.error(rows), up=True)}."
+        )
+    if not dimension:
+        allowed = allowed_mistakes(size := rows or labels, limit, delta)
+        power, hoeffding = at_most(allowed, size, expected), hoeffding_rows(limit - expected, delta)
+        found |= {"power": power, "hoeffding": hoeffding}
+        found["allowed_mistakes"] = allowed if allowed >= 0 else None
+        lines.append(_pass_mark(size, allowed, power if expected else None))
+        lines.append(f"Hoeffding's inequality would ask for {hoeffding:,}.")
+    if method.textbook is not None:
+        found["textbook"] = math.ceil(method.textbook(limit))
+        lines.append(f"The textbook formula asks for {found['textbook']:,}.")
+    return found, lines
 
 
 def _method(request: PlanOptions, dimension: int, delta: float) -> _Method:
@@ -209,7 +192,6 @@ def _method(request: PlanOptions, dimension: int, delta: float) -> _Method:
             (lambda limit: -math.log(delta) / limit)
             if request.hypotheses and not expected
             else None,
-            counts_mistakes=True,
         )
     if request.learner is not None and not expected:
         # The tightest fit misses the mass beyond its ends: one uniform spacing for each end.
