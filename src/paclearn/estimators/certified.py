@@ -2,7 +2,7 @@
 
 import hashlib
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import InitVar, dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
@@ -29,6 +29,7 @@ from paclearn.options import BatchOptions, RequirementOptions
 from paclearn.pipeline.batch import certified_model
 from paclearn.pipeline.requirements import limits_goal, oriented
 from paclearn.pipeline.roles import with_target
+from paclearn.pipeline.workers import in_turn
 from paclearn.tables import Label, Labels, Table, read
 
 
@@ -162,7 +163,8 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  
             unit=Unit("group", group) if group else Unit(),
             checks_leaks=True,
         )
-        model = certified_model("fit", task, table, request, mapper=_in_turn)
+        # Some of scikit-learn's solvers share one random generator, so threads would matter.
+        model = certified_model("fit", task, table, request, mapper=in_turn)
         assert isinstance(model.hypothesis, _Fitted)
         self.estimator_, self.threshold_ = model.hypothesis.estimator, model.hypothesis.cut
         self.certificate_, self.notes_ = model.certificate, (*model.remarks, *model.notes)
@@ -313,11 +315,6 @@ class _Fitted(Classifier):
         codes = {label: code for code, label in enumerate(self._cloner.classes.tolist())}
         predictions = np.ravel(self.estimator.predict(self._cloner.rows_of(table))).tolist()
         return np.array([codes.get(label, -1) for label in predictions])
-
-
-def _in_turn(function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
-    """Run one at a time: some of scikit-learn's solvers share one random generator."""
-    return list(map(function, jobs))
 
 
 def _as_table(X: Any) -> Table:

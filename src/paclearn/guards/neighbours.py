@@ -12,7 +12,7 @@ from paclearn.learners.threads import one_blas_thread
 from paclearn.wording import percent
 
 _FEWEST_ROWS, _PILOT = 60, 32
-_MOST_CELLS, _MOST_COLUMNS, _MOST_DISTANCES, _SLAB = 6_000_000, 40, 2_000_000, 150_000
+_MOST_CELLS, _MOST_COLUMNS, _MOST_DISTANCES = 6_000_000, 40, 2_000_000
 _MOST_NEIGHBOURS, _ON_A_LINE = 120, 12
 # How many times farther the next neighbour is, at the edge of a cluster and of a tight one.
 _GAP, _WIDE_GAP = 1.5, 8.0
@@ -42,23 +42,15 @@ def find_made_up_rows(cells: Cells) -> Doubt | None:
     n, axes = len(cells), _axes(cells)
     if n < _FEWEST_ROWS or not (fine := sum(one.fine for one in axes)):
         return None
-    rows: Ints = np.arange(n)
-    whole = (one.values for one in axes if one.fine and np.isnan(one.values).mean() < 0.5)
-    # A slab keeps rows with their neighbours, as a random sample would not.
-    if n > 2 * _SLAB and (axis := next(whole, None)) is not None:
-        aside = abs(axis - np.nanmedian(axis[:: n // 1000]))
-        inner, outer = np.nanquantile(aside[:: n // 10_000], [_SLAB / n / 5, _SLAB / n])
-        slab = np.flatnonzero(aside <= outer)
-        cells, rows = cells.take(slab), np.flatnonzero(aside[slab] <= inner)
-        axes = [one._replace(values=one.values[slab]) for one in axes]
-    probes = np.random.default_rng(0).permutation(rows)[: 128 if n < 10_000 else 64]
+    rng = np.random.default_rng(0)
+    probes = rng.permutation(n)[:128] if n < 10_000 else rng.choice(n, 64, replace=False)
     may_line_up = cells.target is not None and len(axes) > 1
     # Clusters that matter are so common that a few probes all but never miss them.
     if not may_line_up and _gaps(_around(axes, probes[:_PILOT])[1], fine, n)[2] < 0.25:
         return None
     nearest, distances, offsets = _around(axes, probes)
     lined = _interpolated(cells, probes, offsets, axes) if may_line_up else None
-    return lined or _clustered(cells, probes, nearest, *_gaps(distances, fine, len(cells)))
+    return lined or _clustered(cells, probes, nearest, *_gaps(distances, fine, n))
 
 
 def _axes(cells: Cells) -> list[_Axis]:

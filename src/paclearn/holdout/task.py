@@ -79,12 +79,12 @@ class Task(Generic[Y]):
 
     def train(self, training: Table, rng: np.random.Generator) -> tuple[Encoder, Fit]:
         """Learn everything, the features included, from these rows alone."""
-        encoder = self.encode(training.select(self.columns))
+        encoder = self.encode(visible := training.select(self.columns))
         if self.recode is not None:
             encoder = self.recode(encoder, training)
-        visible = encoder.read(training.select(self.columns))
         weights = None if self.weight is None else weights_of(training, self.weight)
-        inputs = Inputs(visible, encoder, None if weights is None else weights / weights.mean())
+        relative = None if weights is None else weights / weights.mean()
+        inputs = Inputs(encoder.read(visible), encoder, relative)
         return encoder, self.learner.fit(inputs, self.targets(training), rng)
 
     def assess(

@@ -58,54 +58,41 @@ def field_size(n: int, cv_mistakes: int | None) -> int:
     More entries gain little on a large table, and cost more than they gain when mistakes are few.
     """
     most = 8 if n <= 2000 else 4 if n <= 10_000 else 2 if n <= 200_000 else 1
-    if cv_mistakes is None:
+    if cv_mistakes is None or cv_mistakes > 8:
         return most
-    return min(
-        most, 1 if not cv_mistakes else 2 if cv_mistakes <= 2 else 4 if cv_mistakes <= 8 else 8
-    )
-
-
-def _split_units(table: Table, units: Ints, order: Ints, fraction: float) -> tuple[Table, Table]:
-    """Part the rows of the first units in ``order`` from the rest, keeping the file's order."""
-    trains = np.zeros(len(order), dtype=bool)
-    trains[order[: _training_units(len(order), fraction)]] = True
-    trains = trains[units]
-    return table.take(np.flatnonzero(trains)), table.take(np.flatnonzero(~trains))
-
-
-def _training_units(n: int, fraction: float) -> int:
-    return min(max(int(n * fraction), 1), n - 1)
+    return min(most, 1 if not cv_mistakes else 2 if cv_mistakes <= 2 else 4)
 
 
 def _run_entry(
     task: Task[Any], table: Table, units: Ints, share: Share, seed: int, place: int
 ) -> tuple[int, Entry | None]:
+    """The size of an entry's field, and the entry if it competes. Two share each shuffle."""
     n = int(units.max()) + 1
-    order = np.random.default_rng([seed, 0, place // 2]).permutation(n)
-    if place % 2:
-        order = order[::-1]
-    training, held_out = _split_units(table, units, order, task.training_share)
+    order = np.random.default_rng([seed, 0, place // 2]).permutation(n)[:: -1 if place % 2 else 1]
 
-    fraction, most = task.training_share, task.goal.most_entries
+    def split(fraction: float) -> tuple[int, Table, Table]:
+        """Part the rows of the first units in ``order`` from the rest, in the file's order."""
+        trained, trains = min(max(int(n * fraction), 1), n - 1), np.zeros(n, dtype=bool)
+        trains[order[:trained]] = True
+        rows = trains[units]
+        return trained, table.take(np.flatnonzero(rows)), table.take(np.flatnonzero(~rows))
+
+    (trained, training, held_out), most = split(task.training_share), task.goal.most_entries
     if task.splitting is not None:
         larger, entries = task.splitting(training)
         # Training rows stay training rows, so the rest are still independent of every choice.
-        fraction, most = max(fraction, larger), min(most, entries)
-        training, held_out = _split_units(table, units, order, fraction)
+        trained, training, held_out = split(max(task.training_share, larger))
+        most = min(most, entries)
     if place >= most:
         return most, None
     rng = np.random.default_rng([seed, 1, place])
     encoder, fit = task.train(training, rng)
-    field = min(field_size(n, fit.cv_mistakes), most)
-    if place >= field:
+    if place >= (field := min(field_size(n, fit.cv_mistakes), most)):
         return field, None
     sample = Sample(held_out, task.unit, rng, training)
     finding = task.assess(encoder, fit.hypothesis, sample, share.one_of(field, "splits"))
-    trained = _training_units(n, fraction)
-    procedure = (
-        f"trained on a random {counted(trained, task.unit.noun)} "
-        f"and tested on the other {n - trained:,}"
-    )
+    units_trained = counted(trained, task.unit.noun)
+    procedure = f"trained on a random {units_trained} and tested on the other {n - trained:,}"
     if field > 1:
         procedure += f"; the best of up to {field} such splits, with the choice paid for"
     return field, Entry(training, encoder, fit, finding, procedure, held_out)
@@ -114,6 +101,4 @@ def _run_entry(
 def _rank(entry: Entry) -> tuple[int, float, int]:
     """Prefer met requirements, then a better main bound, then fewer terms."""
     hypothesis, claims, _ = entry.finding
-    main = claims[0]
-    bound = np.inf if main.bound is None else main.bound * (1 if main.side == "upper" else -1)
-    return sum(not one.met for one in claims), bound, hypothesis.size
+    return sum(not one.met for one in claims), claims[0].badness, hypothesis.size

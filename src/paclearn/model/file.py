@@ -49,8 +49,7 @@ def read_document(
     """
     what = name.replace("-", " ")
     try:
-        source = Path(path).expanduser()
-        if source.stat().st_size > MAX_BYTES:
+        if (source := Path(path).expanduser()).stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is not a {what} file: it is over 1 GiB.")
         document = msgspec.json.decode(source.read_text("utf-8-sig"))
     except OSError as error:

@@ -25,10 +25,7 @@ class ColumnMean(Loss[Any]):
     range: tuple[float, float]
     side: Side
     lenient: bool = False
-
-    @property
-    def binary(self) -> bool:
-        return False
+    binary = False
 
     def quantity(self, rows: str) -> Quantity:
         most = "most" if self.side == "upper" else "least"
@@ -54,10 +51,8 @@ class ColumnMean(Loss[Any]):
         return values
 
     def values(self, hypothesis: Hypothesis, table: Table) -> Floats:
-        values = self.filled(table)
-        return np.where(
-            np.isnan(values), self.range[(self.side == "upper") != self.lenient], values
-        )
+        values, blank = self.filled(table), self.range[(self.side == "upper") != self.lenient]
+        return np.where(np.isnan(values), blank, values)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,10 +60,7 @@ class ColumnShare(ColumnMean):
     """One where a cell passes a ``test``, which is an operator and a value."""
 
     test: tuple[str, str]
-
-    @property
-    def binary(self) -> bool:
-        return True
+    binary = True
 
     def quantity(self, rows: str) -> Quantity:
         most, (sign, value) = "most" if self.side == "upper" else "least", self.test
@@ -83,11 +75,9 @@ class ColumnShare(ColumnMean):
         # An NA, or "toxic." for toxic, might stand for the value sought.
         codes, levels = table.spellings(self.column)
         equal = [label_key(level) == label_key(value) for level in levels]
-        doubtful = [
-            is_missing(level) or _letters(level) == _letters(value) != "" for level in levels
-        ]
-        known = np.logical_or(equal, np.logical_not(doubtful))
-        return np.append(np.where(known, np.equal(equal, sign == "=="), np.nan), np.nan)[codes]
+        doubtful = [is_missing(one) or _letters(one) == _letters(value) != "" for one in levels]
+        passes = np.where(equal, sign == "==", np.where(doubtful, np.nan, sign != "=="))
+        return np.append(passes, np.nan)[codes]
 
     def _mark(self, table: Table) -> float:
         """The number in the test, on the column's scale."""
@@ -124,23 +114,14 @@ class Gain(Loss[Any]):
     name: str
     incumbent_loss: Loss[Any]
     incumbent: Hypothesis
-
-    @property
-    def binary(self) -> bool:
-        return False
+    binary = False
 
     def quantity(self, rows: str) -> Quantity:
         own = self.loss.quantity(rows)
-        width = own.range[1] - own.range[0]
+        gains = (own.range[0] - own.range[1], own.range[1] - own.range[0])
+        words = (f"its lead over {quoted(self.name)} is at least ", f" in {own.loss} over {rows}")
         return Quantity(
-            loss=f"gain in {own.loss}",
-            words=(
-                f"its lead over {quoted(self.name)} is at least ",
-                f" in {own.loss} over {rows}",
-            ),
-            side="lower",
-            range=(-width, width),
-            form=own.form,
+            loss=f"gain in {own.loss}", words=words, side="lower", range=gains, form=own.form
         )
 
     def values(self, hypothesis: Hypothesis, table: Table) -> Floats:

@@ -1,6 +1,7 @@
 """A hypothesis with its certificate."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic
 
@@ -17,9 +18,9 @@ from paclearn.model.bands import Band, band_lines, certified_bands
 from paclearn.model.file import read_document, write_document
 from paclearn.model.hypothesis import Classifier, Hypothesis
 from paclearn.model.loss import Loss
-from paclearn.model.provenance import Provenance
 from paclearn.model.result import result_text
 from paclearn.model.shares import Shares
+from paclearn.model.sketch import Sketch
 from paclearn.model.training import Training
 from paclearn.model.unit import Unit
 from paclearn.proof.certificate import Certificate
@@ -42,6 +43,23 @@ FORMAT = "paclearn-model"
 VERSION = 2
 _BASELINES = ("Always ", "Intervals are ", "The logging policy's own rate ")
 """How the stored remarks start that compare a model with doing without one."""
+
+
+class Provenance(msgspec.Struct, frozen=True, kw_only=True):
+    """Enough to make the model again from the same data, and to recognise that data."""
+
+    command: str
+    data: str
+    data_digest: str
+    seed: int
+    options: dict[str, Any]
+    version: str
+    sketches: tuple[Sketch, ...] = ()
+
+    @property
+    def names_the_positive(self) -> bool:
+        """Whether the user chose the positive class, as a card always does."""
+        return "positive" in self.options or self.command == "certify"
 
 
 class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -101,12 +119,11 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
 
         With more than two classes, there is a column for each of `classes`.
         """
-        points = self.hypothesis.shown_points(self._examined(data)[0])
-        return points if points.ndim == 1 else points[:, self._sorted_classes]
+        return self._by_class(self.hypothesis.shown_points(self._examined(data)[0]))
 
     def predict_proba(self, data: "Data") -> Floats:
         """Give each row's chance of each of `classes`. Only the `bands` are certified."""
-        return self.hypothesis.chances(self._examined(data)[0])[:, self._sorted_classes]
+        return self._by_class(self.hypothesis.chances(self._examined(data)[0]))
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -117,9 +134,8 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
     def _labels(self) -> tuple[Label, ...]:
         return self.hypothesis.classes if isinstance(self.hypothesis, Classifier) else ()
 
-    @property
-    def _sorted_classes(self) -> list[int]:
-        return list(map(self._labels.index, self.classes))
+    def _by_class(self, values: Floats) -> Floats:
+        return values if values.ndim == 1 else values[:, [*map(self._labels.index, self.classes)]]
 
     @property
     def bands(self) -> list[Band]:
@@ -188,8 +204,9 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
         return f"The model is saved in {path}."
 
     def _why_kept(self, path: str | os.PathLike[str]) -> str | None:
-        if self or not _holds_good_model(Path(path).expanduser()):
-            return None
+        with suppress(InputError):  # If this version cannot open it, another may well.
+            if self or format_of(Path(path).expanduser()) != FORMAT or not load(path):
+                return None
         return f"This model misses a requirement, so the one in {path} is kept."
 
     @property
@@ -237,15 +254,9 @@ class Model(msgspec.Struct, Generic[H_co], frozen=True, kw_only=True, forbid_unk
         return band_lines(bands, quoted(self._labels[1])) if (bands := self.bands) else []
 
     def __str__(self) -> str:
-        baselines = self.baselines
-        return result_text(
-            self.origin,
-            self.text,
-            self.certificate,
-            bands=self.band_table,
-            baselines=baselines,
-            remarks=[one for one in self.remarks if one not in baselines],
-        )
+        remarks = [one for one in self.remarks if one not in self.baselines]
+        parts = (self.origin, self.text, self.certificate)
+        return result_text(*parts, bands=self.band_table, baselines=self.baselines, remarks=remarks)
 
     def __repr__(self) -> str:
         return f"<Model: {self.hypothesis.kind}; {self.certificate.statement}>"
@@ -265,13 +276,6 @@ def load(path: str | os.PathLike[str]) -> Model[Any]:
         If the file is missing, damaged, edited, or from a newer paclearn.
     """
     return read_document(path, FORMAT, VERSION, Model, _check_bounds)
-
-
-def _holds_good_model(path: Path) -> bool:
-    try:
-        return format_of(path) == FORMAT and not load(path).certificate.unmet
-    except InputError:  # Another version may well open it.
-        return True
 
 
 def _check_bounds(model: Model) -> None:

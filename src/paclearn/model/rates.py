@@ -14,6 +14,7 @@ from paclearn.stored import Stored
 from paclearn.tables import Labels, Table
 from paclearn.wording import quoted
 
+Among: TypeAlias = Literal["truth", "answer", "either", "others"]
 _AVERAGED = ", on average"
 
 
@@ -27,47 +28,9 @@ def narrowed(rows: str, condition: str) -> str:
     return f"{head} {'and' if ' where ' in head else 'where'} {condition}{rows[len(head) :]}"
 
 
-class ClassError(Stored, Loss[Classifier], frozen=True, tag="class error"):
-    """The error on one of two classes: false positives on class 0, false negatives on class 1."""
-
-    target: str
-    labels: tuple[str, str]
-    code: int
-
-    def quantity(self, rows: str) -> Quantity:
-        subset = f"{quoted(self.target)} is {quoted(self.labels[self.code])}"
-        answer = quoted(self.labels[1 - self.code])
-        return Quantity(
-            loss=("false-positive rate", "false-negative rate")[self.code],
-            words=(f"it answers {answer} on at most ", f" of {narrowed(rows, subset)}"),
-            subset=f"rows where {subset}",
-        )
-
-    def values(self, hypothesis: Classifier, table: Table) -> Floats:
-        truth = Labels.of(table, self.target, hypothesis.classes).codes
-        return np.where(truth == self.code, hypothesis.decide(table) != self.code, np.nan)
-
-
-class FalseDiscoveries(Stored, Loss[Classifier], frozen=True, tag="false discoveries"):
-    """The error on the rows that are called positive."""
-
-    target: str
-    labels: tuple[str, str]
-
-    def quantity(self, rows: str) -> Quantity:
-        subset = f"it answers {quoted(self.labels[1])}"
-        return Quantity(
-            loss="false-discovery rate",
-            words=("it is wrong on at most ", f" of {narrowed(rows, subset)}"),
-            subset=f"rows where {subset}",
-        )
-
-    def values(self, hypothesis: Classifier, table: Table) -> Floats:
-        truth = Labels.of(table, self.target, hypothesis.classes).codes
-        return np.where(hypothesis.decide(table) == 1, truth != 1, np.nan)
-
-
-Among: TypeAlias = Literal["truth", "answer", "either", "others"]
+def _rate(loss: str, deed: str, rows: str, subset: str) -> Quantity:
+    words = (f"it {deed} on at most ", f" of {narrowed(rows, subset)}")
+    return Quantity(loss=loss, words=words, subset=f"rows where {subset}")
 
 
 @dataclass(frozen=True)
@@ -91,14 +54,43 @@ class ClassMistakes(Loss[Classifier]):
             "others": ("false-positive rate", f"{column} is not {label}"),
         }[self.among]
         deed = f"answers {label}" if self.among == "others" else "is wrong"
-        words = (f"it {deed} on at most ", f" of {narrowed(rows, subset)}")
-        return Quantity(loss=loss, words=words, subset=f"rows where {subset}")
+        return _rate(loss, deed, rows, subset)
 
     def values(self, hypothesis: Classifier, table: Table) -> Floats:
         truth = Labels.of(table, self.target, hypothesis.classes).codes == self.code
         answer = hypothesis.decide(table) == self.code
         inside = {"truth": truth, "answer": answer, "either": truth | answer, "others": ~truth}
         return np.where(inside[self.among], truth != answer, np.nan)
+
+
+class ClassError(Stored, Loss[Classifier], frozen=True, tag="class error"):
+    """The error on one of two classes: false positives on class 0, false negatives on class 1."""
+
+    target: str
+    labels: tuple[str, str]
+    code: int
+
+    def quantity(self, rows: str) -> Quantity:
+        subset = f"{quoted(self.target)} is {quoted(self.labels[self.code])}"
+        loss = ("false-positive rate", "false-negative rate")[self.code]
+        return _rate(loss, f"answers {quoted(self.labels[1 - self.code])}", rows, subset)
+
+    def values(self, hypothesis: Classifier, table: Table) -> Floats:
+        own = ClassMistakes(self.target, self.labels[self.code], self.code, "truth")
+        return own.values(hypothesis, table)
+
+
+class FalseDiscoveries(Stored, Loss[Classifier], frozen=True, tag="false discoveries"):
+    """The error on the rows that are called positive."""
+
+    target: str
+    labels: tuple[str, str]
+
+    def quantity(self, rows: str) -> Quantity:
+        return ClassMistakes(self.target, self.labels[1], 1, "answer").quantity(rows)
+
+    def values(self, hypothesis: Classifier, table: Table) -> Floats:
+        return ClassMistakes(self.target, self.labels[1], 1, "answer").values(hypothesis, table)
 
 
 class Cost(Stored, Loss[Classifier], frozen=True, tag="cost"):
@@ -112,12 +104,8 @@ class Cost(Stored, Loss[Classifier], frozen=True, tag="cost"):
         return self.costs[0] == self.costs[1]
 
     def quantity(self, rows: str) -> Quantity:
-        return Quantity(
-            loss="cost",
-            words=("its mean cost is at most ", f" over {rows}"),
-            range=(0.0, max(self.costs)),
-            form="number",
-        )
+        words = ("its mean cost is at most ", f" over {rows}")
+        return Quantity(loss="cost", words=words, range=(0.0, max(self.costs)), form="number")
 
     def values(self, hypothesis: Classifier, table: Table) -> Floats:
         truth = Labels.of(table, self.target, hypothesis.classes).codes

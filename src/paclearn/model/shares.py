@@ -64,28 +64,30 @@ def shares_of(
     Rows that may be ``copied`` count for only as many as are distinct.
     """
     names = list(dict.fromkeys(name for one in encoder.features for name in one.columns))
-    table = encoder.read(table)
-    drawn = _drawn(table, group)
-    few, rows = min(len(drawn) // 4, _MOST_FOR_BINS), table.take(drawn)
-    worth = len(np.unique(content_hashes(rows, names))) / len(rows) if copied and names else 1
+    rows = _drawn(encoder.read(table), group) if names else table.take(np.arange(0))
+    few = min(len(rows) // 4, _MOST_FOR_BINS)
+    pilot, others = map(rows.take, np.split(np.arange(len(rows)), [few]))
+    worth = 1.0
+    if copied and names:
+        worth = len(np.unique(content_hashes(rows, names), return_counts=True)[0]) / len(rows)
 
     def counted(shares: Shares, bins: Ints) -> Shares:
         counts = np.bincount(bins, minlength=len(shares.edges) + len(shares.levels) + 3)
         return replace(shares, counts=tuple(np.ceil(counts * worth).astype(int).tolist()))
 
-    chosen = (_binned(table.take(drawn[:few]), name, _known(encoder, name)) for name in names)
-    found = [counted(one, one.bins(table.take(drawn[few:]), encoder)) for one in chosen]
+    chosen = (_binned(pilot, name, _known(encoder, name)) for name in names)
+    found = [counted(one, one.bins(others, encoder)) for one in chosen]
     if fresh is not None and (letters := tuple(one.band for one in hypothesis.bands)):
-        bands = hypothesis.predict(encoder.read(fresh).take(_drawn(fresh, group)))["band"]
+        bands = hypothesis.predict(_drawn(encoder.read(fresh), group))["band"]
         found.append(counted(Shares(None, levels=letters), np.searchsorted(letters, bands)))
     return tuple(found)
 
 
-def _drawn(table: Table, group: str | None) -> Ints:
-    firsts = np.arange(len(table))
+def _drawn(table: Table, group: str | None) -> Table:
+    firsts, rng = np.arange(len(table)), np.random.default_rng(len(table))
     if group is not None:
         firsts = np.unique(table.categories(group)[0], return_index=True)[1]
-    return np.random.default_rng(len(table)).choice(firsts, min(len(firsts), _MOST_ROWS), False)
+    return table.take(rng.choice(firsts, min(len(firsts), _MOST_ROWS), replace=False))
 
 
 def _known(encoder: Encoder, column: str) -> Sequence[str]:
@@ -107,8 +109,8 @@ def _binned(pilot: Table, name: str, known: Sequence[str]) -> Shares:
         return Shares(name)
     # Each edge is the roundest number among several rows, so it gives no row's value away.
     reach, edges = max(len(values) // 100, FEWEST_ROWS - 1), set()
-    for place in np.arange(1, 10) * len(values) // 10:
-        low, high = values[np.clip([place - reach, place + reach], 0, len(values) - 1)].tolist()
+    tenths = np.arange(1, 10) * len(values) // 10
+    for low, high in values.take(np.add.outer(tenths, [-reach, reach]), mode="clip").tolist():
         middles = (float(f"{low / 2 + high / 2:.{digits}g}") for digits in range(1, 17))
         edges.add(next((middle for middle in middles if low <= middle <= high), low))
     ends = round_limits(values[0], values[-1])

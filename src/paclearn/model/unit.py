@@ -57,4 +57,4 @@ class Unit(msgspec.Struct, frozen=True):
                 f'"{self.column}" is blank in {counted(blanks, "row")} of {table.name}, so their '
                 f"{self.noun} is unknown. Fill it in, or remove those rows."
             )
-        return np.unique(cells, return_inverse=True)[1]
+        return np.asarray(np.cumsum(np.bincount(cells) > 0)[cells] - 1)

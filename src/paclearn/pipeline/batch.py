@@ -8,6 +8,7 @@ import numpy as np
 
 from paclearn.arrays import Ints
 from paclearn.errors import InputError
+from paclearn.features.encoder import Encoder
 from paclearn.guards.screening import screened, screened_test, sketches
 from paclearn.holdout.backtest import as_backtest, split_by_time
 from paclearn.holdout.outcomes import outcomes_of
@@ -16,8 +17,7 @@ from paclearn.holdout.task import Entry, Task, hold_out
 from paclearn.holdout.tournament import Mapper, mixed_seed, tournament
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Classifier
-from paclearn.model.model import Model
-from paclearn.model.provenance import Provenance
+from paclearn.model.model import Model, Provenance
 from paclearn.model.shares import Shares, shares_of
 from paclearn.model.sketch import Sketch
 from paclearn.model.training import Training
@@ -126,28 +126,6 @@ class Origin(NamedTuple):
     sketches: tuple[Sketch, ...]
 
 
-def _origin(
-    task: Task[Any],
-    table: Table,
-    request: Options,
-    entry: Entry,
-    seen: tuple[Table, Ints | None] | None,
-) -> Origin:
-    hypothesis, fit, mistakes, tested = entry.finding.hypothesis, entry.fit, None, None
-    encoder = entry.encoder.narrowed(hypothesis.columns, task.target)
-    if isinstance(hypothesis, Points) and entry.held_out is not None:
-        by = getattr(request, "by", None)
-        tested = outcomes_of(hypothesis, encoder.read(entry.held_out), task.target, by, task.weight)
-    if isinstance(hypothesis, Classifier) and task.target is not None:
-        mistakes = int(Error(task.target).values(hypothesis, encoder.read(entry.training)).sum())
-    rows, hashes = seen or (entry.training, None)
-    if fit.used_unlabelled:  # Those rows are no longer fresh, whatever labels they get.
-        task, rows, hashes = replace(task, target=None), table, None
-    training = Training(len(entry.training), mistakes, fit.updates, fit.curve, tested, fit.chosen)
-    sketched = tuple(sketches(task, request, hypothesis.columns, rows, hashes))
-    return Origin(table.name, len(table), table.digest(), table.notes, training, sketched)
-
-
 def assemble(
     command: str,
     task: Task[Any],
@@ -160,40 +138,44 @@ def assemble(
 
     ``seen`` gives the rows that shaped the model and their hashes, if not just its training rows.
     """
-    hypothesis, claims, advice = entry.finding
+    (hypothesis, claims, advice), fit, unit = entry.finding, entry.fit, task.unit
     if claims[0].bound is None:
         raise InputError(
-            f"None of the held-out {plural(task.unit.noun)} shows the {claims[0].loss}. "
-            "Give more rows."
+            f"None of the held-out {plural(unit.noun)} shows the {claims[0].loss}. Give more rows."
         )
     encoder = entry.encoder.narrowed(hypothesis.columns, task.target)
-    origin = table if isinstance(table, Origin) else _origin(task, table, request, entry, seen)
-    shares: tuple[Shares, ...] = ()
-    if isinstance(table, Table):
+    if isinstance(table, Origin):
+        origin, shares = table, tuple[Shares, ...]()
+    else:
+        # Unlabelled rows that were used are no longer fresh, whatever labels they get.
+        shaping = replace(task, target=None) if fit.used_unlabelled else task
+        rows, hashes = (table, None) if fit.used_unlabelled else seen or (entry.training, None)
+        sketched = tuple(sketches(shaping, request, hypothesis.columns, rows, hashes))
+        training = _training(task, entry, encoder, getattr(request, "by", None))
+        origin = Origin(table.name, len(table), table.digest(), table.notes, training, sketched)
         copied = bool(task.twins) or getattr(request, "repeats", None) == "copies"
-        shares = shares_of(table, encoder, hypothesis, task.unit.column, entry.held_out, copied)
+        shares = shares_of(table, encoder, hypothesis, unit.column, entry.held_out, copied)
+    unused = encoder.identifiers + encoder.weights
     return Model(
         task=task.name,
         rows=origin.rows,
         target=task.target,
-        columns=tuple(
-            name for name in task.columns if name not in encoder.identifiers + encoder.weights
-        ),
-        unit=task.unit,
+        columns=tuple(name for name in task.columns if name not in unused),
+        unit=unit,
         encoder=encoder,
         hypothesis=hypothesis,
         loss=task.goal.loss,
         certificate=issue(
             claims,
             confidence=request.confidence,
-            unit=task.unit.noun,
+            unit=unit.noun,
             procedure=entry.procedure,
-            assumptions=(task.source or task.unit.assumption, *task.assumptions),
+            assumptions=(task.source or unit.assumption, *task.assumptions),
             subject=(encoder, hypothesis, task.goal.loss),
         ),
         training=origin.training,
         remarks=(*task.remarks, *advice),
-        notes=(*origin.notes, *task.notes, *entry.fit.notes, *encoder.notes),
+        notes=(*origin.notes, *task.notes, *fit.notes, *encoder.notes),
         shares=shares,
         provenance=Provenance(
             command=command,
@@ -205,3 +187,12 @@ def assemble(
             sketches=origin.sketches,
         ),
     )
+
+
+def _training(task: Task[Any], entry: Entry, encoder: Encoder, by: str | None) -> Training:
+    hypothesis, fit, mistakes, tested = entry.finding.hypothesis, entry.fit, None, None
+    if isinstance(hypothesis, Points) and entry.held_out is not None:
+        tested = outcomes_of(hypothesis, encoder.read(entry.held_out), task.target, by, task.weight)
+    if isinstance(hypothesis, Classifier) and task.target is not None:
+        mistakes = int(Error(task.target).values(hypothesis, encoder.read(entry.training)).sum())
+    return Training(len(entry.training), mistakes, fit.updates, fit.curve, tested, fit.chosen)

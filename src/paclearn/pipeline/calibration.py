@@ -28,21 +28,16 @@ ROWS_BEYOND = 30
 """With this many held-out rows beyond the cut, the true rate is about 3/4 of its bound."""
 
 
-def no_remarks(hypothesis: Scorer, sample: Sample) -> tuple[str, ...]:
-    """Say nothing beside the certificate."""
-    return ()
-
-
 @dataclass(frozen=True, kw_only=True)
 class CalibrateAndRemark(Calibrate):
     """Calibrate, and remark on the result. The limit is a requirement only if it was ``stated``."""
 
     stated: bool
-    remarks: Remarks = no_remarks
+    remarks: Remarks | None = None
 
     @classmethod
     def at(
-        cls, loss: CutLoss[Any], given: float | None, default: float, remarks: Remarks = no_remarks
+        cls, loss: CutLoss[Any], given: float | None, default: float, remarks: Remarks | None = None
     ) -> "CalibrateAndRemark":
         """Aim at the user's limit, or else at the default."""
         return cls(loss, given or default, stated=given is not None, remarks=remarks)
@@ -54,15 +49,11 @@ class CalibrateAndRemark(Calibrate):
 
     def assess(self, hypothesis: Scorer, sample: Sample, share: Share) -> Finding:
         calibrated, (promise,), _ = super().assess(hypothesis, sample, share)
-        remarks = self.remarks(calibrated, sample)
+        remarks = self.remarks(calibrated, sample) if self.remarks else ()
         if not promise.met:
-            needed = counted(
-                math.ceil(math.log(share.delta) / math.log1p(-self.rate)), sample.unit.noun
-            )
-            remarks += (
-                f"Reaching {percent(self.limit)} takes {needed} to set the cut on, "
-                f"and there were {promise.units:,}.",
-            )
+            needed = math.ceil(math.log(share.delta) / math.log1p(-self.rate))
+            takes = f"Reaching {percent(self.limit)} takes {counted(needed, sample.unit.noun)}"
+            remarks += (f"{takes} to set the cut on, and there were {promise.units:,}.",)
         if not self.stated:
             promise = msgspec.structs.replace(promise, limit=None)
         return Finding(calibrated, (promise,), remarks)

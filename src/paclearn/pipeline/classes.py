@@ -15,7 +15,11 @@ MAX_CLASSES = 1000
 
 def class_labels(table: Table, target: str, spellings: str | None = "same") -> Labels:
     """Read a target that has at least two classes, and not one for nearly every row."""
-    labels = _spelled(table, target, spellings)
+    cells, levels = table.spellings(target)
+    written = [levels[code] for code in np.flatnonzero(np.bincount(cells + 1)[1:])]
+    if spellings is None:
+        check_spellings(target, written)
+    labels = Labels.of(table, target, tuple(sorted(written)) if spellings == "distinct" else None)
     classes = len(labels.names)
     if classes < 2:
         raise InputError(
@@ -31,19 +35,8 @@ def class_labels(table: Table, target: str, spellings: str | None = "same") -> L
     return labels
 
 
-def _spelled(table: Table, target: str, spellings: str | None) -> Labels:
-    """Spam and spam are one class, as are 1 and 1.0. But c and C may be two, like 3.1 and 3.10."""
-    cells, levels = table.spellings(target)
-    written = [levels[code] for code in np.flatnonzero(np.bincount(cells + 1)[1:])]
-    if spellings == "distinct":
-        return Labels.of(table, target, tuple(sorted(written)))
-    if spellings is None:
-        check_spellings(target, written)
-    return Labels.of(table, target)
-
-
 def check_spellings(target: str, written: Iterable[str]) -> None:
-    """Stop on two spellings that may well be two labels."""
+    """Spam and spam are one class, as are 1 and 1.0. Stop at c and C, or 3.1 and 3.10."""
     first: dict[str, str] = {}
     for level in written:
         other = first.setdefault(key := label_key(level), level)

@@ -89,6 +89,5 @@ class Coverage(Stored, CutLoss[Intervals], frozen=True, tag="coverage"):
 
     def values(self, hypothesis: Intervals, table: Table) -> Floats:
         truth, ends = table.numbers(self.target), hypothesis.predict(table)
-        return np.where(
-            np.isnan(truth), np.nan, (ends["lower"] <= truth) & (truth <= ends["upper"])
-        )
+        inside = (ends["lower"] <= truth) & (truth <= ends["upper"])
+        return np.where(np.isnan(truth), np.nan, inside)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -63,9 +63,8 @@ def workers(scheduler: str | None) -> Iterator[Mapper]:
             results = [_result(client, scheduler, future) for future in futures]
             _check_workers(client, scheduler)  # Others may have joined.
         except Exception as error:
-            if client.status == "running" and not isinstance(
-                error, CancelledError | CommClosedError | KilledWorker
-            ):
+            lost = isinstance(error, CancelledError | CommClosedError | KilledWorker)
+            if client.status == "running" and not lost:
                 raise
             raise InputError(
                 f"The Dask cluster at {scheduler} failed before the work was done "
@@ -142,12 +141,10 @@ def map_batches(
     folder = Path(data).resolve() if isinstance(data, str | os.PathLike) else None
     if folder is None or not (files := parquet_files(folder)):
         raise InputError("--scheduler needs the data as a folder of Parquet files.")
+
+    def on_file(file: Path) -> list[T]:
+        return list(map(function, read_parquet(folder.name, folder, whole=False, parts=[file])))
+
     with workers(scheduler) as mapper:
         for start in range(0, len(files), _FILES_AT_ONCE):
-            wave = files[start : start + _FILES_AT_ONCE]
-            for results in mapper(partial(_map_file, function, folder), wave):
-                yield from results
-
-
-def _map_file(function: Callable[[Table], T], folder: Path, file: Path) -> list[T]:
-    return list(map(function, read_parquet(folder.name, folder, whole=False, parts=[file])))
+            yield from chain.from_iterable(mapper(on_file, files[start : start + _FILES_AT_ONCE]))

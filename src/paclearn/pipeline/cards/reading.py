@@ -19,8 +19,7 @@ from paclearn.learners.grading import described, fitted_odds
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.loss import Loss
-from paclearn.model.model import Model
-from paclearn.model.provenance import Provenance
+from paclearn.model.model import Model, Provenance
 from paclearn.model.training import Training
 from paclearn.model.unit import Unit
 from paclearn.pipeline.cards import writing

@@ -15,8 +15,7 @@ from paclearn.holdout.risk import ranking_claims
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.loss import Loss
-from paclearn.model.model import Model, load
-from paclearn.model.provenance import Provenance
+from paclearn.model.model import Model, Provenance, load
 from paclearn.model.rates import Cost
 from paclearn.model.unit import Unit
 from paclearn.points.scoring import Scoring, SetCoverage
