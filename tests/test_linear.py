@@ -2,14 +2,15 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 import paclearn
 from paclearn.learners.descent import minimise
-from paclearn.learners.linear.loss_kernels import search_lines, softmax_loss
 from paclearn.learners.linear.perceptron import answers_of, scores_of
-from paclearn.learners.linear.rules import best_rule, fewest_mistakes
+from paclearn.learners.linear.rules import _Rows, best_rule, fewest_mistakes
+from paclearn.learners.linear.search_kernels import search_lines
 
 
 def mistakes(X, codes, weights):
@@ -26,21 +27,20 @@ def with_far_outliers(rng, rows, classes=2):
 
 
 @pytest.mark.parametrize("bounded", [False, True])
-@pytest.mark.parametrize("lines", [1, 4])
-def test_softmax_loss_equals_its_slow_twin(lines, bounded):
+@pytest.mark.parametrize("classes", [2, 4])
+def test_a_smooth_fit_ends_at_a_minimum_of_its_loss(classes, bounded):
     rng = np.random.default_rng(0)
-    scores, prices = 3 * rng.normal(size=(9, lines)), rng.random(9)
-    codes = rng.integers(max(lines, 2), size=9, dtype=np.int32)
+    X, codes, prices = rng.normal(size=(40, 2)), rng.integers(classes, size=40), 2 * rng.random(40)
+    rows = _Rows.of(X, codes, classes, prices)
+    found = rows.smooth_fit(0.5, bounded=bounded)
 
-    def slow(scores):
-        scores = np.column_stack([np.zeros(9), scores]) if lines == 1 else scores
-        chances = softmax(scores, axis=1)[np.arange(9), codes]
-        return prices @ (1 - chances if bounded else -np.log(chances))
+    def slow(flat):
+        scores = rows.Z @ flat.reshape(found.shape).T
+        scores = np.column_stack([np.zeros(40), scores]) if classes == 2 else scores
+        chances = softmax(scores, axis=1)[np.arange(40), codes]
+        return prices @ (1 - chances if bounded else -np.log(chances)) + 0.25 * flat @ flat
 
-    slopes, nudges = scores.copy(), 1e-6 * np.eye(scores.size).reshape(-1, *scores.shape)
-    assert softmax_loss(slopes, codes, prices, bounded) == pytest.approx(slow(scores))
-    differences = [(slow(scores + nudge) - slow(scores - nudge)) / 2e-6 for nudge in nudges]
-    assert np.allclose(slopes.ravel(), differences, atol=1e-7)
+    assert slow(found.ravel()) == pytest.approx(minimize(slow, found.ravel()).fun, rel=1e-3)
 
 
 def test_line_search_equals_its_slow_twin():

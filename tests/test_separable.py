@@ -12,9 +12,9 @@ from scipy.optimize import nnls
 
 import paclearn
 from paclearn.cli import main
-from paclearn.learners.linear import exact, kernels
-from paclearn.learners.linear.perceptron import cells_of, run_pla
-from paclearn.learners.linear.separation import Plane, Witness, separate
+from paclearn.learners.linear import exact
+from paclearn.learners.linear.perceptron import run_pla
+from paclearn.learners.linear.separation import Plane, Witness, _Problem, separate
 
 XOR = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
 fractions = np.vectorize(Fraction, otypes=[object])
@@ -119,23 +119,26 @@ def test_leads_and_hinge_loss_equal_their_slow_twins(form, classes):
     nearest = vectors[np.arange(30), (vectors @ weights.ravel()).argmin(axis=1)]
     truth = fractions(nearest) @ fractions(weights.ravel())
 
-    leads, _, longest = exact.leads_of(form(X), codes, weights, 2)
-    assert (leads <= truth[::2]).all()
-    assert np.allclose(leads, truth[::2].astype(float), atol=1e-11, rtol=0)
-    assert longest == 1 + np.square(X[::2]).sum(axis=1).max()
+    problem, descent = _Problem(form(X), codes, len(weights), 30), np.zeros_like(weights)
+    assert np.allclose(problem.leads(weights, 2)[0], truth[::2].astype(float), atol=1e-11, rtol=0)
+    problem.leads(weights, 1, descent)
+    assert np.allclose(descent.ravel(), np.maximum(1 - truth.astype(float), 0) @ nearest)
 
-    descent, gaps = np.zeros_like(weights), np.maximum(1 - truth.astype(float), 0)
-    loss, mistakes = kernels.hinge_descent(*cells_of(form(X)), codes, weights, descent)
-    assert (loss, mistakes) == (pytest.approx(gaps @ gaps / 2), np.count_nonzero(truth <= 0))
-    assert np.allclose(descent.ravel(), gaps @ nearest)
+    scores = np.column_stack([np.ones(30), X]) @ weights.T
+    codes = scores.argmax(axis=1) if classes > 2 else 1 * (scores[:, 0] > 0)
+    plane = _Problem(form(X), codes.astype(np.int32), len(weights), 30).proven_plane(weights, 9)
+    check(plane, X, codes, classes)
+    vectors = signed_rows(X, codes, classes)
+    assert plane.margin == pytest.approx((vectors @ plane.weights.ravel()).min(), abs=1e-11)
+    assert plane.radius == pytest.approx(np.linalg.norm(vectors, axis=1).max(), rel=1e-12)
 
 
 def test_the_exact_checks_see_through_rounding():
     X, codes = np.array([[1e17, 1e17]]), np.array([1], np.int32)
     for start, lead in (1.0, 1.0), (0.0, 0.0), (-1.0, 0.0):
         weights = np.array([[start, 1.0, -1.0]])
-        leads = exact.leads_of(X, codes, weights)[0]
-        assert exact.proven_lead(X, codes, weights, leads) == pytest.approx(lead)
+        leads = _Problem(X, codes, 1, 1).leads(weights)[0]
+        assert exact.proven_lead(X, codes, weights, leads, 2e17) == pytest.approx(lead)
     nearly = np.array([[1.0, 1.0], [-1.0, -np.nextafter(1, 2)]])
     assert exact.cancelling(nearly, exact.as_stored) is None
     assert exact.cancelling(np.array([[1.0, 2], [2, 4]]), exact.as_stored) is None

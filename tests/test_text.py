@@ -44,22 +44,38 @@ def error(hypothesis, frame):
     return np.mean(hypothesis.predict(read(frame))["prediction"] != frame["label"].to_numpy())
 
 
-def test_folding_vocabulary_and_matching_agree_with_their_slow_twins():
+@pytest.mark.parametrize("least", [3, 4])
+def test_folding_vocabulary_and_matching_agree_with_their_slow_twins(least):
     texts = odd_texts(400)
     slow, series = list(map(fold_slowly, texts)), pl.Series(texts)
     letters, offsets = folded(series)
     assert ["".join(map(chr, part)) for part in np.split(letters, offsets[1:-1])] == slow
 
-    counts = Counter()
-    for text in set(slow):
-        pieces = {text[at : at + size] for at in range(len(text)) for size in range(1, 5)}
-        counts.update(pieces - {" "} | {f" {word} " for word in text.split() if len(word) <= 14})
-    known = vocabulary(series)
-    assert list(known) == sorted(
-        (p for p in counts if counts[p] >= 3), key=lambda p: (-counts[p], p)
-    )
-    expected = [[piece in text for piece in known] for text in slow]
-    assert np.array_equal(matches(series, known).to_scipy().toarray(), expected)
+    def runs(text):
+        return {text[at : at + size] for at in range(len(text)) for size in range(1, 5)}
+
+    def pieces(text):
+        telling = {run for run in runs(text) if len(run) >= least or re.search("[^a-z ]", run)}
+        return frozenset(telling | {f" {word} " for word in text.split() if len(word) <= 14})
+
+    counts = Counter(piece for different in set(map(pieces, slow)) for piece in different)
+    known, found = vocabulary(series, least=least)
+    assert sorted(known) == sorted(piece for piece in counts if counts[piece] >= 3)
+    assert np.all(np.diff([counts[piece] for piece in known]) <= 0)
+    assert np.array_equal(found.to_scipy().toarray(), [[p in text for p in known] for text in slow])
+    # A released model may hold any run.
+    for fragments in (known, sorted({*known, *runs(" aaabab b ")} - {" "})):
+        expected = [[piece in text for piece in fragments] for text in slow]
+        assert np.array_equal(matches(series, fragments).to_scipy().toarray(), expected)
+
+
+def test_a_vocabulary_from_a_sample_is_matched_in_every_text(monkeypatch):
+    monkeypatch.setattr("paclearn.features.fragments._MOST_TEXT", 2000)
+    texts = messages(300)["text"]
+    known, found = vocabulary(texts, 50)
+    expected = [[piece in f" {text} " for piece in known] for text in texts]
+    assert len(known) == 50
+    assert np.array_equal(found.to_scipy().toarray(), expected)
 
 
 def test_the_machine_reaches_the_optimum_of_its_objective():
@@ -69,12 +85,14 @@ def test_the_machine_reaches_the_optimum_of_its_objective():
     holds, dense = rng.random((60, 12)) < 0.3, rng.normal(size=(60, 2))
     text = Matches(np.nonzero(holds)[1].astype(np.int32), np.append(0, holds.sum(1).cumsum()), 12)
     y = Labels((holds[:, 0] | (dense[:, 0] > 1)).astype(np.int32), ("no", "yes"))
-    machine = Machine(Design(text, np.ones(12), dense), y, np.arange(60))
+    machine = Machine(
+        Design(text, np.ones(12), dense, np.ones(60)), y, np.arange(60), np.ones((1, 60), bool)
+    )
     machine.fit(1.0, rng)
-    spreads = np.append(machine._spreads[0], [1, 1])
+    spreads = np.append(machine._terms[0][0], [1, 1])
 
     def objective(weights):
-        margins = machine._signs[0] * (np.hstack([holds, dense]) @ weights)
+        margins = machine._terms[1][0] * (np.hstack([holds, dense]) @ weights)
         return weights**2 @ (1 / spreads) / 2 + np.maximum(1 - margins, 0) ** 2 @ (
             1 / machine._softness
         )
@@ -149,6 +167,18 @@ def test_costs_move_mistakes_to_the_cheaper_class():
     frame, new = messages(400, noise=0.3), read(messages(400, 1))
     flagged = [fit(frame, costs).hypothesis.decide(new).mean() for costs in [(9, 1), None, (1, 9)]]
     assert flagged[0] < flagged[1] - 0.1 < flagged[2] - 0.2
+
+
+@pytest.mark.parametrize("learner", ["auto", "linear", "pocket", "pla"])
+def test_rows_count_by_their_weight(learner):
+    """Most rows have their labels swapped, and no weight."""
+    frame, swapped = messages(900), np.arange(900) % 3 > 0
+    other = pl.col("label").replace({"ham": "spam", "spam": "ham"})
+    frame = frame.with_columns(
+        label=pl.when(pl.Series(swapped)).then(other).otherwise("label"), share=1.0 * ~swapped
+    )
+    model = paclearn.learn(frame, "label", weight="share", learner=learner)
+    assert error(model.hypothesis, messages(300, 1)) < 0.08
 
 
 def test_a_class_with_no_rows_and_a_handful_of_rows_still_fit():
@@ -267,11 +297,11 @@ def test_remembered_totals_are_those_of_a_fresh_search():
         assert np.array_equal(learnt.hypothesis.scores(view), fresh[rows])
 
 
-def test_long_fragments_that_nest_are_all_found():
-    runs = ["a" * size for size in range(1, 40)] + ["ab" * 5]
-    texts = ["a" * 30, "", "ab" * 5, "a"]
-    expected = [[run in text for run in runs] for text in texts]
-    assert np.array_equal(matches(pl.Series(texts), runs).to_scipy().toarray(), expected)
+def test_words_that_nest_are_told_apart():
+    words = [f" {'a' * size} " for size in range(1, 15)]
+    texts = [" ".join("a" * size for size in sizes) for sizes in ([30], [], [14, 1], [15, 18, 2])]
+    expected = [[word in f" {text} " for word in words] for text in texts]
+    assert np.array_equal(matches(pl.Series(texts), words).to_scipy().toarray(), expected)
 
 
 def test_a_text_that_mentions_the_header_is_an_ordinary_row():

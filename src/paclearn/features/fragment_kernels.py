@@ -1,19 +1,19 @@
 """Folding text, and finding its fragments.
 
-A set of fragments is a trie in one open-addressed table. The key of a fragment is the slot of its
-prefix joined with its last character, so lookups are exact. A key of zero is an empty slot.
+A fragment is known by a 64-bit key: the sum of its letters times `MULTIPLIERS`. An index made
+``uint64`` spares Numba the test for a negative one.
 """
 
 import numpy as np
 from numba import uint64
 
-from paclearn.arrays import Bools, Floats, Ints
-from paclearn.compiling import inlined, kernel
+from paclearn.arrays import Floats, Ints
+from paclearn.compiling import kernel
+from paclearn.features.fragments import LONGEST
 
 SPACE = 32
-_SHORT = 4
-_NO_LETTER = 2**21 - 1
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+MULTIPLIERS = np.random.SeedSequence(0).generate_state(LONGEST, np.uint64) | 1
+_A = 97
 
 
 @kernel
@@ -47,124 +47,99 @@ def fold(data: Ints, lengths: Ints, folding: Ints, letters: Ints, offsets: Ints)
         offsets[row + 1] = written
 
 
-@inlined
-def _slot(keys: Ints, key: int) -> int:
-    """Where a key is, or would go."""
-    mask = uint64(len(keys) - 1)
-    slot = (uint64(key) * _MIXER >> uint64(32)) & mask
-    while keys[slot] != key and keys[slot] != 0:
-        slot = (slot + uint64(1)) & mask
-    return slot  # type: ignore[no-any-return]
-
-
 @kernel
-def extend(
-    letters: Ints, ends: Ints, last: int, places: Ints, slots: Ints, keys: Ints, tallies: Ints
-) -> bool:
-    """Add the letter ``last`` beyond each place to the prefix in ``slots``, and leave its slot.
+def _candidates(letters: Ints, start: int, stop: int, least: int, keys: Ints, spans: Ints) -> int:
+    """List the keys of one text's fragments, and count them. A span is 16 * end + length - 1.
 
-    Text i has ``places[ends[i]:ends[i + 1]]``. For each slot, ``tallies`` gets the number of texts
-    that hold it, the last of them (from 1), and a place. Returns whether the table had room.
+    A run of only spaces and letters from a to z needs at ``least`` so many.
     """
-    room = len(keys) // 3
-    for row in range(1, len(ends)):
-        for at in range(uint64(ends[row - 1]), uint64(ends[row])):
-            key = (slots[at] + 1) << 21 | letters[uint64(places[at] + last)]
-            slots[at] = slot = _slot(keys, key)
-            if keys[slot] == 0:
-                keys[slot], tallies[slot, 2] = key, places[at]
-                if not (room := room - 1):
-                    return False
-            tallies[slot, 0] += tallies[slot, 1] != row
-            tallies[slot, 1] = row
-    return True
+    count = one = two = three = word = uint64(0)
+    plain, extra = 0, LONGEST
+    for at in range(start, stop):
+        letter = uint64(letters[uint64(at)])
+        four, three = three + letter * MULTIPLIERS[3], two + letter * MULTIPLIERS[2]
+        two, one = one + letter * MULTIPLIERS[1], letter * MULTIPLIERS[0]
+        spaced = letter == uint64(SPACE)
+        plain = min(plain + 1, least - 1) * ((letter - uint64(_A) < uint64(26)) | spaced)
+        if plain < 3:
+            for before, key in enumerate((one, two, three)):
+                keys[count], spans[count] = key, at * LONGEST + before
+                count += uint64((plain <= before) & (start + before <= at))
+        keys[count], spans[count] = four, at * LONGEST + 3
+        count += uint64(start + 3 <= at)
+        word += letter * MULTIPLIERS[uint64(extra & LONGEST - 1)]
+        keys[count], spans[count] = word, at * LONGEST + extra
+        count += uint64(spaced & (extra < LONGEST))
+        word, extra = (one if spaced else word), (1 if spaced else extra + 1)
+    return int(count)
 
 
 @kernel
-def narrow(offsets: Ints, length: int, ends: Ints, places: Ints, slots: Ints, grows: Bools) -> None:
-    """Keep, at the front, the places whose slot ``grows`` and whose text has another letter."""
-    count = stop = uint64(0)
-    for row in range(1, len(ends)):
-        start, stop, limit = stop, uint64(ends[row]), offsets[row] - length
-        for at in range(start, stop):
-            place, slot = places[count], slots[count] = places[at], slots[at]
-            count += uint64(grows[uint64(slot)] & (place < limit))
-        ends[row] = count
+def search(
+    text: tuple[Ints, Ints],
+    least: int,
+    known: tuple[Ints, Ints, Ints],
+    table: Ints,
+    spare: tuple[Ints, Ints],
+    matches: tuple[Ints, Ints, Ints],
+    first: int,
+    size: int,
+) -> tuple[int, int]:
+    """List each text's fragments once, from text ``first`` on; return the next text, and ``size``.
 
-
-@kernel
-def plant(letters: Ints, offsets: Ints, keys: Ints, indices: Ints, grows: Bools) -> None:
-    """Put each fragment into the trie, its index at its slot, and mark the slots that lead on."""
-    for index in range(len(offsets) - 1):
-        slot = -1
-        for place in range(offsets[index], offsets[index + 1]):
-            grows[slot] |= slot >= 0
-            key = (slot + 1) << 21 | letters[place]
-            slot = np.int64(_slot(keys, key))  # type: ignore[assignment]
-            keys[slot] = key
-        indices[slot] = index
-
-
-@kernel
-def match(
-    letters: Ints,
-    offsets: Ints,
-    keys: Ints,
-    indices: Ints,
-    grows: Bools,
-    found: Ints,
-    starts: Ints,
-    ends: Ints,
-) -> int:
-    """List each row's fragments in ``found``, and their places in ``starts`` unless that is empty.
-
-    Returns how many there are, or -1 if they may not fit. Short fragments are looked up a length
-    at a time, and listed without branches, so that no lookup waits for the one before it.
+    The fragments so far count from 1, and have their ``keys`` and the last text that held each.
+    Unless ``origins`` is empty, new ones are added with their spans, while the hash ``table`` has
+    room. Unless ``spans`` is empty, it gets those of the matches.
     """
-    last_row, one = np.full(len(keys), -1, np.int32), uint64(1)
-    slots, count = np.empty((_SHORT, 0), np.int64), 0
-    for row in range(len(offsets) - 1):
-        first, size = uint64(offsets[row]), uint64(offsets[row + 1] - offsets[row])
-        if size > slots.shape[1]:
-            slots = np.empty((_SHORT, 2 * np.int64(size)), np.int64)
-        for last in range(_SHORT):
-            for at in range(size):
-                place = at + uint64(last)
-                letter = letters[first + place] if place < size else _NO_LETTER
-                prefix = slots[last - 1, at] + 1 if last else 0
-                slots[last, at] = _slot(keys, prefix << 21 | letter)
-        for at in range(size):
-            if count + np.int64(size) + _SHORT > len(found):
-                return -1
-            before = count
-            for last in range(_SHORT):
-                found[uint64(count)] = index = indices[uint64(slots[last, at])]
-                count += (index >= 0) & (last_row[uint64(index + 1)] != row)
-                last_row[uint64(index + 1)] = row
-            slot, place = uint64(slots[_SHORT - 1, at]), at + uint64(_SHORT)
-            while grows[slot] and place < size:
-                slot = _slot(keys, np.int64(slot + one) << 21 | letters[first + place])
-                found[uint64(count)] = index = indices[slot]
-                count += (index >= 0) & (last_row[uint64(index + 1)] != row)
-                last_row[uint64(index + 1)] = row
-                place += one
-            if len(starts):
-                starts[before:count] = first + at
+    (letters, offsets), (keys, holders, origins), (found, ends, spans) = text, known, matches
+    (wanted, places), mask, count = spare, uint64(len(table) - 1), uint64(ends[first])
+    for number in range(1, size + 1):
+        slot = keys[number] >> uint64(32) & mask
+        while table[slot]:
+            slot = (slot + uint64(1)) & mask
+        table[slot] = number
+    for row in range(first, len(offsets) - 1):
+        candidates = _candidates(letters, offsets[row], offsets[row + 1], least, wanted, places)
+        if len(origins) and 2 * (size + candidates) > len(table):
+            return row, size
+        holders[0] = row + 1  # An unknown fragment looks like a repeat, which saves a branch.
+        for at in range(uint64(candidates)):
+            slot = wanted[at] >> uint64(32) & mask
+            while (table[slot] != 0) & (keys[table[slot]] != wanted[at]):
+                slot = (slot + uint64(1)) & mask
+            if len(origins) and not table[slot]:
+                origins[size], size = places[at], size + 1
+                table[slot], keys[size] = size, wanted[at]
+            if len(spans):
+                spans[count] = places[at]
+            found[count] = table[slot] - 1
+            count += uint64(holders[table[slot]] != row + 1)
+            holders[table[slot]] = row + 1
         ends[row + 1] = count
-    return count
+    return len(offsets) - 1, size
+
+
+@kernel
+def tally(found: Ints, ends: Ints, rows: Ints, codes: Ints, counts: Floats) -> None:
+    """Count each of these rows' fragments in the line of ``counts`` that its code names."""
+    for place, row in enumerate(rows):
+        for cell in range(uint64(ends[row]), uint64(ends[row + 1])):
+            counts[uint64(codes[place]), uint64(found[cell])] += 1
 
 
 @kernel
 def add_points(found: Ints, ends: Ints, rows: Ints, points: Floats, totals: Floats) -> None:
     """Add to each of these rows' ``totals`` the lines of ``points`` of its fragments."""
+    lines = points.shape[1]
     for place, row in enumerate(rows):
-        cells, total = found[ends[row] : ends[row + 1]], totals[place]
-        if len(total) == 1:  # Two sums in registers do not wait for each other.
-            even = odd = 0.0
-            for fragment in cells:
-                even, odd = odd, even + points[uint64(fragment), 0]
-            total[0] = even + odd
+        cells = range(uint64(ends[row]), uint64(ends[row + 1]))
+        if lines < 8:  # Too few for a vector, so each is added up in registers, in two halves.
+            for line in range(lines):
+                even = odd = 0.0
+                for cell in cells:
+                    even, odd = odd, even + points[uint64(found[cell]), line]
+                totals[place, line] = even + odd
         else:
-            for fragment in cells:
-                for line in range(len(total)):
-                    total[line] += points[uint64(fragment), line]
+            for cell in cells:
+                for line in range(lines):
+                    totals[place, line] += points[uint64(found[cell]), line]

@@ -5,10 +5,12 @@ and each run of white space to one space, which also marks both ends. A fragment
 folded text.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cache
-from itertools import chain, pairwise
-from typing import Any, NamedTuple
+from importlib import import_module
+from itertools import pairwise
+from types import ModuleType
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -16,19 +18,17 @@ import polars as pl
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.privacy import FEWEST_ROWS
 
-FEWEST_TEXTS = FEWEST_ROWS
-"""A fragment must occur in this many different texts, so that none is one person's secret."""
-
-_LONGEST = 4
-_LONGEST_WORD = 16
+LONGEST = 16
 _MOST_TEXT = 4_000_000  # Letters to choose a vocabulary from; more would hardly change it.
 
+Fragments: TypeAlias = Sequence[str] | Array
+Folded: TypeAlias = tuple[Ints, Ints]
+"""The code points of folded texts, end to end; and where each text starts, and the last ends."""
 
-class Folded(NamedTuple):
-    """The code points of folded texts, end to end; text i is ``offsets[i]:offsets[i + 1]``."""
 
-    letters: Ints
-    offsets: Ints
+def _kernels() -> ModuleType:
+    """Many modules that import this one never read a text, and should not wait for Numba."""
+    return import_module("paclearn.features.fragment_kernels")
 
 
 class Matches(NamedTuple):
@@ -45,13 +45,25 @@ class Matches(NamedTuple):
 
     def totals(self, points: Array, rows: Ints | None = None) -> Floats:
         """Add up, for each text, the points of its fragments, which may each have a line."""
-        from paclearn.features import fragment_kernels as kernels
-
         rows = np.arange(len(self.ends) - 1) if rows is None else rows
         lines = np.array(np.atleast_2d(points.T).T, np.float64, order="C")
         totals = np.zeros((len(rows), lines.shape[1]))
-        kernels.add_points(self.found, self.ends, rows, lines, totals)
+        _kernels().add_points(self.found, self.ends, rows, lines, totals)
         return totals.reshape(len(rows), *points.shape[1:])
+
+    def tallies(self, rows: Ints, codes: Ints, classes: int) -> Floats:
+        """For each class, count those of the ``rows`` that hold each fragment."""
+        counts = np.zeros((classes, self.width))
+        _kernels().tally(self.found, self.ends, rows, codes.astype(np.int64), counts)
+        return counts
+
+    def narrowed(self, kept: Ints) -> "Matches":
+        """Keep only these fragments, numbered in this order."""
+        numbers = np.full(self.width, -1, np.int32)
+        numbers[kept] = np.arange(len(kept))
+        found = numbers.take(self.found)
+        stays = np.flatnonzero(found >= 0)
+        return Matches(found.take(stays), np.searchsorted(stays, self.ends), len(kept))
 
     def to_scipy(self) -> Any:
         """The same as a ``scipy.sparse.csr_array``."""
@@ -74,101 +86,68 @@ def _folding() -> Ints:
     return folding
 
 
-def utf8(texts: pl.Series) -> tuple[Ints, Ints]:
-    """The bytes of some texts, end to end, and the length of each; a null has none."""
-    lengths = texts.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
-    return np.frombuffer(texts.str.join("").cast(pl.Binary).item(), np.uint8), lengths
-
-
 def folded(texts: pl.Series) -> Folded:
     """Fold texts; a null is an empty one."""
-    from paclearn.features import fragment_kernels as kernels
-
-    data, lengths = utf8(texts)
+    lengths = texts.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
+    data = np.frombuffer(texts.str.join("").cast(pl.Binary).item(), np.uint8)
     letters = np.empty(len(data) + 2 * len(texts), np.uint32)
     offsets = np.zeros(len(texts) + 1, np.int64)
-    kernels.fold(data, lengths, _folding(), letters, offsets)
-    return Folded(letters[: offsets[-1]], offsets)
+    _kernels().fold(data, lengths, _folding(), letters, offsets)
+    return letters[: offsets[-1]], offsets
 
 
-def spelled(letters: Ints) -> list[str]:
+def spelled(letters: Ints) -> Array:
     """Turn each row of code points into a string; zeros at the end are padding."""
-    texts: list[str] = np.ascontiguousarray(letters).view(f"U{letters.shape[1]}").ravel().tolist()
-    return texts
+    return np.ascontiguousarray(letters).view(f"U{letters.shape[1]}").ravel()
 
 
-def vocabulary(texts: pl.Series, most: int = 100_000) -> tuple[str, ...]:
-    """List the fragments of up to four letters, and the words, that several texts share.
+def vocabulary(texts: pl.Series, most: int = 100_000, least: int = 4) -> tuple[Array, Matches]:
+    """List the ``most`` commonest fragments, as an array of strings, and give their `matches`.
 
-    The ``most`` commonest are kept, commonest first. A word has a space at each end.
+    They are the words, with a space at each end, and the runs of up to four letters. A run of only
+    spaces and a to z needs at ``least`` so many, since short ones slow learning and add little. So
+    that no fragment is one person's secret, several different texts must hold it.
 
-    >>> vocabulary(pl.Series(["Win now", "win 100", "I win"]))[:3]
-    (' w', ' wi', ' win')
+    >>> vocabulary(pl.Series(["Win now", "win 100", "I win"]))[0].tolist()
+    [' win', 'win ', ' win ']
     """
-    from paclearn.features import fragment_kernels as kernels
-
-    letters, offsets = folded(
-        texts.gather_every(int(texts.str.len_chars().sum()) // _MOST_TEXT + 1)
-    )
-    whole = letters.tobytes().decode("utf-32-le")
-    distinct = dict.fromkeys(whole[start:stop] for start, stop in pairwise(offsets.tolist()))
-    letters, offsets = _joined(distinct)
-    ends, places = offsets.copy(), np.arange(len(letters), dtype=np.int32)
-    slots, size = np.full(len(letters), -1, np.int32), 4096
-    fragments: list[str] = []
-    counts: list[int] = []
-    # Only a common fragment can grow into a common one, so each length looks at fewer places.
-    for length in range(1, _LONGEST_WORD + 1):
-        prefixes, size = slots[: ends[-1]], min(size, 4 << int(ends[-1]).bit_length())
-        while True:
-            slots, keys = prefixes.copy(), np.zeros(size, np.int64)
-            tallies = np.zeros((size, 3), np.int32)
-            if kernels.extend(letters, ends, length - 1, places, slots, keys, tallies):
-                break
-            size *= 4
-        common = tallies[grows := tallies[:, 0] >= FEWEST_TEXTS]
-        pieces = letters[common[:, 2:] + np.arange(length)]
-        spaces = pieces == ord(" ")
-        is_word = spaces[:, 0] & spaces[:, -1] & (spaces.sum(axis=1) == 2)
-        wanted = is_word | (~spaces.all(axis=1) & (length <= _LONGEST))
-        fragments += spelled(pieces[wanted])
-        counts += common[wanted, 0].tolist()
-        if length >= _LONGEST:
-            grows[np.flatnonzero(grows)] = spaces[:, 0] & ~spaces[:, -1]
-        kernels.narrow(offsets, length, ends, places, slots, grows)
-    ranked = pl.DataFrame([pl.Series("text", fragments, pl.String), pl.Series("count", counts)])
-    return tuple(
-        ranked.sort("count", "text", descending=[True, False])["text"].head(most).to_list()
-    )
+    step = int(texts.str.len_chars().sum()) // _MOST_TEXT + 1
+    letters, _ = sample = folded(texts.gather_every(step))
+    found, origins = _search(sample, None, least)
+    signatures = found.totals(np.random.default_rng(0).integers(2**36, size=found.width))
+    different = np.unique(signatures, return_index=True)[1]
+    (counts,) = found.tallies(different, np.zeros_like(different), 1)
+    kept = np.flatnonzero(counts >= FEWEST_ROWS)
+    kept = kept[np.argsort(-counts[kept], kind="stable")[:most]]
+    (ends, extras), steps = np.divmod(origins[kept, None], LONGEST), np.arange(LONGEST)
+    fragments = spelled(letters.take(ends - extras + steps, mode="clip") * (steps <= extras))
+    return fragments, found.narrowed(kept) if step == 1 else matches(texts, fragments)
 
 
-def matches(texts: pl.Series, fragments: Sequence[str]) -> Matches:
+def matches(texts: pl.Series, fragments: Fragments) -> Matches:
     """Find which fragments each text holds, listing each once.
 
     >>> matches(pl.Series(["WIN 25", "twin"]), [" win ", "in", "00"]).to_scipy().toarray()
     array([[1., 1., 1.],
            [0., 1., 0.]])
     """
-    return _search(folded(texts), fragments, placed=False)[0]
+    return _search(folded(texts), fragments)[0]
 
 
-def matches_within(pieces: Sequence[str], fragments: Sequence[str]) -> Matches:
-    """Like `matches`, in pieces of text that is folded already."""
-    return _search(_joined(pieces), fragments, placed=False)[0]
+def matches_within(pieces: Fragments, fragments: Fragments) -> Matches:
+    """Like `matches`, in fragments of text that is folded already."""
+    letters = _letters(pieces)
+    offsets = np.append(0, np.count_nonzero(letters, axis=1).cumsum())
+    return _search((letters[letters > 0], offsets), fragments)[0]
 
 
-def _joined(pieces: Collection[str]) -> Folded:
-    letters = np.frombuffer(bytearray("".join(pieces), "utf-32-le"), np.uint32)
-    return Folded(letters, np.cumsum(np.fromiter(chain([0], map(len, pieces)), np.int64)))
-
-
-def matches_by_word(texts: pl.Series, fragments: Sequence[str]) -> tuple[Matches, pl.Series, Ints]:
-    """Share out `matches` among the words in which they start; also give each word and its text.
+def matches_by_word(texts: pl.Series, fragments: Fragments) -> tuple[Ints, Ints, pl.Series, Ints]:
+    """List all `matches` and the word in which each starts; and then the words and their texts.
 
     In a script without spaces, a word runs up to the next stop or comma.
     """
     letters, offsets = text = folded(texts)
-    found, starts = _search(text, fragments, placed=True)
+    found, spans = _search(text, fragments, placed=True)
     marks = np.isin(letters, [ord(mark) for mark in ",!?;。、"]) & (np.roll(letters, -1) > 0xDFF)
     opens = (letters == ord(" ")) | np.roll(marks, 1)
     opens[offsets[1:][np.diff(offsets) > 0] - 1] = False
@@ -176,19 +155,32 @@ def matches_by_word(texts: pl.Series, fragments: Sequence[str]) -> tuple[Matches
     whole = letters.tobytes().decode("utf-32-le")
     words = pl.Series([whole[a:b].strip() for a, b in pairwise(borders.tolist())], dtype=pl.String)
     rows = np.searchsorted(offsets, borders[:-1], side="right") - 1
-    return found._replace(ends=np.searchsorted(starts, borders)), words, rows
+    return found.found, opens.cumsum()[spans // LONGEST - spans % LONGEST] - 1, words, rows
 
 
-def _search(text: Folded, fragments: Sequence[str], placed: bool) -> tuple[Matches, Ints]:
-    from paclearn.features import fragment_kernels as kernels
+def _letters(fragments: Fragments) -> Ints:
+    return np.asarray(fragments, f"U{LONGEST}").view(np.uint32).reshape(-1, LONGEST)
 
-    known = _joined(fragments)
-    keys = np.zeros(2 << len(known.letters).bit_length(), np.int64)
-    indices, grows = np.full(len(keys), -1, np.int32), np.zeros(len(keys), bool)
-    kernels.plant(*known, keys, indices, grows)
-    ends, room = np.zeros(len(text.offsets), np.int64), (_LONGEST + 1) * (len(text.letters) + 1)
-    while True:
-        found, starts = np.empty(room, np.int32), np.empty(room * placed, np.int64)
-        if (count := kernels.match(*text, keys, indices, grows, found, starts, ends)) >= 0:
-            return Matches(found[:count], ends, len(fragments)), starts[:count]
-        room *= 2
+
+def _search(
+    text: Folded, fragments: Fragments | None, least: int = 4, *, placed: bool = False
+) -> tuple[Matches, Ints]:
+    """Find these fragments, with their spans if ``placed``; or all, with the span of each first."""
+    (letters, offsets), known = text, _letters(() if fragments is None else fragments)
+    room, row_room = (5 * int(most) + 1 for most in (len(letters), np.diff(offsets).max(initial=0)))
+    new, size = room if fragments is None else 0, len(known)
+    keys, origins = np.empty(1 + size + new, np.uint64), np.empty(new, np.int64)
+    keys[1 : 1 + size], holders = known @ _kernels().MULTIPLIERS, np.zeros(len(keys), np.int32)
+    if len(short := known[known[:, 3] == 0, :3]):  # Look only for what these fragments need.
+        plain = ((short <= ord(" ")) | (short - ord("a") < 26)).all(axis=1)
+        words = (short[:, ::2] == ord(" ")).all(axis=1)
+        least = int(np.count_nonzero(short[plain & ~words], axis=1).min(initial=4))
+    spare = np.empty(row_room, np.uint64), np.empty(row_room, np.int64)
+    found, spans = np.empty(room, np.int32), np.empty(room * placed, np.int64)
+    ends, row = np.zeros(len(offsets), np.int64), 0
+    while row < len(offsets) - 1:
+        table = np.zeros(4 << (size + row_room).bit_length(), np.uint32)
+        row, size = _kernels().search(
+            text, least, (keys, holders, origins), table, spare, (found, ends, spans), row, size
+        )
+    return Matches(found[: ends[-1]], ends, size), spans[: ends[-1]] if placed else origins

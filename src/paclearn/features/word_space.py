@@ -9,8 +9,9 @@ import polars as pl
 
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
-from paclearn.features.fragments import FEWEST_TEXTS, matches, vocabulary
+from paclearn.features.fragments import Matches, matches, vocabulary
 from paclearn.features.words import UNSPACED
+from paclearn.privacy import FEWEST_ROWS
 from paclearn.stored import Stored
 from paclearn.tables import Table
 from paclearn.wording import listed, quoted
@@ -32,25 +33,21 @@ class WordSpace(Stored, frozen=True, tag="word-space"):
     @classmethod
     def fit(cls, columns: Sequence[str], table: Table) -> "WordSpace":
         """Choose the words, and weigh them by inverse document frequency, from training rows."""
-        texts = _texts(columns, table)
-        words = tuple(filter(_WORD.fullmatch, vocabulary(texts)))[:_MOST_WORDS]
-        if not words:
+        fragments, found = vocabulary(_texts(columns, table))
+        kept = np.flatnonzero([bool(_WORD.fullmatch(one)) for one in fragments])[:_MOST_WORDS]
+        if not len(kept):
             raise InputError(
-                f"No word is in {FEWEST_TEXTS} different training texts of "
+                f"No word is in {FEWEST_ROWS} different training texts of "
                 f"{listed([quoted(name) for name in columns])}. Give more texts."
             )
-        counts = np.bincount(matches(texts, words).found, minlength=len(words))
-        rarities = 1 + np.log((1 + len(texts)) / (1 + counts))
-        mean = cls(tuple(columns), words, rarities, rarities).points(table).mean(axis=0)
-        return cls(tuple(columns), words, rarities, mean)
+        found = found.narrowed(kept)
+        rarities = 1 + np.log((1 + len(table)) / (1 + np.bincount(found.found)))
+        mean = _points(found, rarities).mean(axis=0)
+        return cls(tuple(columns), tuple(fragments[kept].tolist()), rarities, mean)
 
     def points(self, table: Table) -> Any:
         """The rows as a ``scipy.sparse.csr_array``; one with no known word is all zeros."""
-        found = matches(_texts(self.columns, table), self.words)
-        points = found.to_scipy()
-        lengths = np.sqrt(found.totals(self.rarities**2))
-        points.data = self.rarities[found.found] / lengths[found.rows]
-        return points
+        return _points(matches(_texts(self.columns, table), self.words), self.rarities)
 
     def traits(self, point: Floats) -> list[str]:
         """Describe a centre by the words that it has most in excess of the overall mean."""
@@ -58,6 +55,12 @@ class WordSpace(Stored, frozen=True, tag="word-space"):
         telling = [axis for axis in np.argsort(-excess, kind="stable") if excess[axis] > 1e-6]
         words = [self.words[axis].strip() for axis in telling[:_MOST_TRAITS]]
         return [f"words: {', '.join(words)}"] if words else []
+
+
+def _points(found: Matches, rarities: Floats) -> Any:
+    points = found.to_scipy()
+    points.data = rarities[found.found] / np.sqrt(found.totals(rarities**2))[found.rows]
+    return points
 
 
 def _texts(columns: Sequence[str], table: Table) -> pl.Series:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from paclearn.features.fragments import FEWEST_TEXTS
+from paclearn.privacy import FEWEST_ROWS
 
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 """Thai, Lao, Myanmar, Khmer, kana and Han, which put no spaces between words."""
@@ -31,7 +31,7 @@ def words_in(texts: pl.Series) -> pl.DataFrame:
 def common_words(texts: pl.Series) -> tuple[str, ...]:
     """List the words that several different texts share, commonest first."""
     sets = words_in(texts).group_by("row").agg(pl.col("word").unique().sort())["word"].unique()
-    counts = sets.explode().value_counts().filter(pl.col("count") >= FEWEST_TEXTS)
+    counts = sets.explode().value_counts().filter(pl.col("count") >= FEWEST_ROWS)
     return tuple(counts.sort("count", "word", descending=[True, False])["word"].head(_MOST_WORDS))
 
 

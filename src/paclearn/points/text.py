@@ -61,10 +61,8 @@ class Lexicon(Stored, frozen=True, tag="lexicon"):
             rows, words = counts.row.astype(np.int64), pl.Series(self.fragments).gather(counts.col)
             earned = counts.data * self.points[lines[rows], counts.col]
         else:
-            found, words, rows = matches_by_word(table.texts(self.column), self.fragments)
-            earned = np.zeros(len(words))
-            for line in np.unique(lines):
-                earned = np.where(lines[rows] == line, found.totals(self.points[line]), earned)
+            found, homes, words, rows = matches_by_word(table.texts(self.column), self.fragments)
+            earned = np.bincount(homes, self.points[lines[rows[homes]], found], len(words))
         words = words.str.replace(rf"^(.{{{_LONGEST_REASON}}}).+", "${1}…")
         reason = quoted(self.column) + ' has "' + words + '"'
         return pl.DataFrame({"row": rows, "reason": reason, "points": earned})

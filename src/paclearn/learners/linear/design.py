@@ -15,7 +15,7 @@ from paclearn.points.conditions import Among, Blank
 from paclearn.points.points import Points
 from paclearn.points.terms import Amount, Conjunction, Sum, Term
 from paclearn.points.text import Lexicon, TextFilter
-from paclearn.tables import Label, Table
+from paclearn.tables import Label, Labels, Table
 from paclearn.wording import listed, quoted
 
 _SMALL_CELLS = 2**24
@@ -44,6 +44,12 @@ def unused_texts(inputs: Inputs) -> tuple[str, ...]:
     return (
         (f"Left out as free text, which this model cannot read: {listed(names)}.",) if names else ()
     )
+
+
+def prices_of(inputs: Inputs, y: Labels) -> Floats:
+    """The price of a mistake on each row, by its class and its weight; they average 1."""
+    prices = y.weights if inputs.weights is None else y.weights * inputs.weights
+    return prices / prices.mean() if prices.any() else np.ones(len(y))
 
 
 def design_matrix(terms: Sequence[Term], table: Table) -> Floats:

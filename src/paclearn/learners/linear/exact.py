@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from paclearn.arrays import Bools, Floats, Ints
-from paclearn.learners.linear import kernels
-from paclearn.learners.linear.perceptron import Matrix, cells_of, dense_rows
+from paclearn.learners.linear.perceptron import Matrix, dense_rows
 
 Reading = Callable[[float], tuple[int, int]]
 """The fraction that a stored number stands for."""
@@ -26,38 +25,26 @@ def as_written(value: float) -> tuple[int, int]:
     return Decimal(repr(value)).as_integer_ratio()
 
 
-def leads_of(
-    X: Matrix, codes: Ints, weights: Floats, stride: int = 1
-) -> tuple[Floats, Ints, float]:
-    """Bound from below how far the label of every ``stride``-th row is ahead of all other classes.
-
-    Also returns each row's nearest rival, and the greatest squared length of a row with its x0. A
-    sum of n products errs by at most about n·2⁻⁵³ times the sum of their sizes, in any order
-    (Higham, Accuracy and Stability of Numerical Algorithms, section 3.1). More than twice that is
-    taken off for each of the two scores, and the floor under the weights covers underflow.
-    """
-    count = len(range(0, len(codes), stride))
-    leads, rivals = np.empty(count), np.empty(count, np.int32)
-    largest = np.maximum(np.abs(weights).max(axis=0), 1e-290)
-    doubt = min(len(weights), 2) * (weights.shape[1] + 4) * np.finfo(float).eps
-    longest = kernels.measure_leads(
-        *cells_of(X), codes, weights, largest, doubt, stride, leads, rivals
-    )
-    return leads, rivals, longest
-
-
-def proven_lead(X: Matrix, codes: Ints, weights: Floats, leads: Floats) -> float:
+def proven_lead(X: Matrix, codes: Ints, weights: Floats, leads: Floats, radius: float) -> float:
     """Return a positive number below every row's true lead, or 0 if a row is not ahead.
 
-    Rows that the lower bounds ``leads`` leave in doubt are worked out in fractions.
+    ``leads`` were worked out in floating point, from rows no longer than ``radius``. A sum of n
+    products errs by at most about n·2⁻⁵³ times the sum of their sizes, in any order (Higham,
+    Accuracy and Stability of Numerical Algorithms, section 3.1). More than twice that is taken off
+    for each of the two scores, and the floor under the weights covers underflow. Rows that this
+    leaves in doubt are worked out in fractions.
     """
     if not np.isfinite(weights).all():
         return 0.0
-    doubtful = ~((leads > 0) & (leads < np.inf))
-    least = float(leads.min(initial=np.inf, where=~doubtful))
-    rows = np.flatnonzero(doubtful)
-    lines = [list(map(Fraction, line)) for line in weights.tolist()] if len(rows) else []
-    for row in rows[np.argsort(leads[rows])]:
+    doubts = np.maximum(np.abs(weights).max(axis=0), 1e-290)
+    doubts *= min(len(weights), 2) * (weights.shape[1] + 4) * np.finfo(float).eps
+    # No lead errs by more than the radius times this sum, so no other row's can be the least.
+    rows = np.flatnonzero(~(leads > leads.min() + 2 * radius * doubts.sum()))
+    leads = leads[rows] - (abs(X[rows]) @ doubts[1:] + doubts[0])
+    sure = (leads > 0) & (leads < np.inf)
+    least = float(leads.min(initial=np.inf, where=sure))
+    lines = [] if sure.all() else [list(map(Fraction, line)) for line in weights.tolist()]
+    for row in rows[~sure][np.argsort(leads[~sure])]:
         cells = [Fraction(1), *map(Fraction, dense_rows(X, row[None])[0].tolist())]
         scores = [sum(w * x for w, x in zip(line, cells, strict=True)) for line in lines]
         scores = [0, *scores] if len(lines) == 1 else scores

@@ -13,15 +13,7 @@ from numba import int64, njit, uint64
 
 from paclearn.arrays import Floats, Ints
 from paclearn.compiling import kernel
-from paclearn.learners.linear.lanes import (
-    absolute,
-    load,
-    multiply_add,
-    prefetch,
-    splat,
-    store,
-    total,
-)
+from paclearn.learners.linear.lanes import load, multiply_add, prefetch, splat, store, total
 
 _CELLS_AHEAD = 768
 _CELLS_IN_CACHE = 2**17
@@ -231,41 +223,6 @@ def replay(
                 path[step, line, column] = weights[line, column]
 
 
-@_inlined
-def _lead(
-    values: Floats, indices: Ints | None, start: int, size: int, weights: Floats, label: int
-) -> tuple[float, int]:
-    """How far a row's label is ahead of its nearest rival, and that rival."""
-    own = _score(values, indices, start, size, weights, label if len(weights) > 1 else 0)
-    if len(weights) == 1:
-        return own * (2 * label - 1), 1 - label
-    best, rival = -np.inf, 0
-    for line in range(len(weights)):
-        score = _score(values, indices, start, size, weights, line)
-        if line != label and score > best:
-            best, rival = score, line
-    return own - best, rival
-
-
-@_inlined
-def _sizes(
-    values: Floats, indices: Ints | None, start: int, size: int, largest: Floats
-) -> tuple[float, float]:
-    """The sum of a score's terms without their signs, and the row's squared length."""
-    if indices is None:
-        sums = squares = splat(0.0, 8)
-        for cell in range(0, size, 8):
-            cells = absolute(load(values, start + cell, size - cell, 8))
-            sums = multiply_add(cells, load(largest, cell + 1, size - cell, 8), sums)
-            squares = multiply_add(cells, cells, squares)
-        return largest[0] + total(sums), 1 + total(squares)
-    terms, square = largest[0], 1.0
-    for at in range(start, start + size):
-        terms += abs(values[at]) * largest[indices[at] + 1]
-        square += np.float64(values[at]) ** 2
-    return terms, square
-
-
 @kernel
 def measure_leads(
     values: Floats,
@@ -273,49 +230,29 @@ def measure_leads(
     offsets: Ints | None,
     codes: Ints,
     weights: Floats,
-    largest: Floats,
-    doubt: float,
     stride: int,
     leads: Floats,
     rivals: Ints,
-) -> float:
-    """Find the lead of every ``stride``-th row; return the greatest squared length, x0 included.
-
-    Each lead is lowered by ``doubt`` times the size of its terms, which ``largest``, the greatest
-    absolute weight of each column, bounds.
-    """
-    width, longest = weights.shape[1] - 1, 1.0
-    for place in range(len(leads)):
-        start, size = _span(offsets, place * stride, width)
-        for cell in range(0, size, 8):
-            prefetch(values, start + 12 * stride * size + cell)
-        label = int64(codes[uint64(place * stride)])
-        lead, rivals[place] = _lead(values, indices, start, size, weights, label)
-        terms, square = _sizes(values, indices, start, size, largest)
-        leads[place] = lead - doubt * terms
-        longest = max(longest, square)
-    return longest
-
-
-@kernel
-def hinge_descent(
-    values: Floats,
-    indices: Ints | None,
-    offsets: Ints | None,
-    codes: Ints,
-    weights: Floats,
     descent: Floats,
-) -> tuple[float, int]:
-    """Return half the squared hinge loss and the mistakes; take its gradient from ``descent``."""
-    width, loss, mistakes = weights.shape[1] - 1, 0.0, 0
-    ahead = _CELLS_AHEAD // (len(values) // len(codes) + 1) + 1
-    for row in range(len(codes)):
-        _fetch(values, indices, offsets, codes, min(row + ahead, len(codes) - 1), width)
-        start, size = _span(offsets, row, width)
-        label = int64(codes[row])
-        lead, rival = _lead(values, indices, start, size, weights, label)
-        if not lead >= 1:
-            loss += (1 - lead) ** 2 / 2
-            mistakes += lead <= 0
+) -> None:
+    """Find how far the label of every ``stride``-th row is ahead of its nearest rival.
+
+    Unless ``descent`` is empty, the gradient of half the squared hinge loss is taken from it.
+    """
+    width, ahead = weights.shape[1] - 1, _CELLS_AHEAD // (len(values) // len(codes) + 1) + 2
+    for place in range(len(leads)):
+        _fetch(values, indices, offsets, codes, min(place + ahead, len(leads) - 1) * stride, width)
+        start, size = _span(offsets, place * stride, width)
+        label = int64(codes[uint64(place * stride)])
+        own = _score(values, indices, start, size, weights, label if len(weights) > 1 else 0)
+        if len(weights) == 1:
+            lead, rival = own * (2 * label - 1), 1 - label
+        else:
+            lead, rival = np.inf, 0
+            for line in range(len(weights)):
+                gap = own - _score(values, indices, start, size, weights, line)
+                if line != label and gap < lead:
+                    lead, rival = gap, line
+        leads[place], rivals[place] = lead, rival
+        if lead < 1 and len(descent):
             _update(values, indices, start, size, descent, label, rival, 1 - lead)
-    return loss, mistakes

@@ -133,16 +133,6 @@ def multiply_add(typing: Any, left: Any, right: Any, onto: Any) -> Any:
 
 
 @_instruction
-def absolute(typing: Any, lanes: Any) -> Any:
-    """Drop each lane's sign."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, f"llvm.fabs.v{lanes.width}f64", arguments[0].type, *arguments)
-
-    return lanes(lanes), generate
-
-
-@_instruction
 def total(typing: Any, lanes: Any) -> Any:
     """Add up the lanes, by adding one half to the other until one is left."""
 

@@ -11,6 +11,7 @@ from paclearn.learners.linear.design import (
     Weighed,
     beside,
     design_matrix,
+    prices_of,
     round_digits,
     tie_slack,
 )
@@ -46,7 +47,7 @@ class PlaLearner:
 
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
         """Run until no row is wrong, or to the cap, which the notes then explain."""
-        return self.fit_recorded(inputs, y, rng)[0]
+        return self.fit_recorded(*_counted(inputs, y), rng)[0]
 
     def fit_recorded(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> tuple[Fit, Walk]:
         """Fit, and also return the walk, whose ``log[:, 0]`` lists the rows that it updated on.
@@ -90,6 +91,7 @@ class PocketLearner:
 
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
         """Make the updates, or stop sooner if no row is wrong."""
+        inputs, y = _counted(inputs, y)
         weighed = Weighed.of(inputs)
         pocket = run_pocket(
             weighed.matrix(inputs.table),
@@ -97,7 +99,7 @@ class PocketLearner:
             len(y.names),
             max_updates=POCKET_UPDATES if self.max_updates is None else self.max_updates,
             rng=None if self.order == "file" else rng,
-            prices=y.weights,
+            prices=prices_of(inputs, y),
         )
         points = weighed.rule("pocket", y.names, *_printable(pocket.weights, pocket.walk))
         return Fit(points, updates=pocket.walk.updates)
@@ -111,7 +113,8 @@ class LinearLearner:
         """Fit, and round the weights to four digits, or more where mistakes would be added."""
         weighed = Weighed.of(inputs)
         X, counts = design_matrix(weighed.terms, inputs.table), weighed.counts(inputs.table)
-        rule = best_rule(X, y.codes, len(y.names), y.weights, rng, counts)
+        prices = prices_of(inputs, y)
+        rule = best_rule(X, y.codes, len(y.names), prices, rng, counts)
         X = beside(X, counts)
         low, high = (end.toarray() if counts else end for end in (X.min(axis=0), X.max(axis=0)))
         centre = X.mean(axis=0)
@@ -119,10 +122,10 @@ class LinearLearner:
 
         def mistakes(weights: Floats) -> float:
             answers = answers_of(scores_of(X, weights), tie_slack(weights, reach))
-            return float(y.weights @ (answers != y.codes))
+            return float(prices @ (answers != y.codes))
 
         # One row in ten thousand may be lost to rounding, since no digits would suit a huge table.
-        allowed = mistakes(rule.weights) + y.weights.sum() / 10_000
+        allowed = mistakes(rule.weights) + len(y) / 10_000
         for digits in range(4, 17, 2):
             slopes = round_digits(rule.weights[:, 1:], digits)
             slopes[np.abs(slopes) * spans < 10.0**-digits] = 0.0
@@ -138,6 +141,13 @@ class LinearLearner:
             )
         points = weighed.rule("linear", y.names, weights, tie_slack(weights, reach))
         return Fit(points, cv_mistakes=rule.cv_mistakes, notes=notes)
+
+
+def _counted(inputs: Inputs, y: Labels) -> tuple[Inputs, Labels]:
+    """Leave out the rows of weight 0, on which a perceptron would otherwise update."""
+    if inputs.weights is None or not len(rows := np.flatnonzero(inputs.weights)):
+        return inputs, y
+    return inputs.take(rows), y.take(rows)
 
 
 def _printable(weights: Floats, walk: Walk) -> tuple[Floats, float]:

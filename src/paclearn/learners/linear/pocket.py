@@ -38,14 +38,20 @@ def run_pocket(
 ) -> Pocketed:
     """Make up to ``max_updates`` updates, and return the weights with the fewest mistakes.
 
-    With ``rng`` each update is on a mistake chosen uniformly; without, on the next in the rows'
-    order. ``prices`` gives the cost of a mistake on each row.
+    With ``rng`` each update is on a random mistake; without, on the next in the rows' order.
+    ``prices`` gives the cost of a mistake on each row, and dear rows are drawn more often.
     """
     walk = Walk(X, codes, classes, record=True)
     if rng is None:
         walk.cycle(max_updates=max_updates)
     else:
-        _correct_random_mistakes(walk, max_updates, rng)
+        chances = prices / prices.sum() if prices is not None and np.ptp(prices) else None
+        # The first mistake among independent draws, or in a fresh permutation, is a random one.
+        while (before := walk.updates) < max_updates and not walk.halted:
+            draws = rng.choice(len(codes), min(8 * (max_updates - before) + 256, 2**16), p=chances)
+            walk.cycle(draws, max_updates=max_updates, max_visits=walk.visits + len(draws))
+            if walk.updates == before:
+                walk.cycle(rng.permutation(len(codes)), max_updates=before + 1)
     if walk.halted:
         return Pocketed(walk.weights, 0.0, walk)
     prices = np.ones(len(codes)) if prices is None else prices
@@ -64,16 +70,3 @@ def run_pocket(
         if number == 0:
             rows = np.argsort(-hardness.astype(np.int16), kind="stable")
     return Pocketed(best, fewest, walk)
-
-
-def _correct_random_mistakes(walk: Walk, max_updates: int, rng: np.random.Generator) -> None:
-    """The first mistake among independent draws, or in a fresh permutation, is a uniform one."""
-    rows = len(walk.codes)
-    while walk.updates < max_updates and not walk.halted:
-        before = walk.updates
-        draws = rng.integers(
-            rows, size=min(8 * (max_updates - before) + 256, 2**16), dtype=np.int32
-        )
-        walk.cycle(draws, max_updates=max_updates, max_visits=walk.visits + len(draws))
-        if walk.updates == before:
-            walk.cycle(rng.permutation(rows), max_updates=before + 1)

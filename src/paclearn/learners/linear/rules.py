@@ -13,8 +13,9 @@ import numpy as np
 from paclearn.arrays import Bools, Floats, Ints
 from paclearn.learners.descent import minimise
 from paclearn.learners.linear.design import beside
-from paclearn.learners.linear.loss_kernels import search_lines, softmax_loss
 from paclearn.learners.linear.perceptron import answers_of
+from paclearn.learners.linear.search_kernels import search_lines
+from paclearn.learners.logistic import Outcome
 
 _PENALTIES = (100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.001)
 _CONSTANT = 10.0  # A large x0 spares its weight nearly all the penalty.
@@ -42,18 +43,19 @@ def best_rule(
     """Fit ridge logistic regression, then search for fewer mistakes if that helps on unseen rows.
 
     Cross-validation picks the penalty, and picks the search only when it wins by more than the
-    standard error of the difference. ``prices`` gives the cost of a mistake on each row. Sparse
-    ``counts`` of words follow the columns of ``X``; the search cannot cope with so many.
+    standard error of the difference. ``prices`` gives the cost of a mistake on each row, 1 on
+    average. Sparse ``counts`` of words follow the columns of ``X``; they are too many to search.
     """
-    rows = _Rows.of(X, codes, classes, prices).with_counts(counts)
+    rows = _Rows.of(X, codes, classes, prices, counts)
     if len(X) < 2:
-        return Rule(rows.unscaled(rows.smooth_fit(1.0, rows.zeros())), None, False)
+        return Rule(rows.unscaled(rows.smooth_fit(1.0)), None, False)
     # A large table needs fewer of the five folds to tell the methods apart.
     folds = rng.permutation(len(X)) % 5
     helds = [folds == fold for fold in range(min(5, len(X), 15_000 // len(X) + 1))]
-    trains, tests = [rows.take(~held) for held in helds], [rows.take(held) for held in helds]
+    trains = [rows.take(np.flatnonzero(~held)) for held in helds]
+    tests = [rows.take(np.flatnonzero(held)) for held in helds]
 
-    fits = best_fits = [rows.zeros()] * len(helds)
+    fits = best_fits = [train.smooth_fit(_PENALTIES[0]) for train in trains]
     best_penalty, least, worse = 1.0, np.inf, 0
     for penalty in _PENALTIES:
         fits = [train.smooth_fit(penalty, fit) for train, fit in zip(trains, fits, strict=True)]
@@ -88,7 +90,7 @@ def fewest_mistakes(
     The problem is NP-hard, so the result need not be the best; nor need it do well on new rows.
     """
     rows = _Rows.of(X, codes, classes, np.ones(len(codes)))
-    return rows.unscaled(rows.search(rows.smooth_fit(0.1, rows.zeros()), 0.1, rounds, rng))
+    return rows.unscaled(rows.search(rows.smooth_fit(0.1), 0.1, rounds, rng))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,48 +99,45 @@ class _Rows:
 
     Z: Floats
     codes: Ints
-    prices: Floats
-    lines: int
+    outcome: Outcome
     centre: Floats
     scale: Floats
     axes: Floats | None
     variances: Floats
 
     @classmethod
-    def of(cls, X: Floats, codes: Ints, classes: int, prices: Floats) -> "_Rows":
-        Z = np.empty((len(X), X.shape[1] + 1))
+    def of(
+        cls, X: Floats, codes: Ints, classes: int, prices: Floats, counts: Sequence[Any] = ()
+    ) -> "_Rows":
+        Z: Any = np.empty((len(X), X.shape[1] + 1))
         low, high = X.min(axis=0), X.max(axis=0)
         span = np.where(high > low, high - low, 1.0)
         Z[:, 0], cells = _CONSTANT, Z[:, 1:]
         np.divide(np.subtract(X, low, out=cells), span, out=cells)  # Squares cannot overflow now.
         means = cells.mean(axis=0)
         cells -= means
-        spread = np.sqrt(np.einsum("ij,ij->j", cells, cells) / len(X))
         # Halfway, in ratio, between the standard deviation and the range: by the first alone, a
         # rare category would look as important as a common one.
-        spread = np.sqrt(0.4 * spread) + 1e-3
+        spread = np.sqrt(0.4 * np.sqrt(np.einsum("ij,ij->j", cells, cells) / len(X))) + 1e-3
         cells /= spread
-        axes, variances = None, np.einsum("ij,ij->j", Z, Z) / len(X)
-        if len(variances) <= _MOST_ROTATED:
+        Z = beside(Z, counts)  # They stay as they are, since centring would fill them.
+        if counts or Z.shape[1] > _MOST_ROTATED:
+            variances, axes = (Z**2).mean(axis=0), None
+        else:
             variances, axes = np.linalg.eigh(Z.T @ Z / len(X))
-        lines, prices = (classes if classes > 2 else 1), prices / prices.mean()
-        codes = codes.astype(np.int32)
-        return cls(Z, codes, prices, lines, low + means * span, spread * span, axes, abs(variances))
+        added = (0, Z.shape[1] - 1 - X.shape[1])
+        frame = np.pad(low + means * span, added), np.pad(spread * span, added, constant_values=1)
+        wanted = 1.0 * (codes == np.arange(int(classes == 2), classes)[:, None])
+        return cls(Z, codes, Outcome(wanted, prices, "logit"), *frame, axes, abs(variances))
 
-    def with_counts(self, counts: Sequence[Any]) -> "_Rows":
-        """Add sparse columns as they are, since centring would fill them."""
-        if not counts:
-            return self
-        Z: Any = beside(self.Z, counts)
-        added = (0, Z.shape[1] - self.Z.shape[1])
-        centre, scale = np.pad(self.centre, added), np.pad(self.scale, added, constant_values=1)
-        return replace(self, Z=Z, centre=centre, scale=scale, axes=None, variances=(Z**2).mean(0))
+    @property
+    def prices(self) -> Floats:
+        return self.outcome.weights
 
-    def take(self, rows: Bools) -> "_Rows":
-        return replace(self, Z=self.Z[rows], codes=self.codes[rows], prices=self.prices[rows])
-
-    def zeros(self) -> Floats:
-        return np.zeros((self.lines, self.Z.shape[1]))
+    def take(self, rows: Ints) -> "_Rows":
+        return replace(
+            self, Z=self.Z[rows], codes=self.codes[rows], outcome=self.outcome.take(rows)
+        )
 
     def unscaled(self, weights: Floats) -> Floats:
         slopes = weights[:, 1:] / self.scale
@@ -153,25 +152,32 @@ class _Rows:
 
     def validation_loss(self, weights: Floats) -> float:
         """Mistakes plus the Brier score, which steadies their count."""
-        misses = self.Z @ weights.T
-        softmax_loss(misses, self.codes, np.ones(len(misses)), False)
-        brier = np.square(misses).sum(axis=1) * (2 if self.lines == 1 else 1)
+        misses = self.outcome.evaluate(weights @ self.Z.T)[0] - self.outcome.y
+        brier = np.square(misses).sum(axis=0) * (2 if len(weights) == 1 else 1)
         return self.mistakes(weights) + float(self.prices @ brier)
 
-    def smooth_fit(self, penalty: float, start: Floats, *, bounded: bool = False) -> Floats:
+    def smooth_fit(
+        self, penalty: float, start: Floats | None = None, *, bounded: bool = False
+    ) -> Floats:
         """Minimise the logistic loss, or the ``bounded`` sigmoid loss, plus a ridge penalty."""
+        outcome, lines = self.outcome, len(self.outcome.y)
+
+        def doubts(chances: Floats) -> Floats:
+            """The chance of any class but the label."""
+            return np.asarray(np.abs(chances - outcome.y).sum(axis=0) / min(lines, 2))
 
         def objective(weights: Floats) -> tuple[float, Floats]:
-            slopes = self.Z @ weights.T
-            loss = softmax_loss(slopes, self.codes, self.prices, bounded)
-            ridge = penalty * weights
-            return loss + float(np.vdot(ridge, weights)) / 2, slopes.T @ self.Z + ridge
+            chances, deviance = outcome.evaluate(weights @ self.Z.T)
+            loss, pulls, ridge = deviance / 2, outcome.residuals(chances), penalty * weights
+            if bounded:
+                doubt = doubts(chances)
+                loss, pulls = float(self.prices @ doubt), pulls * (1 - doubt)
+            return loss + float(np.vdot(ridge, weights)) / 2, ridge - pulls @ self.Z
 
+        start = np.zeros((lines, self.Z.shape[1])) if start is None else start
         # A row's loss bends about as much as it is large, up to a quarter.
-        bend = min(
-            softmax_loss(self.Z @ start.T, self.codes, self.prices, True), len(self.codes) / 2
-        )
-        inverse = 1 / (self.variances * bend / (2 * self.lines) + penalty)
+        bend = float(self.prices @ doubts(outcome.evaluate(start @ self.Z.T)[0]))
+        inverse = 1 / (self.variances * min(bend, len(self.codes) / 2) / (2 * lines) + penalty)
         if self.axes is None:
             return minimise(objective, start, inverse.__mul__, steps=200, tolerance=1e-5)
         rotated = (self.axes * inverse) @ self.axes.T
@@ -191,7 +197,7 @@ class _Rows:
         for turn in range(rounds):
             if not (fewest and weights.any()):
                 break
-            line = turn % self.lines
+            line = turn % len(weights)
             signs, leads, prices = self._contest(weights, line)
             picks = rng.integers(len(columns), size=(_MOVES_AT_ONCE, 3))
             lengths = np.abs(leads).mean() * 10 ** rng.uniform(-2, 0, (_MOVES_AT_ONCE, 1))
@@ -214,7 +220,7 @@ class _Rows:
     def _contest(self, weights: Floats, line: int) -> tuple[Floats, Floats, Floats]:
         """Pose one line against all the others as a yes/no problem: its signs, leads and prices."""
         scores = self.Z @ weights.T
-        if self.lines == 1:
+        if len(weights) == 1:
             signs = 2.0 * self.codes - 1
             return signs, signs * scores[:, 0], self.prices
         own, ours = scores[:, line].copy(), self.codes == line

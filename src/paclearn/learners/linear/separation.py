@@ -174,17 +174,26 @@ class _Problem:
         vectors[each, labels], vectors[each, pairs[:, 1]] = cells, -cells
         return vectors.reshape(len(pairs), -1)
 
+    def leads(
+        self, weights: Floats, stride: int = 1, descent: Floats | None = None
+    ) -> tuple[Floats, Ints]:
+        """The leads and the rivals that `kernels.measure_leads` finds."""
+        count = len(range(0, len(self.codes), stride))
+        found = np.empty(count), np.empty(count, np.int32)
+        descent = weights[:0] if descent is None else descent
+        kernels.measure_leads(*cells_of(self.X), self.codes, weights, stride, *found, descent)
+        return found
+
     def any_plane(self) -> Floats:
         """Descend the squared hinge loss until no row is wrong, or give up."""
-        cells = cells_of(self.X)
         sample = dense_rows(self.X, np.arange(0, len(self.codes), len(self.codes) // 200 + 1))
         centre, variance = sample.mean(axis=0), sample.var(axis=0)
         variance[variance == 0] = 1.0
 
         def objective(weights: Floats) -> tuple[float, Floats]:
             descent = np.zeros_like(weights)
-            loss, mistakes = kernels.hinge_descent(*cells, self.codes, weights, descent)
-            return (loss if mistakes else 0.0), -descent
+            gaps = np.maximum(1 - self.leads(weights, 1, descent)[0], 0)
+            return (0.0 if gaps.max() < 1 else gaps @ gaps / 2), -descent
 
         def standardise(gradient: Floats) -> Floats:
             slopes = (gradient[:, 1:] - gradient[:, :1] * centre) / variance
@@ -198,13 +207,14 @@ class _Problem:
         """Check weights; ``ceiling`` is a margin that none can exceed."""
         weights = weights / np.abs(weights).max()
         weights /= np.linalg.norm(weights)
-        leads, _, longest = exact.leads_of(self.X, self.codes, weights)
-        safety = 1 + (weights.size + 8) * np.finfo(float).eps
-        margin = float(exact.proven_lead(self.X, self.codes, weights, leads) / safety)
-        radius = float(np.sqrt(min(self.lines, 2) * longest) * safety)
+        X, safety = self.X, 1 + (weights.size + 8) * np.finfo(float).eps
+        dense = isinstance(X, np.ndarray)
+        squares = np.einsum("ij,ij->i", X, X, dtype=float) if dense else X.power(2, float).sum(1)
+        radius = float(np.sqrt(min(self.lines, 2) * (1 + squares.max())) * safety)
+        margin = exact.proven_lead(X, self.codes, weights, self.leads(weights)[0], radius) / safety
         if not (margin > 0 and radius < np.inf):
             return None
-        return Plane(weights, margin, radius, bool(margin >= ceiling * (1 - 1e-6)))
+        return Plane(weights, float(margin), radius, bool(margin >= ceiling * (1 - 1e-6)))
 
     def proven_witness(self, pairs: Ints, shares: Floats) -> Witness | None:
         """Check pairs whose z seem to cancel in these shares, first without the slightest."""
@@ -262,11 +272,11 @@ class _PlaneSearch:
 
     def _failing(self, stride: int, batch: int) -> Ints:
         """The rows with the least leads and their rivals, or none if every lead is enough."""
-        X, codes = self.problem.X, self.problem.codes
+        codes = self.problem.codes
         if not self.w.any():
             rows = np.arange(0, len(codes), len(codes) // batch + 1)
             return np.column_stack([rows, codes[rows] == 0])
-        leads, rivals, _ = exact.leads_of(X, codes, self._weights(), stride)
+        leads, rivals = self.problem.leads(self._weights(), stride)
         if not leads.min() < 1 - TOLERANCE:
             return self.pairs[:0]
         # Rows that pass narrowly come too, since the next plane is likely to fail them.

@@ -1,61 +1,52 @@
-"""A linear support vector machine, by dual coordinate descent (Hsieh and others, 2008).
-
-A row is its fragments, ``found[spans[i, 0]:spans[i, 1]]``, and then its ``dense`` values. The
-weight of fragment j has the prior variance ``spreads[j]``, which is like rescaling its column.
-"""
+"""A linear support vector machine, by dual coordinate descent (Hsieh and others, 2008)."""
 
 from numba import uint64
 
-from paclearn.arrays import Floats, Ints
-from paclearn.compiling import kernel, vector_kernel
+from paclearn.arrays import Bools, Floats, Ints
+from paclearn.compiling import vector_kernel
 from paclearn.learners.linear.lanes import prefetch
-
-
-@kernel
-def tally(found: Ints, spans: Ints, codes: Ints, counts: Floats) -> None:
-    """Count, for each class, the rows that hold each fragment."""
-    for row in range(len(spans)):
-        line = counts[codes[row]]
-        for cell in range(uint64(spans[row, 0]), uint64(spans[row, 1])):
-            line[uint64(found[cell])] += 1
 
 
 @vector_kernel
 def descend(
-    found: Ints,
-    spans: Ints,
-    dense: Floats,
-    spreads: Floats,
-    norms: Floats,
-    signs: Floats,
+    matrix: tuple[Ints, Ints, Floats],
+    terms: tuple[Floats, Floats, Floats],
     softness: Floats,
-    rows: Ints,
+    lines: Ints,
+    inside: Bools,
+    order: Ints,
     duals: Floats,
     weights: Floats,
 ) -> None:
-    """Make one pass over ``rows``.
+    """For each line of weights, visit the rows in ``order`` for as long as they are ``inside``.
 
-    The objective is half the prior's squared norm of the weights, plus each row's squared hinge
-    loss divided by twice its ``softness``. A row is multiplied by its entry of ``signs``, and
+    A row is its fragments, ``found[spans[i, 0]:spans[i, 1]]``, and then its ``dense`` values. The
+    weights of fragments have the prior variances ``spreads``, which is like rescaling the columns.
+    A line's objective is half the prior's squared norm of its weights, plus each row's squared
+    hinge loss divided by twice its ``softness``. A row is multiplied by its entry of ``signs``, and
     ``norms`` are the squared lengths after that.
     """
-    first = len(spreads)
-    for place, row in enumerate(rows):
-        coming = rows[min(place + 2, len(rows) - 1)]
-        for ahead in range(spans[coming, 0], spans[coming, 1], 16):
-            prefetch(found, ahead)
-        start, stop, score = uint64(spans[row, 0]), uint64(spans[row, 1]), 0.0
-        for cell in range(start, stop):
-            score += weights[uint64(found[cell])]
-        for column in range(dense.shape[1]):
-            score += weights[uint64(first + column)] * dense[row, column]
-        gradient = signs[row] * score - 1 + softness[row] * duals[row]
-        change = max(-gradient / (norms[row] + softness[row]), -duals[row])
-        if change != 0:
-            duals[row] += change
-            step = change * signs[row]
-            for cell in range(start, stop):
-                fragment = uint64(found[cell])
-                weights[fragment] += step * spreads[fragment]
+    (found, spans, dense), (spreads, signs, norms) = matrix, terms
+    first = spreads.shape[1]
+    for turn in range(len(lines)):
+        line = uint64(lines[turn])
+        for place in range(len(order)):
+            row, coming = uint64(order[place]), uint64(order[min(place + 4, len(order) - 1)])
+            for ahead in range(0, 96, 16):
+                prefetch(found, spans[coming, 0] + ahead)
+            if not inside[turn, row]:
+                continue
+            cells, score = range(uint64(spans[row, 0]), uint64(spans[row, 1])), 0.0
+            for cell in cells:
+                score += weights[line, uint64(found[cell])]
             for column in range(dense.shape[1]):
-                weights[uint64(first + column)] += step * dense[row, column]
+                score += weights[line, first + column] * dense[row, column]
+            gradient = signs[line, row] * score - 1 + softness[row] * duals[line, row]
+            change = max(-gradient / (norms[line, row] + softness[row]), -duals[line, row])
+            duals[line, row] += change
+            inside[turn, row], step = duals[line, row] > 0, change * signs[line, row]
+            if change != 0:
+                for cell in cells:
+                    weights[line, uint64(found[cell])] += step * spreads[line, uint64(found[cell])]
+                for column in range(dense.shape[1]):
+                    weights[line, first + column] += step * dense[row, column]

@@ -4,13 +4,18 @@ from dataclasses import dataclass
 
 import msgspec
 import numpy as np
-import polars as pl
 
-from paclearn.arrays import Floats, Ints
+from paclearn.arrays import Array, Floats, Ints
 from paclearn.features.encoder import Inputs
-from paclearn.features.fragments import Matches, matches, matches_within, vocabulary
+from paclearn.features.fragments import Matches, matches_within, vocabulary
 from paclearn.learners.grading import fitted_slope
-from paclearn.learners.linear.design import design_matrix, linear_terms, round_digits, weighted_sum
+from paclearn.learners.linear.design import (
+    design_matrix,
+    linear_terms,
+    prices_of,
+    round_digits,
+    weighted_sum,
+)
 from paclearn.learners.text.machine import Design, Machine
 from paclearn.model.learner import Fit
 from paclearn.points.points import Points
@@ -21,13 +26,14 @@ from paclearn.tables import Labels
 
 _FIRMNESS = (0.1, 0.25, 0.6, 1.5, 4.0)
 _FOLDS = 3
-_ROUGH = 0.1  # Fits that only choose the firmness need not settle fully.
+_ROUGH = 0.2  # Fits that only choose the firmness need not settle fully.
 _ENOUGH_CHECKED = 3000
 _MOST_VALIDATED = 24_000
 _MOST_WEIGHTS = 2_000_000
 _COLUMN_SCALE = 0.5  # Beside a whole text, whose row has a length of about one.
+_SMALL_CLASS = 100
+_UNSPACED = "\u0e00"  # Scripts without spaces start here.
 _RANKED = 1500
-_READABLE = r"^ [^ ]* $|^[\p{L}--\x00-\u0dff]{2,}$"
 
 
 @dataclass(frozen=True)
@@ -46,23 +52,25 @@ class TextLearner:
         """Choose the penalty by cross-validation, fit, and round to whole points."""
         table, columns = inputs.table, inputs.encoder.texts
         most = min(100_000, _MOST_WEIGHTS // len(y.names)) // len(columns)
-        known = [vocabulary(table.texts(name), most) for name in columns]
-        text = _side_by_side(list(map(matches, map(table.texts, columns), known)))
+        # In small classes, few words and long runs are met often enough to be kept.
+        least = 3 if len(y) < _SMALL_CLASS * len(y.names) else 4
+        found = [vocabulary(table.texts(name), most, least) for name in columns]
+        known, parts = zip(*found, strict=True)
+        text, fragments = _side_by_side(parts), np.concatenate(known)
+        sizes = np.strings.str_len(fragments)
+        overlaps = np.where(sizes > 4, 2, np.where(fragments >= _UNSPACED, sizes, 3))
         terms, dense, centre, scale = _ordinary_columns(inputs)
-        design = Design(text, np.array([len(one) for part in known for one in part]), dense)
+        design = Design(text, overlaps, dense, prices_of(inputs, y))
         if self.max_terms is not None:
             design = _pruned(design, y, self.max_terms, rng)
         firmness, mistakes, risk = _cross_validate(design, y, rng)
-        machine = Machine(design, y, np.arange(len(y)))
-        machine.fit(firmness, rng)
-
-        weights = POINTS * machine.weights
+        weights = POINTS * _fitted(design, y, firmness, rng)
         slopes = round_digits(weights[:, text.width + 1 :] / scale, 3)
         starts = np.round(weights[:, text.width] - slopes @ centre)
         sums = tuple(weighted_sum(terms, line) for line in np.column_stack([starts, slopes]))
-        borders = np.cumsum([len(fragments) for fragments in known])[:-1]
+        borders = np.cumsum(list(map(len, known)))[:-1]
         points = np.split(weights[:, : text.width], borders, axis=1)
-        contrasts = np.split(machine.contrasts(), borders, axis=1)
+        contrasts = np.split(_contrasts(text, y), borders, axis=1)
         lexicons = map(_lexicon, columns, known, points, contrasts)
         points_table = Points("text filter", y.names, sums, risk=risk)
         hypothesis = TextFilter(points_table, tuple(one for one in lexicons if one.fragments))
@@ -73,7 +81,7 @@ class TextLearner:
         return Fit(hypothesis, cv_mistakes=mistakes)
 
 
-def _side_by_side(parts: list[Matches]) -> Matches:
+def _side_by_side(parts: tuple[Matches, ...]) -> Matches:
     if len(parts) == 1:
         return parts[0]
     firsts = np.cumsum([0, *(part.width for part in parts)]).tolist()
@@ -96,7 +104,8 @@ def _ordinary_columns(inputs: Inputs) -> tuple[list[Term], Floats, Floats, Float
     centre = np.where(amounts, matrix.mean(axis=0), 0.0)
     scale = np.where(amounts & (np.ptp(matrix, axis=0) > 0), matrix.std(axis=0), 1.0)
     scale /= _COLUMN_SCALE
-    return terms, np.column_stack([np.ones(len(matrix)), (matrix - centre) / scale]), centre, scale
+    dense = np.column_stack([np.ones(len(matrix)), (matrix - centre) / scale])
+    return terms, dense, centre, scale
 
 
 def _cross_validate(
@@ -108,60 +117,86 @@ def _cross_validate(
     """
     if len(y) < 10 * _FOLDS:
         return _FIRMNESS[-2], None, None
-    rows = rng.permutation(len(y))
-    folds = np.where(rows < _MOST_VALIDATED, rows % _FOLDS, -1)
-    used = range(min(_FOLDS, -(-_ENOUGH_CHECKED * _FOLDS // len(y))))
-    machines = [Machine(design, y, np.flatnonzero((folds >= 0) & (folds != fold))) for fold in used]
-    checked = [np.flatnonzero(folds == fold) for fold in used]
-    prices = y.weights[np.concatenate(checked)]
+    rows = rng.permutation(len(y))[:_MOST_VALIDATED]
+    # Many rows, or many classes, need fewer folds to show the best firmness.
+    used = min(_FOLDS, -(-_ENOUGH_CHECKED * _FOLDS // (len(y) * -(-len(y.names) // 10))))
+    trains = np.arange(len(rows)) % _FOLDS != np.arange(used)[:, None]
+    machine, (folds, checked) = Machine(design, y, rows, trains), np.nonzero(~trains)
+    codes, prices = y.codes[rows[checked]], design.prices[rows[checked]]
     best: tuple[float, float, Floats] = (np.inf, _FIRMNESS[0], np.zeros(len(prices)))
     patience = int(len(y.names) > 2)  # With many classes, the loss may be level before it falls.
     for firmness in _FIRMNESS:
-        for machine in machines:
-            machine.fit(firmness, rng, _ROUGH)
-        leads = np.concatenate(
-            [one.leads(rows, y.codes) for one, rows in zip(machines, checked, strict=True)]
-        )
+        machine.fit(firmness, rng, _ROUGH)
+        leads = _leads(machine.scores.reshape(used, -1, len(rows))[folds, :, checked], codes)
         loss = float(prices @ (1 - np.tanh(4 * leads / (np.abs(leads).mean() + 1e-12))))
         if loss <= best[0]:
             best = (loss, firmness, leads)
         elif (patience := patience - 1) < 0:
             break
     _, firmness, leads = best
-    gaps = POINTS * leads * (1 if len(y.names) == 2 else 2)
+    gaps = POINTS * leads
     slope = fitted_slope(np.outer(gaps, [1, 0]), np.zeros(len(leads), int), prices)
     return firmness, round(np.mean(leads <= 0) * len(y)), Risk(slope)
 
 
+def _leads(scores: Floats, codes: Ints) -> Floats:
+    """How far the class of each row is ahead of its nearest rival."""
+    if scores.shape[1] == 1:
+        return np.asarray(scores[:, 0] * (2 * codes - 1))
+    own = codes[:, None] == np.arange(scores.shape[1])
+    return np.asarray(scores[own] - np.where(own, -np.inf, scores).max(axis=1))
+
+
+def _fitted(design: Design, y: Labels, firmness: float, rng: np.random.Generator) -> Floats:
+    machine = Machine(design, y, np.arange(len(y)), np.ones((1, len(y)), bool))
+    machine.fit(firmness, rng)
+    return machine.weights
+
+
+def _contrasts(text: Matches, y: Labels) -> Floats:
+    """For each line, how much commoner each fragment is in its class than in the others."""
+    counts, members = text.tallies(np.arange(len(y)), y.codes, len(y.names)), y.counts[:, None]
+    contrasts = counts / (members + 1) - (counts.sum(axis=0) - counts) / (len(y) - members + 1)
+    return np.asarray(contrasts[int(len(y.names) == 2) :])
+
+
 def _pruned(design: Design, y: Labels, most: int, rng: np.random.Generator) -> Design:
     """Drop the terms that move the scores least, refitting as they go, until few enough remain."""
-    text, _, dense = design
+    text, _, dense, _ = design
     kept = np.ones(text.width + dense.shape[1], dtype=bool)
     shares = np.bincount(text.found, minlength=text.width) / len(y)
     deviations = np.append(np.sqrt(shares * (1 - shares)), dense.std(axis=0))
     constant = text.width
     while (count := int(kept.sum()) - 1) > most:
-        machine = Machine(design, y, np.arange(len(y)))
-        machine.fit(0.3, rng)
-        worth = np.where(kept, np.linalg.norm(machine.weights, axis=0) * deviations, -1.0)
+        worth = np.where(
+            kept, np.linalg.norm(_fitted(design, y, 0.3, rng), axis=0) * deviations, -1
+        )
         worth[constant] = np.inf
         count = max(most, count // 2 if count > 4 * most else count * 4 // 5)
         kept[np.argsort(-worth, kind="stable")[count + 1 :]] = False
-        design = design.restricted(kept)
+        # The fragments and columns that are dropped are emptied, so their weights stay at zero.
+        left = np.flatnonzero(kept[:constant]).astype(np.int32)
+        found, ends, _ = text.narrowed(left)
+        design = design._replace(
+            text=Matches(left[found], ends, constant), dense=dense * kept[constant:]
+        )
     return design
 
 
-def _lexicon(column: str, known: tuple[str, ...], weights: Floats, contrasts: Floats) -> Lexicon:
+def _lexicon(column: str, known: Array, weights: Floats, contrasts: Floats) -> Lexicon:
     """Keep the fragments that earn points, with those that best tell the classes apart first."""
     points = np.round(weights).astype(np.int32)
     earns = np.flatnonzero(points.any(axis=0))
-    fragments, points = pl.Series(known, dtype=pl.String).gather(earns), points[:, earns]
+    fragments, points = known[earns], points[:, earns]
     # Whole words and phrases in unspaced script read best. Each is worth all that is inside it.
-    readable = np.flatnonzero(fragments.str.contains(_READABLE))[:_RANKED]
-    inside = matches_within(fragments.gather(readable).to_list(), fragments.to_list()).totals(
-        points.T
+    sizes = np.strings.str_len(fragments)
+    words = np.strings.startswith(fragments, " ") & (
+        np.strings.find(fragments, " ", 1) == sizes - 1
     )
+    phrases = (fragments >= _UNSPACED) & (sizes > 1) & np.strings.isalpha(fragments)
+    readable = np.flatnonzero(words | phrases)[:_RANKED]
+    inside = matches_within(fragments[readable], fragments).totals(points.T)
     contrast, telling = contrasts[:, earns[readable]].T, np.zeros(len(earns))
     telling[readable] = (inside * np.sign(contrast) * np.abs(contrast) ** 0.5).max(axis=1)
     order: Ints = np.lexsort((-np.abs(points).max(axis=0), -telling))
-    return Lexicon(column, tuple(fragments.gather(order).to_list()), points[:, order])
+    return Lexicon(column, tuple(fragments[order].tolist()), points[:, order])

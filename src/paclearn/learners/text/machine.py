@@ -13,65 +13,50 @@ _MOST_ROUNDS, _PASSES = 14, 3
 
 
 class Design(NamedTuple):
-    """Each row's fragments, the letters in each fragment, and a matrix of the other inputs."""
+    """Each row's fragments, its other inputs, and its price; see `_spreads` for ``overlaps``."""
 
     text: Matches
-    lengths: Ints
+    overlaps: Ints
     dense: Floats
-
-    def restricted(self, kept: Bools) -> "Design":
-        """Empty all but some of the fragments and then the columns; their weights stay at zero."""
-        found, ends, width = self.text
-        stays = kept[found]
-        text = Matches(found[stays], np.append(0, np.cumsum(stays))[ends], width)
-        return Design(text, self.lengths, self.dense * kept[width:])
+    prices: Floats
 
 
 class Machine:
-    """Support vector machines, one against the rest, on some of the rows.
+    """Support vector machines, one against the rest, on some ``rows``.
 
-    Each `fit` starts from the last, so a path of rising ``firmness`` costs little more than one.
+    Each line of ``trains`` marks those that one set of machines learns from, so that folds are
+    fitted together. Each `fit` starts from the last, so a rising ``firmness`` costs little.
 
     Attributes
     ----------
     weights : array
-        One line for two classes, else one for each: the fragments, then the dense columns.
+        For each set, a line for each class, or one for two: the fragments, then the dense columns.
+    scores : array
+        What each line gives each of the rows.
     """
 
-    def __init__(self, design: Design, y: Labels, rows: Ints) -> None:
-        (text, lengths, dense), y = design, y.take(rows)
+    def __init__(self, design: Design, y: Labels, rows: Ints, trains: Bools) -> None:
+        (text, overlaps, dense, prices), codes = design, y.codes[rows]
         spans = np.column_stack([text.ends[rows], text.ends[rows + 1]])
-        self._design, self._rows, self._matrix = design, rows, (text.found, spans, dense[rows])
+        self._text, self._rows, self._matrix = text, rows, (text.found, spans, dense[rows])
+        self._softness = 1 / np.maximum(prices[rows], 1e-12)
         classes = np.arange(len(y.names))[int(len(y.names) == 2) :]
+        spreads = np.vstack(
+            [
+                _spreads(text.tallies(rows[own], codes[own], len(y.names)), overlaps, own.sum())
+                for own in trains
+            ]
+        )
         # Rows are scaled to one length, which leaves the sign of a score as it is. A long text
         # would otherwise count for more than a short one.
         sizes = spans[:, 1] - spans[:, 0]
         scales = np.sqrt((sizes.mean() + 5) / (sizes + 5))
-        self._signs = np.where(y.codes == classes[:, None], scales, -scales)
-        self._duals = np.zeros(self._signs.shape)
-        self._margins = np.zeros(self._signs.shape)
-        self._softness = y.weights.mean() / y.weights
-        self.weights = np.zeros((len(classes), text.width + dense.shape[1]))
-
-        counts = np.zeros((len(y.names), text.width))
-        kernels.tally(text.found, spans, y.codes.astype(np.int64), counts)
-        self._tallies = inside, whole, _ = counts[classes], counts.sum(axis=0), y.counts[classes]
-        inside, outside = inside + 1, whole + 1 - inside
-        # A fragment may weigh more the more one-sided it is, as naive Bayes measures that.
-        odds = inside / outside * (outside.sum(axis=1) / inside.sum(axis=1).clip(1))[:, None]
-        # Long fragments overlap more of their neighbours, which say much the same.
-        spreads = (np.abs(np.log(odds)) + 0.05) / np.minimum(lengths, 4)
-        self._spreads = spreads / np.maximum(spreads @ whole / len(rows), 1)[:, None]
-        squares = text.totals(self._spreads.T, rows).T + np.square(dense[rows]).sum(axis=1)
-        self._norms = np.ascontiguousarray(squares * scales**2)
-
-    def contrasts(self) -> Floats:
-        """For each line, how much commoner each fragment is in its class than in the others."""
-        inside, whole, members = self._tallies
-        others = len(self._rows) - members
-        return np.asarray(
-            inside / (members[:, None] + 1) - (whole - inside) / (others[:, None] + 1)
-        )
+        signs = np.where(codes == classes[:, None], scales, -scales)
+        signs = np.vstack([signs * own for own in trains])
+        squares = text.totals(spreads.T, rows).T + np.square(dense[rows]).sum(axis=1)
+        self._terms = spreads, signs, np.ascontiguousarray(squares * scales**2)
+        self._duals, self.scores = np.zeros((2, *signs.shape))
+        self.weights = np.zeros((len(signs), text.width + dense.shape[1]))
 
     def fit(self, firmness: float, rng: np.random.Generator, tolerance: float = 0.05) -> None:
         """Minimise the squared hinge loss, times ``firmness``, plus the prior's penalty.
@@ -79,35 +64,33 @@ class Machine:
         Each round scores all rows for all unsettled lines at once, which is far quicker than a
         pass, and the passes then visit only the rows inside a line's margin.
         """
-        softness, lines = self._softness / (2 * firmness), list(range(len(self.weights)))
+        softness, lines = self._softness / (2 * firmness), np.arange(len(self.weights))
+        width = self._text.width
         for _ in range(_MOST_ROUNDS):
-            lines = [line for line in lines if self._improved(line, softness, tolerance, rng)]
-            if not lines:
+            signs, duals = self._terms[1][lines], self._duals[lines]
+            gradients = signs * self.scores[lines] - 1 + softness * duals
+            inside = ((duals > 0) | (gradients < 0)) & (signs != 0)
+            unsettled = np.square(gradients * inside).sum(1) > tolerance**2 * inside.sum(1)
+            if not unsettled.any():
                 break
-            self._margins[lines] = self._signs[lines] * self._scores(self._rows, lines).T
+            lines = lines[unsettled]
+            order = np.concatenate([rng.permutation(len(softness)) for _ in range(_PASSES)])
+            visits = softness, lines, inside[unsettled], order
+            kernels.descend(self._matrix, self._terms, *visits, self._duals, self.weights)
+            points, slopes = self.weights[lines, :width], self.weights[lines, width:]
+            others = np.einsum("lc,rc->lr", slopes, self._matrix[2])
+            self.scores[lines] = self._text.totals(points.T, self._rows).T + others
 
-    def _improved(
-        self, line: int, softness: Floats, tolerance: float, rng: np.random.Generator
-    ) -> bool:
-        duals = self._duals[line]
-        gradients = self._margins[line] - 1 + softness * duals
-        rows = np.flatnonzero((duals > 0) | (gradients < 0))
-        if np.square(gradients[rows]).sum() <= tolerance**2 * len(rows):
-            return False
-        problem = (*self._matrix, self._spreads[line], self._norms[line], self._signs[line])
-        for _ in range(_PASSES):
-            kernels.descend(*problem, softness, rng.permutation(rows), duals, self.weights[line])
-            rows = rows[duals[rows] > 0]
-        return True
 
-    def _scores(self, rows: Ints, lines: list[int] | slice) -> Floats:
-        (text, _, dense), weights = self._design, self.weights[lines].T
-        others = np.einsum("rc,cl->rl", dense[rows], weights[text.width :])
-        return np.asarray(text.totals(weights[: text.width], rows) + others)
+def _spreads(counts: Floats, overlaps: Ints, rows: int) -> Floats:
+    """The prior variance of each line's weights, from the rows of each class with each fragment.
 
-    def leads(self, rows: Ints, codes: Ints) -> Floats:
-        """How far the class of each of these rows is ahead of its nearest rival."""
-        scores, own = self._scores(rows, slice(None)), (np.arange(len(rows)), codes[rows])
-        scores = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
-        ahead, scores[own] = scores[own], -np.inf
-        return np.asarray((ahead - scores.max(axis=1)) / 2)
+    It is shared among the neighbours that a fragment ``overlaps``, which say much the same.
+    """
+    whole, inside = counts.sum(axis=0), counts[int(len(counts) == 2) :] + 1
+    outside = whole + 2 - inside
+    # A fragment may weigh more the more one-sided it is, as naive Bayes measures that.
+    odds = inside / outside * (outside.sum(axis=1) / inside.sum(axis=1).clip(1))[:, None]
+    spreads = (np.abs(np.log(odds)) + 0.05) / overlaps
+    spreads /= np.maximum((spreads * whole).sum(axis=1) / rows, 1)[:, None]
+    return np.asarray(spreads)

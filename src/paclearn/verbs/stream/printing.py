@@ -5,13 +5,14 @@ import numpy as np
 from paclearn.arrays import Floats
 from paclearn.features.base import Category, Feature, Number
 from paclearn.features.encoder import Encoder
-from paclearn.features.fragments import FEWEST_TEXTS, spelled
+from paclearn.features.fragments import spelled
 from paclearn.learners.linear.design import round_digits, weighted_sum
 from paclearn.model.hypothesis import Classifier
 from paclearn.points.conditions import Among, Blank
 from paclearn.points.points import Points
 from paclearn.points.terms import Amount, Conjunction, Term
 from paclearn.points.text import POINTS, Lexicon, TextFilter
+from paclearn.privacy import FEWEST_ROWS
 from paclearn.tables import Labels, Table
 from paclearn.verbs.stream import kernels
 from paclearn.verbs.stream.learner import OnlineLearner, first_slot
@@ -45,7 +46,7 @@ def printable(learner: OnlineLearner) -> tuple[Encoder, Classifier]:
             common = {
                 level: own[:, 2 + at].round()
                 for at, (level, rows) in enumerate(column.levels.items())
-                if rows >= FEWEST_TEXTS
+                if rows >= FEWEST_ROWS
             }
             features.append(Category(column.name, tuple(sorted(common))))
             terms += [Conjunction((Among(column.name, (level,)),)) for level in sorted(common)]
@@ -79,9 +80,9 @@ def _amount(feature: Feature, moments: Floats, deviation: float) -> Amount:
 
 def _lexicon(learner: OnlineLearner, place: int, weights: Floats) -> Lexicon:
     votes, owners = learner.ledger[:, kernels.VOTES], learner.ledger[:, kernels.OWNER]
-    slots = np.flatnonzero((votes >= FEWEST_TEXTS) & (owners == place))
+    slots = np.flatnonzero((votes >= FEWEST_ROWS) & (owners == place))
     slots = slots[weights[:, slots].round().any(axis=0)]
     telling = np.abs(weights[:, slots]).max(axis=0) * votes[slots] ** 0.25
     slots = slots[np.argsort(-telling, kind="stable")]
-    fragments = tuple(spelled(learner.ledger[slots, :4]))
+    fragments = tuple(spelled(learner.ledger[slots, :4]).tolist())
     return Lexicon(learner.columns[place].name, fragments, weights[:, slots].round().astype(int))

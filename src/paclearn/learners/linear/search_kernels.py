@@ -1,44 +1,11 @@
-"""Smooth losses of scores, and direct search on the count of mistakes."""
+"""Direct search on the count of mistakes."""
 
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
-from paclearn.compiling import kernel, vector_kernel
+from paclearn.compiling import vector_kernel
 
 _BUCKETS = 64
-
-
-@kernel
-def softmax_loss(scores: Floats, codes: Ints, prices: Floats, bounded: bool) -> float:
-    """Sum -log p, or 1 - p if ``bounded``, where p is the chance that the scores give the label.
-
-    Each score is overwritten with the slope of that sum. A single line competes with a score of 0.
-    """
-    total, lines = 0.0, scores.shape[1]
-    for row in range(len(codes)):
-        label, price = codes[row], prices[row]
-        if lines == 1:
-            sign = 2.0 * label - 1
-            lead = sign * scores[row, 0]
-            odds = np.exp(-abs(lead))
-            doubt = (odds if lead > 0 else 1.0) / (1 + odds)
-            total += price * (doubt if bounded else np.log(1 + odds) - min(lead, 0.0))
-            scores[row, 0] = -sign * price * doubt * (1 - doubt if bounded else 1.0)
-            continue
-        top, whole = scores[row, 0], 0.0
-        for line in range(lines):
-            top = max(top, scores[row, line])
-        behind = top - scores[row, label]
-        for line in range(lines):
-            scores[row, line] = np.exp(scores[row, line] - top)
-            whole += scores[row, line]
-        chance = scores[row, label] / whole
-        total += price * (1 - chance if bounded else np.log(whole) + behind)
-        rate = price * chance if bounded else price
-        for line in range(lines):
-            scores[row, line] *= rate / whole
-        scores[row, label] -= rate
-    return total
 
 
 @vector_kernel
