@@ -85,6 +85,8 @@ GERMAN = ["1.318", "5.473,5", "8.884"]
         (["2.06", "5.88"], ["1,250", "2,5"], [1.25, 2.5]),
         (["1318", "5473"], ["4.500", "7,250"], [4500, 7250]),
         (["0", "1"], ["TRUE", "no"], [1, 0]),
+        (["(2019)", "(1987)", "(2004)"], ["(2021)", "1999"], [2021, 1999]),
+        (["(40)", "120", "(75)"], ["(2019)", "(2020)", "(2021)"], [-2019, -2020, -2021]),
         (ISO, ["22-02-28", "21-07-12"], ["2022-02-28", "2021-07-12"]),
         (ISO, ["28/02/22", "13/02/22"], ["2022-02-28", "2022-02-13"]),
         (ISO, ["44562"], ["2022-01-01"]),
@@ -135,6 +137,22 @@ def test_a_file_from_another_locale_is_read_or_stopped():
         encoder_of("2,060", "5,88").read(read(io.StringIO('x,z\n"1,250",0.5\n'))).numbers("x")
         == 1.25
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "numbers"),
+    [
+        ("released", ["(2019)", "(1987)", "2004", "(2004)"], [2019, 1987, 2004, 2004]),
+        ("review_count", ["(12)", "(1234)", "(7)"], [12, 1234, 7]),
+        ("count_change", ["(12)", "5", "(7)", "(1)"], [-12, 5, -7, -1]),
+        ("profit", ["(120)", "(2019)", "(45)"], [-120, -2019, -45]),
+        ("profit", ["(2019)"], [-2019]),
+    ],
+)
+def test_brackets_are_a_minus_unless_they_hold_years_or_counts(name, cells, numbers):
+    table = read({name: cells})
+    assert table.numbers(name).tolist() == numbers
+    assert any("brackets" in note for note in Encoder.fit(table).notes) == (min(numbers) > 0)
 
 
 def test_another_column_does_not_turn_a_date():

@@ -67,6 +67,7 @@ SAME = {
     "cp1252": CLEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
+    "quick bzip2": bz2.compress(CLEAN.encode(), 1),
     "xz": lzma.compress(CLEAN.encode()),
 }
 SKIPPING = {

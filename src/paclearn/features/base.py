@@ -36,8 +36,8 @@ class Feature(Family):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The columns that it reads."""
-        raise NotImplementedError
+        """The columns that it reads. Most have one, in a field ``column``."""
+        return (self.column,)  # type: ignore[attr-defined]
 
     @property
     def name(self) -> str:
@@ -97,10 +97,6 @@ class Number(Stored, Feature, frozen=True, tag="number", omit_defaults=True):
     unit: str = ""
     codes: tuple[float, ...] = ()
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.column,)
-
     def values(self, table: Table) -> Floats:
         return self._without_codes(table.numbers(self.column))
 
@@ -110,10 +106,6 @@ class Category(Stored, Feature, frozen=True, tag="category"):
 
     column: str
     levels: tuple[str, ...]
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.column,)
 
     def values(self, table: Table) -> Floats:
         cells, levels = table.categories(self.column)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -26,12 +27,8 @@ def check_special(table: Table, given: Sequence[str]) -> None:
 
 def special_codes(table: Table, name: str, given: Sequence[str], guess: bool) -> tuple[float, ...]:
     """The codes of a column of numbers or dates: those of ``--special``, or else its rows' own."""
-    parts = (option.rpartition("=") for option in given)
-    texts = [
-        text
-        for column, _, text in parts
-        if table.has(column or name) and table.find(column or name) == name
-    ]
+    parts = ((column or name, text) for column, _, text in (one.rpartition("=") for one in given))
+    texts = [text for column, text in parts if table.has(column) and table.find(column) == name]
     dated = table.kind(name) == "date"
     cells = [cell for cell in map(_cell, texts) if cell.kind("code") == table.kind(name)]
     if cells or "none" in map(str.lower, texts):
@@ -42,7 +39,7 @@ def special_codes(table: Table, name: str, given: Sequence[str], guess: bool) ->
         return outlying_codes(values) or _negative_codes(values)
     days = np.floor(table.days(name))
     found = np.isin(days, NO_DATES)
-    others = days[~found & ~np.isnan(days)] if found.any() else days[:0]
+    others = days[~found & ~np.isnan(days)]
     met = np.unique(days[found]).tolist() if len(others) else []
     return tuple(day for day in met if np.abs(others - day).min() > 366)
 
@@ -56,14 +53,9 @@ def outlying_codes(values: Floats) -> tuple[float, ...]:
     if not len(values) or not any(_is_code(end.reduce(values)) for end in (np.fmin, np.fmax)):
         return ()
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    like = [
-        [_is_code(distinct[at]) and (counts[at] > 2 or distinct[at] <= -999) for at in places]
-        for places in (
-            range(len(distinct))[:_MOST_CODES],
-            range(len(distinct))[: -_MOST_CODES - 1 : -1],
-        )
-    ]
-    low, high = ([*run, False].index(False) for run in like)
+    common = np.where((counts > 2) | (distinct <= -999), distinct, np.nan)
+    ends = (common[:_MOST_CODES], common[::-1][:_MOST_CODES])
+    low, high = (len(list(takewhile(_is_code, end))) for end in ends)
     # The longest runs are tried first, so that -8888 does not count among the ordinary values.
     for below, above in sorted(np.ndindex(low + 1, high + 1), key=sum, reverse=True):
         rest = distinct[below : len(distinct) - above]
@@ -71,11 +63,8 @@ def outlying_codes(values: Floats) -> tuple[float, ...]:
             continue
         codes = np.setdiff1d(distinct, rest)
         gaps = np.maximum(rest[0] - codes, codes - rest[-1])
-        signed = (codes <= -99) & (rest[0] >= 0)
-        if (
-            (gaps > (rest[-1] - rest[0]) * (1 if len(rest) > 4 else 4)) & (np.abs(codes) > 8)
-            | signed
-        ).all():
+        far = (gaps > (rest[-1] - rest[0]) * (1 if len(rest) > 4 else 4)) & (np.abs(codes) > 8)
+        if (far | (codes <= -99) & (rest[0] >= 0)).all():
             return tuple(codes.tolist())
     return ()
 
@@ -104,14 +93,10 @@ def has_no_order(values: Floats, outcomes: Floats) -> bool:
     """
     known = ~np.isnan(values)
     levels, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-    if not 5 <= len(levels) <= min(250, known.sum() / 10) or (levels % 1).any():
+    rows, common = counts.sum(), counts >= 5
+    if len(levels) > min(250, rows / 10) or common.sum() < 5 or (levels % 1).any():
         return False
-    common = counts >= 5
-    if (
-        common.sum() < 5
-        or counts[common].sum() < 0.9 * counts.sum()
-        or counts.max() > known.sum() / 2
-    ):
+    if counts[common].sum() < 0.9 * rows or counts.max() > rows / 2:
         return False
     means = np.array([np.bincount(places, one) / counts for one in outcomes[:, known]])
     # A rare class varies most where it is met, so a value's own variance counts if it is larger.

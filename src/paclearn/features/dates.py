@@ -30,10 +30,6 @@ class _Dated(Feature):
     __slots__ = ()
     column: str
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.column,)
-
     def code_words(self, code: float) -> str:
         return str(np.datetime64(int(code), "D"))
 

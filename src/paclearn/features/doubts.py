@@ -1,8 +1,9 @@
 """Cells of later rows that are unlike any in training."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -26,20 +27,18 @@ _NOTES = {
 }
 
 
-class Doubts(NamedTuple):
+class Doubts(msgspec.Struct, frozen=True):
     """How many rows there were, and how many cells of each column were odd in each way."""
 
     rows: int = 0
-    cells: Mapping[tuple[str, str], int] = {}
-    filled: Mapping[str, int] = {}
+    cells: Counter[tuple[str, str]] = msgspec.field(default_factory=Counter)
+    blanks: Counter[str] = msgspec.field(default_factory=Counter)
     examples: Mapping[str, str] = {}
 
     def joined(self, later: "Doubts") -> "Doubts":
         """These rows and the next ones."""
-        cells = {key: self.cells.get(key, 0) + count for key, count in later.cells.items()}
-        filled = {key: self.filled.get(key, 0) + count for key, count in later.filled.items()}
-        cells, filled = {**self.cells, **cells}, {**self.filled, **filled}
-        return Doubts(self.rows + later.rows, cells, filled, {**later.examples, **self.examples})
+        cells, blanks = self.cells + later.cells, self.blanks + later.blanks
+        return Doubts(self.rows + later.rows, cells, blanks, {**later.examples, **self.examples})
 
     @property
     def unseen(self) -> dict[str, int]:
@@ -49,7 +48,7 @@ class Doubts(NamedTuple):
     @property
     def notes(self) -> list[str]:
         """A sentence for each kind of odd cell in each column."""
-        empty = [name for name, count in self.filled.items() if self.rows and not count]
+        empty = [name for name, count in self.blanks.items() if count == self.rows > 0]
         return [
             *(f"{quoted(name)} is blank in every row, and the model uses it." for name in empty),
             *(
@@ -62,7 +61,10 @@ class Doubts(NamedTuple):
     def check(self, data: str, styles: Sequence[Style]) -> None:
         """Stop if a column is mostly unknown categories, where the training rows had few."""
         for style in styles:
-            unknown, filled = self.unseen.get(style.column, 0), self.filled.get(style.column, 0)
+            unknown, filled = (
+                self.cells[style.column, UNKNOWN],
+                self.rows - self.blanks[style.column],
+            )
             if filled >= _ENOUGH_ROWS and 2 * unknown > filled and style.unknown < _FEW_UNKNOWN:
                 raise InputError(
                     f"In {data}, {unknown:,} of {filled:,} cells of {quoted(style.column)} hold "
@@ -76,20 +78,20 @@ def odd_cells(
     table: Table, styles: Sequence[Style], features: Sequence[Feature]
 ) -> tuple[Doubts, pl.Series]:
     """Count the odd cells of rows that were read by the styles, and name each row's."""
-    cells, filled, examples = {}, {}, {}
-    words = pl.Series("doubts", dtype=pl.String).extend_constant(None, len(table))
+    cells, blanks, examples = Counter[tuple[str, str]](), Counter[str](), {}
+    words = pl.Series("doubts", dtype=pl.String).clear(len(table))
     readers = {one.columns[0]: one for one in reversed(features)}
     needed = {name for one in features for name in one.columns}
     for style in (style for style in styles if style.column in needed):
         name, blank = style.column, table.blanks(style.column)
-        filled[name] = len(table) - int(np.count_nonzero(blank))
+        blanks[name] = int(np.count_nonzero(blank))
         for way, odd in _ways(table, style, readers.get(name), blank):
             if len(rows := np.flatnonzero(odd)):
                 cells[name, way] = len(rows)
                 if way == UNKNOWN:
                     examples[name] = excerpt(str(table.take(rows[:1]).cells(name)[0]))
                 words.scatter(rows, (words.gather(rows) + "; ").fill_null("") + f"{name} {way}")
-    return Doubts(len(table), cells, filled, examples), words
+    return Doubts(len(table), cells, blanks, examples), words
 
 
 def _ways(
@@ -100,9 +102,8 @@ def _ways(
     if isinstance(feature, Category):
         yield UNKNOWN, feature.values(table) == -1
     elif style.low is not None and style.high is not None:
-        dated = style.kind == "date"
-        values = table.days(style.column) if dated else table.numbers(style.column)
-        far = (
-            ~style.fits(values) & ~blank if dated else (values < style.low) | (values > style.high)
-        )
+        if style.kind == "date":
+            far = ~style.fits(values := table.days(style.column)) & ~blank
+        else:
+            far = ((values := table.numbers(style.column)) < style.low) | (values > style.high)
         yield FAR, far & ~np.isin(values, feature.codes) if feature and feature.codes else far

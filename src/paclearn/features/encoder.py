@@ -1,7 +1,7 @@
 """Choosing the features of a table."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -11,30 +11,25 @@ from msgspec.structs import replace
 
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
+from paclearn.features import roles
 from paclearn.features.base import Category, Feature, Number
 from paclearn.features.codes import has_no_order, special_codes
 from paclearn.features.dates import Date, Month, TimeOfDay, Weekday
 from paclearn.features.doubts import Doubts, odd_cells
-from paclearn.features.notes import reading_notes
-from paclearn.features.roles import (
-    is_code,
-    is_free_text,
-    is_identifier,
-    is_quantity,
-    is_weight,
-    names_rows,
-)
 from paclearn.privacy import fewest_rows
 from paclearn.stored import Stored
 from paclearn.tables import Table
+from paclearn.tables.limits import excerpt
 from paclearn.tables.style import Style
 from paclearn.tables.units import CLOCK
-from paclearn.wording import quoted
+from paclearn.wording import listed, quoted
 
 MAX_LEVELS = 250
 """Categories kept for each column, commonest first, so that a code fits in one byte."""
 _MANY_LEVELS = 20
 _MOST_FAULTS = 10
+_MOST_NAMED = 8
+_ORDERS = {"dmy": "day", "mdy": "month", "ymd": "year"}
 
 
 class Encoder(Stored, frozen=True, tag="encoder"):
@@ -58,13 +53,13 @@ class Encoder(Stored, frozen=True, tag="encoder"):
         check_cells(table, use)
         for name in sorted(table.names, key=natural_order):
             guess = name not in use and len(table.names) > 1
-            code = name not in use and is_code(table, name)
-            named = guess and names_rows(table, name)
-            if not named and is_free_text(table, name):
+            code = name not in use and roles.is_code(table, name)
+            named = guess and roles.names_rows(table, name)
+            if not named and roles.is_free_text(table, name):
                 texts.append(name)
-            elif named or (guess and is_identifier(table, name)):
+            elif named or (guess and roles.is_identifier(table, name)):
                 identifiers.append(name)
-            elif guess and is_weight(table, name):
+            elif guess and roles.is_weight(table, name):
                 weights.append(name)
             else:
                 amounts = table.kind(name) != "category" and not code
@@ -89,7 +84,7 @@ class Encoder(Stored, frozen=True, tag="encoder"):
             if codes := special_codes(some, name, special, guess=True):
                 features[place] = feature = replace(feature, codes=codes)
                 styles[name] = table.style(name, codes)
-            plain = styles[name].whole and not feature.unit and not is_quantity(name)
+            plain = styles[name].whole and not feature.unit and not roles.is_quantity(name)
             if plain and has_no_order(feature.values(some), outcomes):
                 styles[name], (features[place],) = _categories(table, name)
         return replace(self, features=tuple(features), styles=tuple(styles.values()))
@@ -113,9 +108,7 @@ class Encoder(Stored, frozen=True, tag="encoder"):
         """The styles, with what the features alone tell of any column that has none."""
         styles = {style.column: style for style in self.styles}
         for feature in self.features:
-            for name in feature.columns:
-                if name in styles:
-                    continue
+            for name in (name for name in feature.columns if name not in styles):
                 if isinstance(feature, Category):
                     many = not 0 < len(feature.levels) <= 5  # Then rare ones may have been dropped.
                     styles[name] = Style(name, "category", unknown=float(many))
@@ -127,7 +120,7 @@ class Encoder(Stored, frozen=True, tag="encoder"):
     @property
     def notes(self) -> tuple[str, ...]:
         """Sentences on how the columns were read, each with the flag that overrides it."""
-        return tuple(reading_notes(self.features, self.styles, self.weights))
+        return tuple(_notes(self))
 
     def narrowed(self, columns: Collection[str], target: str | None = None) -> "Encoder":
         """Keep only what reads these columns, so that a saved model holds no other values."""
@@ -166,7 +159,7 @@ def check_cells(table: Table, use: Collection[str] = ()) -> None:
         try:
             table.check(name)
         except InputError as error:
-            if name in use or not is_code(table, name):
+            if name in use or not roles.is_code(table, name):
                 mend = f"To leave the column out, add --ignore {quoted(name)}."
                 faults.append(f"{error.for_command_line} {mend}")
     if faults:
@@ -203,14 +196,9 @@ def _categories(table: Table, name: str) -> tuple[Style, list[Feature]]:
     seen = np.flatnonzero(counts >= fewest)
     commonest = np.sort(seen[np.argsort(-counts[seen], kind="stable")[:MAX_LEVELS]])
     known = counts[commonest]
-    style = Style(
-        name,
-        "category",
-        table.headers.get(name),
-        whole=table.kind(name) == "number",
-        had_blanks=bool(blanks),
-        unknown=round(1 - float(known[known > 1].sum() / max(counts.sum(), 1)), 2),
-    )
+    unknown = round(1 - float(known[known > 1].sum() / max(counts.sum(), 1)), 2)
+    style = Style(name, "category", table.headers.get(name), had_blanks=bool(blanks))
+    style = replace(style, whole=table.kind(name) == "number", unknown=unknown)
     return style, [Category(name, tuple(levels[code] for code in commonest))]
 
 
@@ -219,3 +207,56 @@ def natural_order(name: str) -> list[tuple[str, int]]:
     """Sort x2 before x10."""
     parts = re.findall(r"(\D*)(\d{0,18})", name.casefold())
     return [(text, int(digits or -1)) for text, digits in parts]
+
+
+def _notes(encoder: Encoder) -> Iterator[str]:
+    features, styles = encoder.features, encoder.styles
+    for name in map(quoted, encoder.weights):
+        yield (
+            f"Left out {name}, which looks like a weight. Add --weight {name} to weigh the rows "
+            f"by it, or add --use {name} to learn from it."
+        )
+    forms: dict[str, list[str]] = {}
+    for style in styles:
+        if style.order:
+            kind = f"dates with the {_ORDERS[style.order]} first"
+            forms.setdefault(kind, []).append(quoted(style.column))
+        elif style.unit == CLOCK:
+            forms.setdefault("times", []).append(quoted(style.column))
+        elif style.unit:
+            unit = style.unit + ", converted" * style.converts
+            forms.setdefault("amounts", []).append(f"{quoted(style.column)} ({unit})")
+    if forms:
+        read = ", and ".join(f"{_few(names)} as {kind}" for kind, names in forms.items())
+        yield f"Read {read}; --category takes a column's cells as names instead."
+    if names := [quoted(one.column) for one in styles if one.kind == "category" and one.whole]:
+        yield f"Read the numbers in {_few(names)} as names; --use takes a column as amounts."
+    coded: dict[str, list[str]] = {}
+    for one in features:
+        if one.codes and isinstance(one, Number | Date):
+            coded.setdefault(listed(list(map(one.code_words, one.codes))), []).append(one.name)
+    for codes, names in coded.items():
+        yield f"Read {codes} in {_few(names)} as special; --special names other codes, or none."
+    for style in styles:
+        if blanks := listed([excerpt(word) for word in style.blanks], "or"):
+            yield f"In {quoted(style.column)}, read the cells with {blanks} as blanks."
+        if style.limits:
+            yield f"In {quoted(style.column)}, read limits as amounts: <1 is 0, and 10+ is 10."
+        if style.bracketed:
+            yield f"In {quoted(style.column)}, read a number in brackets as positive."
+        if style.slip:
+            yield f"In {quoted(style.column)}, read what is no amount as blank, as on {style.slip}."
+    for feature in features:
+        first: dict[str, str] = {}
+        for level in feature.levels if isinstance(feature, Category) else ():
+            if (other := first.setdefault(level.casefold(), level)) != level:
+                yield (
+                    f'In {feature.name}, "{other}" and "{level}" are different categories. '
+                    "If they are one, spell them alike."
+                )
+                break
+
+
+def _few(items: list[str]) -> str:
+    more = len(items) - _MOST_NAMED
+    return listed([*items[:_MOST_NAMED], f"{more:,} more"] if more > 1 else items)

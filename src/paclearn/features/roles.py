@@ -101,8 +101,6 @@ def is_identifier(table: Table, name: str) -> bool:
     """Whether a column names its rows instead of describing them."""
     if len(table.names) == 1 or table.kind(name) == "date":
         return False
-    if table.kind(name) == "number" and len(table) and table.first_value(name) % 1 > 0:
-        return False
     named = named_like_identifier(name)
     if table.kind(name) == "category":
         cells = _spread(table, 10_000).texts(name).drop_nulls()
@@ -110,14 +108,14 @@ def is_identifier(table: Table, name: str) -> bool:
         if len(set(some)) < len(some) / 2 or (not named and len(cells) < _FEWEST_ROWS):
             return False
         return cells.n_unique() > 0.9 * len(cells)
-    if not len(table) or (
-        not named and (len(table) < _FEWEST_ROWS or _QUANTITY.search(_words(name)))
-    ):
+    first = table.take(np.arange(min(_FEWEST_ROWS, len(table))))
+    if not len(table) or first.loosely(name)[0] % 1 > 0:
+        return False
+    if not named and (len(table) < _FEWEST_ROWS or _QUANTITY.search(_words(name))):
         return False
     if is_code(table, name) or (_NUMBERING.search(_words(name)) and _is_whole(table, name)):
         codes = np.sort(table.cell_codes(name))
         return bool(np.count_nonzero(np.diff(codes)) + 1 > 0.9 * len(codes))
-    first = table.take(np.arange(min(_FEWEST_ROWS, len(table))))
     return len(first) > 1 and _counts_rows(first, name, np.inf) and _counts_rows(table, name, 4)
 
 

@@ -23,6 +23,9 @@ _View: TypeAlias = Callable[[list[Number], Table], list[Feature]]
 MOST_BITS = 53
 """A float holds no more binary digits than this."""
 MOST_FACTORS = 64
+_HAS_NONE = (
+    "has none to learn from. Drop it, or keep a column that looks like an identifier with --use."
+)
 
 
 class Bit(Stored, Feature, frozen=True, tag="bit"):
@@ -33,10 +36,6 @@ class Bit(Stored, Feature, frozen=True, tag="bit"):
 
     column: str
     place: int
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.column,)
 
     @property
     def name(self) -> str:
@@ -110,14 +109,15 @@ def with_transform(encode: Encode, transform: str | None) -> Encode:
     """Return an encoder's fit that sees numeric columns as ``--transform`` says."""
     if transform is None:
         return encode
+    view: _View | None = {"bits": _bits, "poly2": _poly2}.get(transform)
     if shape := re.fullmatch(r"image:([1-9]\d{0,5})[x×]([1-9]\d{0,5})", transform.casefold()):
-        return partial(_transformed, encode, partial(_image, int(shape[1]), int(shape[2])))
-    if transform not in _VIEWS:
+        view = partial(_image, int(shape[1]), int(shape[2]))
+    if view is None:
         raise InputError(
             f'--transform cannot be "{transform}". Choose bits, poly2, or image:HxW with the '
             "image's height and width, such as image:8x8."
         )
-    return partial(_transformed, encode, _VIEWS[transform])
+    return partial(_transformed, encode, view)
 
 
 def bits_of(column: str, values: Floats) -> list[Bit]:
@@ -134,10 +134,7 @@ def _transformed(encode: Encode, view: _View, table: Table) -> Encoder:
     encoder = encode(table)
     numbers = [feature for feature in encoder.features if isinstance(feature, Number)]
     if not numbers:
-        raise InputError(
-            f"--transform needs a column of numbers, and {table.name} has none to learn from. "
-            "Drop it, or keep a column that looks like an identifier with --use."
-        )
+        raise InputError(f"--transform needs a column of numbers, and {table.name} {_HAS_NONE}")
     others = [feature for feature in encoder.features if not isinstance(feature, Number)]
     return msgspec.structs.replace(encoder, features=(*view(numbers, table), *others))
 
@@ -148,8 +145,7 @@ def _bits(numbers: list[Number], table: Table) -> list[Feature]:
         features += bits_of(number.column, table.numbers(number.column)) or [number]
     if features == numbers:
         raise InputError(
-            f"--transform bits needs a column of whole numbers, and {table.name} has none to "
-            "learn from. Drop it, or keep a column that looks like an identifier with --use."
+            f"--transform bits needs a column of whole numbers, and {table.name} {_HAS_NONE}"
         )
     return features
 
@@ -173,6 +169,3 @@ def _image(height: int, width: int, numbers: list[Number], table: Table) -> list
         )
     image = partial(Image, tuple(number.column for number in numbers), width)
     return [image("ink"), image("left-right asymmetry"), image("top-bottom asymmetry")]
-
-
-_VIEWS: dict[str, _View] = {"bits": _bits, "poly2": _poly2}

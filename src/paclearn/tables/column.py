@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,23 +10,14 @@ from msgspec.structs import replace
 
 from paclearn.arrays import Array, Bools, Floats, Ints
 from paclearn.privacy import fewest_rows
-from paclearn.tables.amounts import MARKS, TRUTHS, bare_amounts, read_amounts
+from paclearn.tables import numerals
 from paclearn.tables.dates import MICROSECONDS_A_DAY, is_shorthand, looks_dated, read_dates
-from paclearn.tables.habits import Habits
 from paclearn.tables.hashing import hash_categories, hash_numbers, hash_texts
-from paclearn.tables.numerals import (
-    are_missing,
-    is_missing,
-    looks_measured,
-    looks_numeric,
-    number_readings,
-    plain_numbers,
-)
+from paclearn.tables.numerals import TRUTHS, is_missing, looks_measured, looks_numeric, variety
 from paclearn.tables.spellings import category_key, factorized, matched, merged, tidied
-from paclearn.tables.style import NO_ROWS, Kind, Parsed, Style, round_limits
+from paclearn.tables.style import MARKS, NO_ROWS, Habits, Kind, Parsed, Style, round_limits
 from paclearn.tables.units import currency, is_known
 
-_FEW_VALUES = 6
 _MANY_SLIPS = 10
 _REMEMBERED = 6
 _LETTERED = r"^(?:[\w./ ]*[A-Za-z][\w./ -]*\d{3}\w*|\d{3,}[A-Za-z]\w*)$"
@@ -50,17 +40,22 @@ class Column:
         given: Style | None = None,
         fractions: bool = False,
     ) -> None:
-        self._cells = cells
-        self._habits = habits or Habits()
-        self.bare = numbers
+        self._cells, self._habits, self.bare = cells, habits or Habits(), numbers
         self.given, self.fractions = given, fractions
+        self._source: Column | None = None
+        self._known: Sequence[str] | None = None
         self._styles: dict[tuple[float, ...], Style] = {}
         self.remembered: deque[tuple[object, Ints | None, Array]] = deque(maxlen=_REMEMBERED)
 
     def read_as(self, style: Style, known: Sequence[str] | None = None) -> "Column":
-        """The same cells, read by a style. It changes nothing in the column that it came from."""
+        """The same cells, read by a style and matched to ``known`` categories, as a new column."""
         own = replace(style, column="", header=None, slip=None) in self._styles.values()
-        return self if own else _Restyled(self, style, known)
+        if (style, known) == (self.given, self._known) or (own and self._source is None):
+            return self
+        column = Column(self._cells, self._habits, self.bare, given=style, fractions=self.fractions)
+        column._source, column._known = self._source or self, known
+        column.remembered = self.remembered
+        return column
 
     def style(self, codes: tuple[float, ...] = ()) -> Style:
         """How numbers or dates are written here, and the range of all but the special ``codes``."""
@@ -72,19 +67,15 @@ class Column:
             low, high = round_limits(*ends)
             some = values[:: len(values) // 100_000 + 1]
             whole = not (some > np.floor(some)).any()
-            self._styles[codes] = replace(
-                style,
-                column="",
-                mark=None if whole and self._plain is not None else style.mark,
-                low=low,
-                high=high,
-                whole=whole,
-                had_blanks=had_blanks,
-            )
+            mark = None if whole and self._plain is not None else style.mark
+            style = replace(style, column="", mark=mark, low=low, high=high, whole=whole)
+            self._styles[codes] = replace(style, had_blanks=had_blanks)
         return self._styles[codes]
 
     @cached_property
     def cells(self) -> pl.Series:
+        if self._source is not None:
+            return self._source.cells
         self._cells = (self._cells() if callable(self._cells) else self._cells).rechunk()
         return self._cells
 
@@ -119,12 +110,12 @@ class Column:
 
     def _plain_text(self) -> Floats | None:
         mark = self._habits.mark
-        if self._habits.seen(number_readings, self.cells.name) - {mark}:
+        if self._habits.seen(numerals.number_readings, self.cells.name) - {mark}:
             return None
         first = self.cells.item(0) if len(self.cells) else None
         if first and not (looks_numeric(first) or is_missing(first)):
             return None
-        numbers = plain_numbers(self.cells, mark)
+        numbers = numerals.plain_numbers(self.cells, mark)
         if numbers is None or mark is not None:
             return numbers
         return None if self.cells.str.contains(r"[1-9][0-9]*\.[0-9]{3}$").any() else numbers
@@ -147,7 +138,7 @@ class Column:
             return NO_ROWS
         habit = _MANY_SLIPS <= len(strays) <= len(values) / 10 and not currency(style.unit or "")
         varied = habit and len(np.unique(values)) > 50 and not self._holds_codes()
-        return strays if varied or self.is_measured else NO_ROWS
+        return strays if varied or self._is_measured else NO_ROWS
 
     @cached_property
     def _strict_numbers(self) -> Parsed:
@@ -155,21 +146,20 @@ class Column:
         if self.fractions and (given is None or given.unit is None):
             given = Style("", "number", fractions=True)
         if self._plain is not None:
-            mark = self._habits.mark
-            style = given or Style("", "number", mark=MARKS[mark or 0])
-            values = bare_amounts(self._plain, style)
+            style = given or Style("", "number", mark=MARKS[self._habits.mark or 0])
+            values = numerals.bare_amounts(self._plain, style)
             if values is self._plain and not np.isinf(values).any():
                 return Parsed(values, style)
             unsure = np.isnan(values) & ~np.isnan(self._plain)
             strays = unsure | np.isinf(values)
-            return Parsed(
-                np.where(strays, np.nan, values), style, *map(np.flatnonzero, (strays, unsure))
-            )
-        codes, texts, counts = self._distinct
+            values = np.where(strays, np.nan, values)
+            return Parsed(values, style, np.flatnonzero(strays), np.flatnonzero(unsure))
+        codes, texts = self._distinct
         if 0 < len(texts) < 20 and all(one.lower() in TRUTHS or is_missing(one) for one in texts):
             values = texts.str.to_lowercase().replace_strict(TRUTHS, default=None).to_numpy()
             return Parsed(np.append(values, np.nan)[codes], given or Style("", "number"))
-        return self._parsed(*read_amounts(texts, counts, self._habits, given))
+        counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
+        return self._parsed(*numerals.read_amounts(texts, counts, self._habits, given))
 
     @cached_property
     def days(self) -> Parsed:
@@ -177,25 +167,19 @@ class Column:
         if self.cells.dtype in (pl.Date, pl.Datetime):
             stamps = self.cells.dt.epoch("us").cast(pl.Float64).to_numpy()
             return Parsed(stamps / MICROSECONDS_A_DAY, given or Style("", "date"))
-        _, texts, _ = self._distinct
+        texts = self._distinct[1]
         values, ambiguous, style = read_dates(texts, self._habits, given)
         blank = np.isnan(values)
         unread = texts.filter(blank)
-        blank[blank] = are_missing(unread) | unread.str.starts_with("0000-00-00")
+        blank[blank] = numerals.are_missing(unread) | unread.str.starts_with("0000-00-00")
         return self._parsed(values, blank, ambiguous, style)
 
-    @property
-    def _distinct(self) -> tuple[Ints, pl.Series, Ints]:
-        """Each row's index into the texts that need reading; those; and the rows of each."""
-        if self._varied:
-            rows = np.arange(len(self.texts))
-            return rows, self.texts.fill_null(""), np.ones_like(rows)
-        return self._repeated
-
     @cached_property
-    def _repeated(self) -> tuple[Ints, pl.Series, Ints]:
-        codes, distinct = factorized(self.texts)
-        return codes, distinct, np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
+    def _distinct(self) -> tuple[Ints, pl.Series]:
+        """Each row's index into the texts that need reading, and those."""
+        if self._varied:
+            return np.arange(len(self.texts), dtype=np.int32), self.texts.fill_null("")
+        return factorized(self.texts)
 
     def _parsed(self, values: Floats, blank: Bools, ambiguous: Bools, style: Style) -> Parsed:
         codes = self._distinct[0]
@@ -211,6 +195,11 @@ class Column:
         cells = self.cells.drop_nulls() if self.cells.null_count() else self.cells
         texts = (str(cells.item(row)) for row in range(0, len(cells), len(cells) // 40 + 1))
         return [text.strip() for text in texts if not is_missing(text)]
+
+    def _seems(self, test: Callable[[str], bool]) -> bool:
+        """Whether a quarter of the sample has more than letters, and passes a test."""
+        passed = [text for text in self._sample if not text.isalpha() and test(text)]
+        return 4 * len(passed) >= len(self._sample)
 
     @property
     def _varied(self) -> bool:
@@ -228,25 +217,21 @@ class Column:
         if self.cells.dtype == pl.Boolean:
             return "category"
         if self._plain is None:
-            few = len(self._sample) / 4
-            digits = [text for text in self._sample if not text.isalpha()]
-            dated = sum(looks_dated(text) or is_shorthand(text) for text in digits)
-            if dated >= few and self._mostly(self.days):
+            dated = self._seems(lambda text: looks_dated(text) or is_shorthand(text))
+            if dated and self._mostly(self.days):
                 return "date"
-            if sum(map(looks_numeric, digits)) < few and not self.is_measured:
+            if not self._seems(looks_numeric) and not self._is_measured:
                 return "category"
         if self._mostly(self.numbers):
             return "category" if self._holds_codes() else "number"
         return "category" if self.texts.count() else "number"
 
     @cached_property
-    def is_measured(self) -> bool:
+    def _is_measured(self) -> bool:
         """Whether the cells are amounts in a less common form, and not names like 2WD and 4WD."""
         if self.bare is not None or self.cells.dtype != pl.String:
             return False
-        few = len(self._sample) / 4
-        digits = [text for text in self._sample if not text.isalpha()]
-        if not sum(map(looks_numeric, digits)) < few <= sum(map(looks_measured, digits)):
+        if self._seems(looks_numeric) or not self._seems(looks_measured):
             return False
         values, style, strays, _ = self._strict_numbers
         values = values[~np.isnan(values)]
@@ -254,16 +239,18 @@ class Column:
             return False
         if len(values) < fewest_rows(len(self.cells)):
             return False  # The word after the number may be somebody's street.
-        varied = len(np.unique(values)) > min(_FEW_VALUES, len(values) / 2)
+        varied = variety(values) > min(numerals.FEW_VALUES, len(values) / 2)
         return varied or (is_known(style.unit or "") and not len(strays))
 
     @cached_property
     def _is_hashed_as_text(self) -> bool:
+        if self._source is not None:
+            return self._source._is_hashed_as_text
         if self._plain is not None or self.cells.dtype != pl.String:
             return False
         if self.kind == "date":
             return 2 * sum(map(is_shorthand, self._sample)) > len(self._sample)
-        return self.is_measured or (self.kind == "number" and self.numbers.style.limits)
+        return self._is_measured or (self.kind == "number" and self.numbers.style.limits)
 
     def _mostly(self, parsed: Parsed) -> bool:
         """Whether the cells that gave no value are slips, not categories such as ``3+``."""
@@ -299,6 +286,8 @@ class Column:
 
     @cached_property
     def spellings(self) -> tuple[Ints, tuple[str, ...]]:
+        if self._source is not None:
+            return self._source.spellings
         cells = self.cells.fill_nan(None) if self.cells.dtype.is_float() else self.cells
         if cells.dtype.is_numeric():
             distinct = cells.drop_nulls().unique()
@@ -310,12 +299,15 @@ class Column:
 
     @cached_property
     def categories(self) -> tuple[Ints, tuple[str, ...]]:
-        codes, spellings = self.spellings
-        joined = " ".join(spellings).lower()
-        if joined.isascii() and not any(sign in joined for sign in (".", "true", "false")):
-            return codes, spellings
-        keys = tuple(map(category_key, spellings))
-        return (codes, keys) if keys == spellings else merged(codes, keys)
+        codes, levels = self.spellings if self._source is None else self._source.categories
+        joined = " ".join(levels).lower()
+        if self._known is not None and self.given is not None:
+            keys = tuple(matched(levels, self._known, self.given.had_blanks))
+        elif joined.isascii() and not any(sign in joined for sign in (".", "true", "false")):
+            return codes, levels  # No key can differ from its spelling.
+        else:
+            keys = tuple(map(category_key, levels))
+        return (codes, levels) if keys == levels else merged(codes, keys)
 
     def hashes(self, rows: Ints | None) -> Ints:
         """Hash the value of each cell in some rows, or in all.
@@ -345,39 +337,3 @@ class Column:
     @cached_property
     def _hashed_levels(self) -> Ints:
         return hash_categories(pl.Series([*self.categories[1], None], dtype=pl.String))
-
-
-class _Restyled(Column):
-    """A column that is read by a model's style, and with its ``known`` categories."""
-
-    def __init__(self, source: Column, style: Style, known: Sequence[str] | None) -> None:
-        super().__init__(lambda: source.cells, source._habits, source.bare, given=style)
-        self.fractions, self._source, self._known = source.fractions, source, known
-        self.remembered = source.remembered
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Restyled, (self._source, self.given, self._known)
-
-    def read_as(self, style: Style, known: Sequence[str] | None = None) -> Column:
-        same = (style, known) == (self.given, self._known)
-        return self if same else _Restyled(self._source, style, known)
-
-    @cached_property
-    def is_measured(self) -> bool:
-        return self._source.is_measured
-
-    @cached_property
-    def _is_hashed_as_text(self) -> bool:
-        return self._source._is_hashed_as_text
-
-    @cached_property
-    def spellings(self) -> tuple[Ints, tuple[str, ...]]:
-        return self._source.spellings
-
-    @cached_property
-    def categories(self) -> tuple[Ints, tuple[str, ...]]:
-        codes, levels = self._source.categories
-        if self._known is None or self.given is None:
-            return codes, levels
-        keys = matched(levels, self._known, self.given.had_blanks)
-        return (codes, levels) if tuple(keys) == levels else merged(codes, keys)

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from paclearn.arrays import Bools, Floats
-from paclearn.tables.habits import Habits, Readings
-from paclearn.tables.style import Style
+from paclearn.tables.numerals import clock_seconds
+from paclearn.tables.style import Habits, Readings, Style
 
 MICROSECONDS_A_DAY = 86_400_000_000
 NO_DATES = tuple(
@@ -37,7 +37,7 @@ _DATE = (
     "(?P<c>[0-9]{4}|[0-9]{1,2})日?"
     "(?:(?:T|,? +)(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
     "(?::(?P<second>[0-6][0-9](?:[.][0-9]+)?))?"
-    " ?(?P<half>[AaPp][Mm])? ?(?:Z|UTC|GMT|(?P<zone>[-+][0-9]{2}(?::?[0-9]{2})?))?)?$"
+    " ?(?:(?P<half>[AaPp])[Mm])? ?(?:Z|UTC|GMT|(?P<zone>[-+][0-9]{2}(?::?[0-9]{2})?))?)?$"
 )
 _LOOKS_DATED = re.compile(_DATE)
 _YEAR = "((?:19|20)[0-9]{2})"
@@ -102,8 +102,9 @@ def read_dates(
 def _as_in_training(parts: "_Parts", habits: Habits, style: Style) -> tuple[Floats, Bools]:
     """The other cells may stop the reading of a cell, or settle what the style leaves open."""
     first_year = style.first_year or _FIRST_YEAR
-    if style.first_year is None and style.low is not None and style.high is not None:
-        first_year = 1920 + round((style.low + style.high) / 2 / 365.25)
+    low, high = (style.low, style.high) if style.first_year is None else (None, None)
+    if low is not None and high is not None:  # Two digits are the years around those of training.
+        first_year = 1920 + round((low + high) / 2 / 365.25)
     readings, turned = parts.readings(first_year), parts.turned(first_year)
     last = style.fits(readings.first) | style.fits(readings.second)
     # These stand for two conventions of their own: the year last, and the year first.
@@ -121,10 +122,8 @@ def _as_in_training(parts: "_Parts", habits: Habits, style: Style) -> tuple[Floa
         ambiguous = readings.open & np.isnan(values)
         if 1 in shown or (style.order is None and not shown):
             ambiguous |= rivals & (turned != values)
-    if style.first_year is None and style.low is not None and style.high is not None:
-        ambiguous |= parts.short & (
-            (values - _CENTURY > style.low) | (values + _CENTURY < style.high)
-        )
+    if low is not None and high is not None:
+        ambiguous |= parts.short & ((values - _CENTURY > low) | (values + _CENTURY < high))
     return np.where(ambiguous, np.nan, values), ambiguous
 
 
@@ -164,18 +163,18 @@ class _Parts:
     def readings(self, first_year: int) -> Readings:
         """The two agree where a long year is first, the month is named, or points divide them."""
         a, b, c, first = self.a, self.b, self.c, self._year_first
-        year = np.where(self.short, _long(c, first_year), np.where(first, a, c))
+        year = np.where(self.short, first_year + (c - first_year) % 100, np.where(first, a, c))
         year[self._other] = np.nan
-        day_first = _days(year, np.fmax(b, self._b_month), np.where(first, c, a))
-        month_first = _days(year, np.fmax(a, self._a_month), b)
+        day_first = self._days(year, np.fmax(b, self._b_month), np.where(first, c, a))
+        month_first = self._days(year, np.fmax(a, self._a_month), b)
         one = np.where(np.isnan(self._a_month), day_first, month_first)
         other = np.where(first | ~np.isnan(self._b_month) | self._dotted, one, month_first)
-        return Readings(self._timed(one), self._timed(other))
+        return Readings(one, other)
 
     def turned(self, first_year: int) -> Floats:
         """The days of cells like 24-01-31, with the year first."""
-        years = np.where(self.turnable, _long(self.a, first_year), np.nan)
-        return self._timed(_days(years, self.b, self.c))
+        years = np.where(self.turnable, first_year + (self.a - first_year) % 100, np.nan)
+        return self._days(years, self.b, self.c)
 
     def year_comes_first(self) -> bool:
         """Whether the first part is no day, or stays put while the last runs through a month."""
@@ -184,38 +183,24 @@ class _Parts:
             return False
         return bool(firsts[-1] > 31 or (len(lasts) >= max(12, 2 * len(firsts)) and firsts[-1] > 12))
 
-    def _timed(self, days: Floats) -> Floats:
-        timed: Floats = (days * MICROSECONDS_A_DAY + self._clock) / MICROSECONDS_A_DAY
-        return timed
-
-
-def _long(years: Floats, first_year: int) -> Floats:
-    return first_year + (years - first_year) % 100
+    def _days(self, year: Floats, month: Floats, day: Floats) -> Floats:
+        """Days since 1970, with the time of day, and NaN where the calendar has no such date."""
+        valid = (year >= 1000) | (year * month * day == 1)
+        valid &= (month >= 1) & (month <= 12) & (day >= 1)
+        months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64)
+        start, end = np.array([months, months + 1], "M8[M]").astype("M8[D]").astype(float)
+        timed = ((start + day - 1) * MICROSECONDS_A_DAY + self._clock) / MICROSECONDS_A_DAY
+        return np.where(valid & (day <= end - start), timed, np.nan)
 
 
 def _numbers(cells: pl.Series) -> Floats:
     return cells.cast(pl.Float64, strict=False).to_numpy()
 
 
-def _days(year: Floats, month: Floats, day: Floats) -> Floats:
-    """Days since 1970, and NaN where the calendar has no such date."""
-    valid = ((year >= 1000) | (year * month * day == 1)) & (month >= 1) & (month <= 12) & (day >= 1)
-    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64)
-    start, end = (
-        (months + later).astype("M8[M]").astype("M8[D]").astype(float) for later in (0, 1)
-    )
-    return np.where(valid & (day <= end - start), start + day - 1, np.nan)
-
-
 def _microseconds(parts: pl.DataFrame) -> Floats:
     """The time of day in UTC, which may fall before or after the date."""
-    hour, minute, second = (
-        pl.col(name).cast(pl.Float64).fill_null(0) for name in ("hour", "minute", "second")
-    )
-    afternoon = pl.col("half").str.to_lowercase() == "pm"
-    hour = pl.when(hour <= 24).then((hour % 12 + 12 * afternoon.cast(pl.Float64)).fill_null(hour))
     zone = pl.col("zone").str.replace(":", "").str.pad_end(5, "0").cast(pl.Float64).fill_null(0)
-    offset = zone.sign() * (zone.abs() // 100 * 60 + zone.abs() % 100)
-    return _numbers(
-        parts.select((((hour * 60 + minute - offset) * 60 + second) * 1e6).round()).to_series()
-    )
+    offset = zone.sign() * (zone.abs() // 100 * 3600 + zone.abs() % 100 * 60)
+    valid = pl.col("hour").cast(pl.Int32).fill_null(0) <= 24
+    clock = pl.when(valid).then((clock_seconds().fill_null(0) - offset) * 1e6).round()
+    return _numbers(parts.select(clock).to_series())

@@ -1,21 +1,32 @@
-"""Numbers as people write them."""
+"""Numbers as people write them, read as amounts in one unit."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
-from paclearn.arrays import Floats, Ints
-from paclearn.tables.habits import COMMA, Readings
-from paclearn.tables.units import CLOCK, around, compound
+from paclearn.arrays import Bools, Floats, Ints
+from paclearn.privacy import FEWEST_ROWS
+from paclearn.tables.style import COMMA, MARKS, POINT, Habits, Readings, Style
+from paclearn.tables.units import CLOCK, around, compound, currency, factor, usual_unit
 
 MISSING = frozenset(
     {"", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat"}
     | {"null", "none", "nil", "missing", "unknown", "\\n"}
 )
 """What stands for a blank among numbers or dates, in lower case. Elsewhere it is a category."""
+TRUTHS = {"false": 0.0, "true": 1.0}
+FEW_VALUES = 6
+"""So many amounts may as well be names of bands."""
 
+_LIMIT = r"^(?:[<>]=?|[≤≥]) ?([^<>=]*\d)|^(\d+)\+( ?\p{L})"
+_BRACKETED = r"^\((\d+|\d{1,3}(?:,\d{3})+)\)$"
+_NEVER_NEGATIVE = re.compile(
+    r"(?i)(?<![a-z])(?:age|code|comment|count|num|number|rank|rating|review|vote)s?(?![a-z])"
+)
 _UNIT = (
     "(?:[kmµ]?g|lbs?|[kcm]m|m[lL²]|kWh?|km/h|mph|°[CF]?|(?:sec|min|hour|day|week|month|year)s?"
     "|USD|EUR|GBP|CHF|CNY|元|岁|公斤|厘米)"
@@ -63,12 +74,16 @@ def looks_numeric(text: str) -> bool:
 
 def looks_measured(text: str) -> bool:
     """A quick guess at whether `numerals` would accept a cell."""
-    if looks_numeric(text) or len(text) > 60:
-        return looks_numeric(text)
+    if (numeric := looks_numeric(text)) or len(text) > 60:
+        return numeric
     text = re.sub(r"^Rs\.?", "₹", text).translate(_TO_PLAIN)
-    return bool(
-        around(re.sub(_DIGITS, "0", text, count=1)) or re.match(_CLOCK, text) or compound(text)
-    )
+    shape = re.sub(_DIGITS, "0", text, count=1)
+    return bool(around(shape) or re.match(_CLOCK, text) or compound(text))
+
+
+def variety(values: Floats) -> int:
+    """The number of distinct values, blanks aside."""
+    return pl.Series(values[~np.isnan(values)]).n_unique()
 
 
 def plain_numbers(cells: pl.Series, mark: int | None) -> Floats | None:
@@ -133,10 +148,179 @@ def _hours(texts: pl.Series) -> Floats:
     if not texts.str.contains(r"\d(?::\d| ?[AaPp]\.?[Mm])").any():
         return np.full(len(texts), np.nan)
     parts = texts.str.extract_groups(_CLOCK).struct.unnest()
+    bare, hour = pl.col("half").is_null(), pl.col("hour").cast(pl.Int32)
+    timed = pl.when(bare).then(pl.col("minute").is_not_null()).otherwise(hour <= 12)
+    hours: Floats = parts.select(pl.when(timed).then(clock_seconds())).to_series().to_numpy() / 3600
+    return hours
+
+
+def clock_seconds() -> pl.Expr:
+    """Add up the columns ``hour``, ``minute`` and ``second``, where ``half`` may be A or P."""
     hour, minute, second = (pl.col(name).cast(pl.Float64) for name in ("hour", "minute", "second"))
     afternoon = (pl.col("half").str.to_lowercase() == "p").cast(pl.Float64)
-    timed = pl.when(afternoon.is_null()).then(minute.is_not_null()).otherwise(hour <= 12)
-    seconds = (hour % 12 + 12 * afternoon).fill_null(hour) * 3600
-    seconds += minute.fill_null(0) * 60 + second.fill_null(0)
-    hours: Floats = parts.select(pl.when(timed).then(seconds)).to_series().to_numpy() / 3600
-    return hours
+    hours = (hour % 12 + 12 * afternoon).fill_null(hour)
+    return hours * 3600 + (minute.fill_null(0) * 60 + second.fill_null(0))
+
+
+def read_amounts(
+    texts: pl.Series, counts: Ints, habits: Habits, style: Style | None
+) -> tuple[Floats, Bools, Bools, Style]:
+    """Give each text's amount, which are blank, which ambiguous, and the style that was followed.
+
+    ``counts`` has the number of rows that hold each text.
+    """
+    bracketed = _is_bracketed(texts, counts) if style is None else style.bracketed
+    texts = texts.str.replace(_BRACKETED, "$1") if bracketed else texts
+    found = numerals(texts)
+    limits = _has_limits(texts, counts, np.fmax(*found.readings)) if style is None else style.limits
+    if limits:  # Read <1 as 0 and >20 as 21. Any other, such as <0.5 or 10+ years, is itself.
+        found = numerals(texts.str.replace(_LIMIT, "$1$2$3"))
+        steps = texts.str.extract("^([<>])[^=]").replace_strict({"<": -1, ">": 1}, default=0)
+        for values in found.readings:
+            values += steps.to_numpy() * (values % 1 == 0)
+    read = ~np.isnan(np.fmax(*found.readings))
+    rows = np.bincount(found.codes[read], counts[read], len(found.units)).astype(int)
+    units = +Counter(dict(zip(found.units, rows.tolist(), strict=True)))
+    own = style is None or style.unit is None
+    if style is None:
+        style = replace(_own_style(texts, counts, found, units), limits=limits, bracketed=bracketed)
+    elif style.unit is None:
+        usual = usual_unit(units)
+        style = replace(style, unit=usual if looks_numeric(f"0{usual}") else "")
+    factors = np.array([_factor(unit, style) or np.nan for unit in found.units])[found.codes]
+    readings = Readings(*(_scaled(values, factors) for values in found.readings))
+    # Commas between fields are a sign of decimal points, as is a column without any comma.
+    pointed = habits.mark == POINT and not texts.str.contains("[,，]").any()
+    likely = POINT if pointed or habits.separator == "," else None
+    if own:
+        mark = habits.settle(number_readings, texts.name, readings, likely)
+        values = readings.chosen(mark)
+        style = replace(style, mark=None if mark is None else MARKS[mark])
+    else:
+        values = _as_in_training(readings, habits, style, texts.name, likely)
+        bare = read & (found.codes == 0)
+        values[bare] = bare_amounts(values[bare], style)
+    ambiguous = np.isnan(values) & read & ~np.isnan(factors)
+    unread = np.flatnonzero(np.isnan(values))
+    words = texts.gather(unread).str.strip_suffix(style.unit or "")
+    blank = np.zeros(len(texts), dtype=bool)
+    blank[unread] = are_missing(words) | texts.gather(unread).is_in(style.blanks).fill_null(True)
+    blank |= np.where(read, np.isin(found.units, style.blanks)[found.codes], bool(style.slip))
+    foreign = read & np.isnan(factors) & ~blank
+    if style.slip and 10 * counts[foreign].sum() <= counts.sum():
+        # Training had such slips too. Many of them, or a rival unit such as lb, are no slips.
+        rivals = [factor(unit, style.unit or "", True) is not None for unit in found.units]
+        blank |= foreign & ~np.array(rivals)[found.codes]
+    if style.whole and (style.high or np.inf) <= 2:
+        answers = TRUTHS | {"no": 0, "yes": 1}
+        values[unread] = words.str.to_lowercase().replace_strict(answers, default=None).to_numpy()
+    return values, blank, ambiguous, style
+
+
+def _is_bracketed(texts: pl.Series, counts: Ints) -> bool:
+    """Whether brackets are no minus: they hold years, or every number of a column like ``votes``.
+
+    Without such a sign they stay one, since a column of losses may have nothing else.
+    """
+    held = texts.str.contains(_BRACKETED)
+    if counts[held.to_numpy()].sum() < FEWEST_ROWS:
+        return False
+    numeric = texts.filter(texts.str.contains(r"\d"))
+    named = len(numeric) == held.sum() and _NEVER_NEGATIVE.search(texts.name)
+    return bool(named or numeric.str.contains(r"\b(?:1[89]|20)\d\d\b").all())
+
+
+def _has_limits(texts: pl.Series, counts: Ints, values: Floats) -> bool:
+    """Whether a few cells such as <1 stand among many amounts, and so are no names of bands."""
+    limited = texts.str.contains(_LIMIT).fill_null(False).to_numpy()
+    if not limited.any():
+        return False
+    others = values[~limited]
+    varied = variety(others) > max(FEW_VALUES, 2 * limited.sum())
+    return varied or _are_rare(counts[limited].sum(), counts, others)
+
+
+def _are_rare(rows: int, counts: Ints, values: Floats) -> bool:
+    """Whether so few odd rows, beside a scale of numbers, would make no column of categories."""
+    return bool(100 * rows <= counts.sum()) and variety(values) > 3
+
+
+def _own_style(texts: pl.Series, counts: Ints, found: Numerals, units: Counter[str]) -> Style:
+    """Find the unit. A word or another unit that recurs among varied numbers is no slip."""
+    unit, values = usual_unit(units), np.fmax(*found.readings)
+    if unit == "m" and "minutes" in units:
+        unit = "minutes"
+    topped = "+" in units and unit != "+" and not _are_rare(units["+"], counts, values)
+    if topped and len(np.unique(values)) <= 20:
+        return Style(texts.name, "number", unit=unit)  # 3+ is a category, but 90+ is a top value.
+    others = [one for one in units if factor(one, unit, True) is None]
+    converts = found.compounds or any(
+        factor(one, unit, False) is None for one in units if one not in others
+    )
+    words = texts.filter(np.isnan(values) & (counts >= FEWEST_ROWS))
+    missing = are_missing(words.str.strip_suffix(unit))
+    blanks = words.filter(~missing & ~words.str.contains(r"\d")).to_list()
+    if unit and not currency(unit) and 5 * sum(map(units.__getitem__, others)) <= units.total():
+        blanks += [one for one in others if units[one] >= FEWEST_ROWS]
+    scale = len(np.unique(values)) <= 10 * len(blanks)
+    if scale and not _are_rare(counts[texts.is_in(blanks).to_numpy()].sum(), counts, values):
+        blanks = []
+    return Style(texts.name, "number", unit=unit, converts=converts, blanks=tuple(sorted(blanks)))
+
+
+def _factor(unit: str, style: Style) -> float | None:
+    if unit == "%" and style.fractions:
+        return 0.01
+    if unit == "%" and not style.unit:  # Bare numbers were percentages, or else fractions.
+        size = np.inf if style.high is None else max(style.high, -(style.low or 0))
+        return 0.01 if size <= 2 else 1.0 if size > 5 else None
+    named = unit.casefold() in style.column.casefold().replace("_", " ").replace("(", " ").split()
+    return 1.0 if named and not style.unit else factor(unit, style.unit or "", style.converts)
+
+
+def _scaled(values: Floats, factors: Floats | float) -> Floats:
+    """Multiply as on paper, so that 0.07 times 100 is 7."""
+    with np.errstate(over="ignore"):
+        products = values * factors
+    changed = np.flatnonzero(np.isfinite(products) & (products != values))
+    distinct, places = np.unique(products[changed], return_inverse=True)
+    products[changed] = np.array([float(f"{value:.15g}") for value in distinct.tolist()])[places]
+    return products
+
+
+def bare_amounts(values: Floats, style: Style) -> Floats:
+    """Read numbers that have no unit. They are NaN where they may not be in the style's."""
+    if style.unit == CLOCK:
+        return np.where((values >= 1) & (values <= 24) | (values == 0), values, np.nan)
+    if not (style.unit == "%" or style.fractions) or style.high is None or style.low is None:
+        return values
+    sizes, most = np.abs(values), max(style.high, -style.low)
+    if style.fractions:
+        return np.where(sizes > 10 * most, np.nan, values)
+    return values if (sizes > most / 50).any() else np.where(values == 0, 0.0, np.nan)
+
+
+def _as_in_training(
+    readings: Readings, habits: Habits, style: Style, name: str, usual: int | None
+) -> Floats:
+    """An open cell follows the style, unless its size or the rest of the file speaks against."""
+    if not readings.open.any():
+        return readings.chosen(None)
+    fits = [style.fits(values) for values in readings]
+    shown = habits.settle(number_readings, name, readings, usual if style.mark is None else None)
+    if style.mark is None:
+        sized = readings.open & (fits[0] != fits[1])
+        return np.where(sized, np.where(fits[0], *readings), readings.chosen(shown))
+    mark = MARKS.index(style.mark)
+    own, other = fits[mark], fits[1 - mark]
+    # Semicolons show in every row, and go with decimal commas.
+    foreign = mark == POINT and habits.separator == ";"
+    if shown == mark:
+        keeps, turns = np.ones_like(own), np.zeros_like(own)
+    elif shown is None:
+        keeps, turns = ~other | (own & (not foreign)), np.zeros_like(own)
+    else:
+        keeps = own & ~other & (not habits.seen(number_readings, name))
+        turns = other & (~own | foreign)
+    either = np.select([keeps, turns], [readings[mark], readings[1 - mark]], np.nan)
+    return np.where(readings.open, either, np.fmax(*readings))

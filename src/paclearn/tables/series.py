@@ -48,11 +48,6 @@ def _literal_name(name: str) -> str:
     return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
-def is_categorical(values: object) -> bool:
-    """Whether a Polars or pandas series is declared to hold categories."""
-    return str(getattr(values, "dtype", "")).startswith(("category", "Categorical", "Enum"))
-
-
 def unmistakable(texts: pl.Series) -> pl.Series:
     """Write typed numbers so that no point can be taken for a thousands separator."""
     return texts.str.replace(_MISTAKABLE, "${0}0")

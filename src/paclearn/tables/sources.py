@@ -35,7 +35,7 @@ Chunks = Iterator[tuple[bytes, bool]]
 
 _NOT_TEXT = "is not text, Parquet or xlsx. Save it as CSV or, if it is text, name its --encoding."
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
-_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\xfd7zX": lzma.open}
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +130,7 @@ class Source:
     def _unpacked(self) -> Chunks:
         with self.opened() as stored:
             start = stored.peek(8)
-            unpackers = (one for magic, one in _UNPACKERS.items() if start.startswith(magic))
+            unpackers = (one for magic, one in _UNPACKERS.items() if re.match(magic, start))
             # Rows to predict are parsed ahead, so several of their chunks are held at once.
             size, last, most = 0, False, -(-CHUNK_BYTES // (2 if self.every_row else 1))
             with next(unpackers, nullcontext)(stored) as file:

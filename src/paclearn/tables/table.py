@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -18,12 +18,14 @@ from paclearn.tables.column import Column
 from paclearn.tables.dates import NO_DATES
 from paclearn.tables.limits import check_not_forked, check_width, excerpt
 from paclearn.tables.numerals import numerals
-from paclearn.tables.series import is_categorical, series_of
+from paclearn.tables.series import series_of
 from paclearn.tables.spellings import tidied
 from paclearn.tables.style import Kind, Parsed, Style
 from paclearn.tables.units import CLOCK
 from paclearn.wording import counted, quoted
 
+_Cells = TypeVar("_Cells", Array, pl.Series)
+_CATEGORICAL = ("category", "Categorical", "Enum")  # As pandas and Polars name such types.
 _STRAY = {
     "number": "is not a number. Correct it or empty it",
     "date": "is not a date. Write it like 2024-01-31 or empty it",
@@ -71,21 +73,18 @@ class Table:
         """
         check_not_forked()
         check_width(name, len(columns))
-        series = [series_of(str(key), cells) for key, cells in columns.items()]
-        for cells in series:
-            if len(cells) != len(series[0]):
+        made: dict[str, Column] = {}
+        for key, values in columns.items():
+            cells = series_of(str(key), values)
+            first = next(iter(made.values())).cells if made else cells
+            if len(cells) != len(first):
                 raise InputError(
-                    f"In {name}, {quoted(series[0].name)} has {counted(len(series[0]), 'value')} "
+                    f"In {name}, {quoted(first.name)} has {counted(len(first), 'value')} "
                     f"and {quoted(cells.name)} has {len(cells):,}. Columns must be equally long."
                 )
-        height = len(series[0]) if series else 0
-        made = {
-            cells.name: Column(
-                cells, given=Style("", "category") if is_categorical(given) else None
-            )
-            for cells, given in zip(series, columns.values(), strict=True)
-        }
-        return cls(name, made, height, notes)
+            declared = str(getattr(values, "dtype", "")).startswith(_CATEGORICAL)
+            made[cells.name] = Column(cells, given=Style("", "category") if declared else None)
+        return cls(name, made, len(cells) if made else 0, notes)
 
     def __len__(self) -> int:
         return self.height if self.rows is None else len(self.rows)
@@ -114,7 +113,8 @@ class Table:
         return self._folded_names.get(_folded(name), name)
 
     def _column(self, name: str) -> Column:
-        return self.columns.get(self.find(name)) or Column(pl.Series(name, np.zeros(self.height)))
+        column = self.columns.get(name) or self.columns.get(self.find(name))
+        return column or Column(pl.Series(name, np.zeros(self.height)))
 
     def kind(self, name: str) -> Kind:
         """What the column's cells look like, in the whole file."""
@@ -147,11 +147,11 @@ class Table:
 
         Raises `InputError` for the first cell of the view that is neither a number nor missing.
         """
-        return self._values(name, "number")
+        return self._seen(self._checked(name, self._column(name).numbers))
 
     def days(self, name: str) -> Floats:
         """A column of dates as days since 1970-01-01, with fractions, and NaN for blanks."""
-        return self._values(name, "date")
+        return self._seen(self._checked(name, self._column(name).days))
 
     def values(self, name: str) -> Floats:
         """A column's `days` if it holds dates, and else its `numbers`.
@@ -165,36 +165,30 @@ class Table:
 
     def loosely(self, name: str) -> Floats:
         """A column's days or numbers, with NaN for any cell that gives none."""
-        values = self._column(name).parsed.values
-        return values if self.rows is None else values[self.rows]
-
-    def first_value(self, name: str) -> float:
-        """The first of `loosely`, without gathering the others."""
-        return float(self._column(name).parsed.values[0 if self.rows is None else self.rows[0]])
-
-    def _values(self, name: str, kind: Kind) -> Floats:
-        values = self._checked(name, kind).values
-        return values if self.rows is None else values[self.rows]
+        return self._seen(self._column(name).parsed.values)
 
     def check(self, name: str) -> None:
         """Raise `InputError` if a cell of the view does not fit the column's kind."""
-        if self.kind(name) != "category":
-            self._checked(name, self.kind(name))
-
-    def _checked(self, name: str, kind: Kind) -> Parsed:
         column = self._column(name)
-        parsed = column.numbers if kind == "number" else column.days
+        if column.kind != "category":
+            self._checked(name, column.parsed)
+
+    def _checked(self, name: str, parsed: Parsed) -> Floats:
         strays = parsed.strays
         if len(strays) and self.rows is not None:
             strays = np.intersect1d(strays, self.rows)
         if len(strays):
-            row = int(strays[0])
+            row, column = int(strays[0]), self._column(name)
             others = f" ({len(parsed.strays):,} such cells in all)" * (len(parsed.strays) > 1)
             raise InputError(
                 f"{self.name}, {self._place(row)}: {excerpt(column.texts[row])} in column "
                 f"{quoted(name)} {_fault(column, parsed, row)}{others}."
             )
-        return parsed
+        return parsed.values
+
+    def _seen(self, values: _Cells) -> _Cells:
+        """The view's part of a whole column."""
+        return values if self.rows is None else values[self.rows]
 
     def blanks(self, name: str) -> Bools:
         """Which cells of a column are blank."""
@@ -203,7 +197,7 @@ class Table:
         parsed = self._column(name).parsed
         blank: Bools = np.isnan(parsed.values)
         blank[parsed.strays] = False
-        return blank if self.rows is None else blank[self.rows]
+        return self._seen(blank)
 
     def place(self, row: int) -> str:
         """Where a user finds a row of this view: "line 12" of a text file, or else "row 11"."""
@@ -218,23 +212,19 @@ class Table:
 
     def cells(self, name: str) -> pl.Series:
         """The cells as they were given, for copying to an output."""
-        cells = self._column(name).cells
-        return cells if self.rows is None else cells[self.rows]
+        return self._seen(self._column(name).cells)
 
     def at_hand(self, name: str) -> pl.Series:
         """The `cells`, or their numbers where the text would have to be read again."""
         if (numbers := self._column(name).bare) is None:
             return self.cells(name)
-        return pl.Series(
-            name, numbers if self.rows is None else numbers[self.rows], nan_to_null=True
-        )
+        return pl.Series(name, self._seen(numbers), nan_to_null=True)
 
     def texts(self, name: str) -> pl.Series:
         """The cells as written, without outer spaces, and null where empty."""
         if self.rows is not None and 50 * len(self.rows) < self.height:
             return tidied(self.cells(name))  # A sample does not need the whole column tidied.
-        texts = self._column(name).texts
-        return texts if self.rows is None else texts[self.rows]
+        return self._seen(self._column(name).texts)
 
     def remembered(self, name: str, key: object, work: Callable[[], Array]) -> Array:
         """Slow work on each cell of a column, done once for each ``key``. Only read the result."""
@@ -256,12 +246,12 @@ class Table:
         view: a learner must not use those.
         """
         codes, levels = self._column(name).categories
-        return codes if self.rows is None else codes[self.rows], levels
+        return self._seen(codes), levels
 
     def spellings(self, name: str) -> tuple[Ints, tuple[str, ...]]:
         """Like `categories`, with each value as the user wrote it."""
         codes, levels = self._column(name).spellings
-        return codes if self.rows is None else codes[self.rows], levels
+        return self._seen(codes), levels
 
     def cell_codes(self, name: str) -> Ints:
         """A 64-bit hash of each cell's value, however it was spelled. It never changes."""

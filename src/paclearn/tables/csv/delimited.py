@@ -16,9 +16,9 @@ from paclearn.progress import track
 from paclearn.tables.column import Column
 from paclearn.tables.csv.blocks import Chunk, blocks
 from paclearn.tables.csv.layout import SAMPLE_ROWS, Layout, find_layout
-from paclearn.tables.habits import COMMA, Habits
 from paclearn.tables.numerals import is_missing, plain_numbers
 from paclearn.tables.sources import Chunks, Source, ahead, peeked
+from paclearn.tables.style import COMMA, Habits
 from paclearn.tables.table import Table
 
 LARGE_BYTES = 2**20

@@ -11,10 +11,10 @@ import polars as pl
 from paclearn.errors import InputError
 from paclearn.tables.csv.records import NO_SEPARATOR, SPACES, Record, records, squeezed
 from paclearn.tables.dates import looks_dated
-from paclearn.tables.habits import COMMA, POINT
 from paclearn.tables.limits import check_width, excerpt
 from paclearn.tables.numerals import is_missing, looks_numeric
 from paclearn.tables.series import column_names, numbered, written_names
+from paclearn.tables.style import COMMA, POINT
 from paclearn.tables.writing import restored
 from paclearn.wording import counted
 

@@ -87,6 +87,7 @@ class StreamColumn(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
                     unit=style.unit,
                     converts=style.converts,
                     fractions=style.fractions,
+                    bracketed=style.bracketed,
                     mark="," if style.mark == "," else None,
                     had_blanks=True,
                 ),
