@@ -26,10 +26,9 @@ from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Quantity, claim, issue
 from paclearn.proof.evidence import Bets, Mistakes, OnlineMistakes, Passed, SampledMistakes
 from paclearn.report import page
-from paclearn.report.pages import Page
+from paclearn.report.pages import Page, command
+from paclearn.report.plots import label
 from paclearn.report.projection import project
-from paclearn.report.reproduction import command
-from paclearn.report.style import label
 from paclearn.verbs.certify.options import CertifyOptions
 
 CASES = {
@@ -139,7 +138,7 @@ def test_every_kind_says_what_its_certificate_says(name):
     ],
 )
 def test_pictures_from_the_file_alone(name, title):
-    pictures = Page.of(made(name)[0]).pictures
+    pictures = Page(made(name)[0]).pictures
     assert title in [one.title for one in pictures]
     assert not any(one.illustration for one in pictures)
 
@@ -155,7 +154,7 @@ def loans(n=1500):
 def test_cut_offs_and_groups_count_the_rows_that_tested_the_model(options):
     training, test = loans()[:900], loans()[900:]
     model = paclearn.learn(training, "late", test=test, by="region", positive=True, **options)
-    cuts, groups = Page.of(model).grids
+    cuts, groups = Page(model).grids
     late, refused = test["late"].to_numpy(), model.predict(test)
 
     def figures(rows, refused):
@@ -175,7 +174,7 @@ def test_cut_offs_and_groups_count_the_rows_that_tested_the_model(options):
     assert {row[0]: row[2:] for row in groups.rows} == {
         name: figures((test["region"] == name).to_numpy(), refused) for name in ("north", "<south>")
     }
-    (_, false, true), *_ = Page.of(model).pictures[0].plot.curves
+    (_, false, true), *_ = Page(model).pictures[0].plot.curves
     ranked = np.sign(model.hypothesis.sign * np.subtract.outer(points[late], points[~late]))
     assert np.trapezoid(true, false) == pytest.approx((1 + ranked.mean()) / 2, abs=0.01)
 
@@ -199,7 +198,7 @@ def test_the_headline_is_the_claim_that_was_asked_for(options, headline):
 
 def test_a_shape_is_the_columns_own_points():
     model = paclearn.learn(loans(), "late", ignore=["region", "noise"], repeats="genuine")
-    ((_, debt, points),) = Page.of(model).shapes[0].plot.curves
+    ((_, debt, points),) = Page(model).shapes[0].plot.curves
     assert points + model.hypothesis.sums[0].start == pytest.approx(model.scores({"debt": debt}))
 
 
@@ -246,7 +245,7 @@ def test_users_text_stays_text():
         assert SCRIPT in words(document)
         assert "{{ 7 * 7 }}" in words(document)
     assert {SCRIPT, r"$x^$ [bold] \x1b[31m", "_违约"} <= plotted(written("hostile"))
-    assert (label("汉字" * 9, 10), label("a\uffffb"), label("")) == ("汉字汉字…", "ab", "")
+    assert (label("汉字" * 9, 10), label("a\uffffb", 9), label("", 9)) == ("汉字汉字…", "ab", "")
 
 
 def test_a_fragment_keeps_its_styles_to_itself():
@@ -266,11 +265,11 @@ def test_rows_illustrate_and_are_not_written_down():
 
 def test_the_boundary_and_the_trade_off_are_the_models_own():
     model, rows = made("threshold")
-    x, _, regions = Page.of(model, rows).pictures[-1].plot.regions
+    x, _, regions = Page(model, rows).pictures[-1].plot.regions
     np.testing.assert_array_equal(regions[0] == 0, model.predict({"x": x.round()}) == "yes")
 
     model, rows = made("hostile")
-    plots = {one.title: one.plot for one in Page.of(model, rows).pictures}
+    plots = {one.title: one.plot for one in Page(model, rows).pictures}
     truth = rows[model.target].to_numpy()
     wrong = model.predict(rows) != truth
     curves = plots["The threshold trade-off"].curves
@@ -283,7 +282,7 @@ def test_awkward_rows_still_give_a_page(name):
     model, rows = made(name)
     blank = rows.with_columns(pl.selectors.float() * None)
     for awkward in (rows[:1], blank, rows.select(model.hypothesis.columns)):
-        assert Page.of(model, awkward).pictures
+        assert Page(model, awkward).pictures
     assert "Illustration" in page(model, blank)
 
 
@@ -362,7 +361,7 @@ def test_the_command_without_out_and_with_bad_input(tmp_path, monkeypatch, capfd
 def test_exports_and_notebooks_stay_light():
     script = (
         "import sys, paclearn.report.exports; assert 'jinja2' not in sys.modules;"
-        "import paclearn.report.account, paclearn.report.rendering;"
+        "import paclearn.report.pages;"
         "assert 'matplotlib' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -40,7 +40,7 @@ def report(
 
     from paclearn.report.pages import Page
 
-    page = Page.of(saved, table)
+    page = Page(saved, table)
     if out is not None or not json:
         emit(page, False, out)
     if json:

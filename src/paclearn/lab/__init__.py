@@ -9,6 +9,7 @@ from paclearn.lab.result import Result
 from paclearn.options import flag, verb
 
 __all__ = ["Result", "run"]
+_HOMES = {"hoeffding": "chance", "coins": "chance", "occam": "chance", "pla": "pla"}
 
 
 @verb(LabOptions)
@@ -23,7 +24,8 @@ def run(request: LabOptions) -> Result:
     """
     import numpy as np  # Help imports this package.
 
-    experiment = import_module(f"paclearn.lab.{request.name.replace('-', '_')}").experiment
+    home = _HOMES.get(request.name, "learning")
+    experiment = getattr(import_module(f"paclearn.lab.{home}"), request.name.replace("-", "_"))
     accepted = inspect.signature(experiment).parameters
     options = {key: value for key, value in vars(request).items() if value is not None}
     for key in options.keys() - {"name", "seed", "confidence", *accepted}:

@@ -1,6 +1,6 @@
 """The perceptron at work: its updates, its convergence proof, and the pocket under noise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,17 +9,19 @@ import numpy as np
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.lab.result import Comparison, Result
-from paclearn.learners.linear.perceptron import Walk, answers_of, run_pla, scores_of
+from paclearn.learners.linear.perceptron import Walk, answers_of, run_pla, scores_of, trace
 from paclearn.learners.linear.pocket import run_pocket
 from paclearn.learners.linear.separation import Plane, separate
 from paclearn.options import Data, Names, names
 from paclearn.pipeline.roles import with_target
+from paclearn.report.plots import INK, MOST_DOTS, Lines, Map
 from paclearn.tables import Label, Labels, read
 from paclearn.wording import counted, listed, number, percent, quoted
 
 _MOST_UPDATES = 5000
 _RACES = (50, 100)
 _GAP = 0.1
+_MOST_FRAMES = 30
 # The scores that are right for a negative row and a positive one; the step; whether to restart.
 _CONVENTIONS = {
     "sign(0) = -1, carry on with the next row": (np.less_equal, np.greater, 1.0, False),
@@ -39,7 +41,7 @@ class _Points(NamedTuple):
     classes: tuple[Label, ...]
 
 
-def experiment(
+def pla(
     rng: np.random.Generator,
     trials: int = 1000,
     rows: int | None = None,
@@ -60,6 +62,7 @@ def experiment(
     found = separate(points.X, points.codes)
     plane = found if isinstance(found, Plane) else None
     walk = run_pla(points.X, points.codes, max_updates=_MOST_UPDATES if plane else _RACES[-1])
+    draw = partial(_frames, points, walk, plane)
     tables, why = [], "With no separating plane found, PLA wanders. "
     if plane is not None:
         tables, why = [_halting(points, plane, walk, rng, trials)], ""
@@ -69,8 +72,7 @@ def experiment(
             points = points._replace(codes=points.codes ^ (rng.random(len(points.X)) < noise))
             why = f"With {percent(noise)} of the labels flipped, PLA wanders. "
     tables.append(_race(points, tested, rng, trials, [max_updates] if max_updates else _RACES, why))
-    words = (*points.columns, *map(str, points.classes))
-    return Result(tuple(tables), partial(_draw, walk, plane, words), (9, 4.6))
+    return Result(tuple(tables), draw, (9, 4.6))
 
 
 def _halting(
@@ -120,12 +122,6 @@ def _conventions(points: _Points) -> Comparison:
     return Comparison(caption, ("convention", "updates", "last on row (from 0)"), table)
 
 
-def _draw(*arguments: Any) -> Any:
-    from paclearn.lab.pla_figure import frames
-
-    return frames(*arguments)
-
-
 def _race(
     points: _Points,
     tested: _Points | None,
@@ -137,15 +133,8 @@ def _race(
     samples, table = [points] if tested is None else [points, tested], []
     for length in lengths:
         pockets = (run_pocket(*points[:2], max_updates=length, rng=rng) for _ in range(runs))
-        errors = np.array(
-            [
-                [
-                    [_error(weights, rows) for rows in samples]
-                    for weights in (one.walk.weights, one.weights)
-                ]
-                for one in pockets
-            ]
-        )
+        pairs = ((one.walk.weights, one.weights) for one in pockets)
+        errors = np.array([[[_error(w, rows) for rows in samples] for w in pair] for pair in pairs])
         for place, name in enumerate(("PLA's last weights", "the pocket")):
             training, *test = errors[:, place].T
             figures = [training.min(), training.mean(), training.max()]
@@ -190,3 +179,46 @@ def _own(
             f"{table.name}, {table.place(bad[0])} has a blank or an unknown class. Correct it."
         )
     return _Points(X, labels.codes, chosen, labels.names)
+
+
+def _frames(points: _Points, walk: Walk, plane: Plane | None, figure: Any) -> Iterator[None]:
+    """Move the line among the points, beside the two curves of the proof, or else the errors.
+
+    Of more than two columns, it draws the slice through the first two at the others' means.
+    """
+    flat, others = np.pad(points.X[:, :2], ((0, 0), (0, 1)))[:, :2], points.X[:, 2:].mean(axis=0)
+    (left, right), shown = figure.subfigures(1, 2), slice(None, None, len(flat) // MOST_DOTS + 1)
+    dots, names = (flat[shown], 1 - points.codes[shown]), list(map(str, points.classes[::-1]))
+    axes = Map(points.columns[0], "".join(points.columns[1:2]), names, dots).draw(left)
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    if not walk.updates:
+        yield
+        return
+    path, t = np.concatenate(list(walk.path())), np.arange(1, walk.updates + 1)
+    if plane is None:
+        errors = np.array([_error(weights, points) for weights in path])
+        curves = [("PLA", t, errors), ("the pocket", t, np.minimum.accumulate(errors))]
+    else:
+        measured = trace(walk, plane.weights)
+        curves = [
+            ("length of w", t, np.sqrt(measured.squared_norm)),
+            ("w along the best plane", t, measured.alignment),
+            ("at most R √t", t, plane.radius * np.sqrt(t)),
+            ("at least γ t", t, plane.margin * t),
+        ]
+    lines = Lines("updates, t", "training error" * (plane is None), curves).draw(right).lines
+    (border,) = axes.plot([], [], color=INK)
+    (ring,) = axes.plot([], [], "o", markersize=13, markerfacecolor="none", color=INK)
+    middle, reach = flat.mean(axis=0), np.ptp(flat, axis=0).sum() + 1
+    for update in np.unique(np.linspace(0, walk.updates - 1, _MOST_FRAMES).round().astype(int)):
+        weights = path[update, 0]
+        start, normal = weights[0] + weights[3:] @ others, np.append(weights[1:3], 0)[:2]
+        length = np.linalg.norm(normal) or 1.0
+        foot = middle - normal * (start + normal @ middle) / length**2
+        along = reach * np.array([-normal[1], normal[0]]) / length
+        border.set_data(*np.array([foot - along, foot + along]).T)
+        ring.set_data(*flat[walk.log[update : update + 1, 0]].T)
+        for line, (_, _, values) in zip(lines, curves[:2], strict=False):
+            line.set_data(t[: update + 1], values[: update + 1])
+        figure.suptitle(f"Update {update + 1:,} of {walk.updates:,}, on the ringed point")
+        yield

@@ -4,10 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from textwrap import fill
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from typing import Any, NamedTuple
 
 
 class Comparison(NamedTuple):
@@ -16,6 +13,11 @@ class Comparison(NamedTuple):
     caption: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
+
+    def curves(self) -> list[tuple[str, Any, Any]]:
+        """Each later column under its name, against the first."""
+        first, *later = zip(*self.rows, strict=True)
+        return [(name, first, y) for name, y in zip(self.columns[1:], later, strict=True)]
 
     def __str__(self) -> str:
         cells = [list(self.columns), *([_cell(value) for value in row] for row in self.rows)]
@@ -37,12 +39,12 @@ class Result:
     """The tables of an experiment, and the means to draw it."""
 
     tables: tuple[Comparison, ...]
-    draw: Callable[["Figure"], Any]
+    draw: Callable[[Any], Any]
     size: tuple[float, float] = (7, 4.2)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Draw the figure into a .png, .svg, .pdf or .gif file."""
-        from paclearn.report.style import save
+        from paclearn.report.plots import save
 
         save(self.draw, self.size, path)
 

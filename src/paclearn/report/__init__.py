@@ -32,15 +32,14 @@ def page(
     """
     from paclearn.report.pages import Page
 
-    return str(Page.of(subject, data, request))
+    return str(Page(subject, data, request))
 
 
 def fragment(subject: "Model | Certification | Certificate") -> str:
     """Write a piece of HTML for a notebook, with no plots and with styles that stay inside it."""
-    from paclearn.report.account import account_of
-    from paclearn.report.rendering import render
+    from paclearn.report.account import Account, render
 
-    return render("fragment.html", account=account_of(subject))
+    return render("fragment.html", account=Account(subject))
 
 
 def source(name: str) -> str:

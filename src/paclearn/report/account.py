@@ -1,9 +1,11 @@
 """What pages and notebooks say of a result. Every guarantee is in its certificate's own words."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from paclearn.model.bands import band_rows
 from paclearn.model.model import Model
@@ -21,21 +23,20 @@ from paclearn.proof.evidence import (
     RunningMistakes,
     SampledMistakes,
 )
-from paclearn.wording import counted, quoted
+from paclearn.wording import counted, harmless, number, plural, quoted
 
 if TYPE_CHECKING:
     from paclearn.verbs.certify.result import Certification
 
-_TRIVIAL = {
-    "anomalies": "Flagging nothing would keep this bound too. It does not say how many real "
-    "anomalies are caught.",
-    "clusters": "A large enough distance would keep this bound too. It does not say that the "
-    "groups are real.",
-    "density": "A region of everything would keep this bound too. It does not say that the "
-    "density is right.",
+# What each kind finds, what would keep its bound with no model, and what the bound leaves unsaid.
+_UNLABELLED = {
+    "anomalies": ("Unusual rows", "Flagging nothing", "how many real anomalies are caught"),
+    "clusters": ("Groups of rows", "A large enough distance", "that the groups are real"),
+    "density": ("Density", "A region of everything", "that the density is right"),
 }
-_UNLABELLED = {"anomalies": "Unusual rows", "clusters": "Groups of rows", "density": "Density"}
 _MOST_IN_HEADLINE = 4
+_FIRST_COLUMN = re.compile(r" +(\S+ {3,})?")
+_DEEPEST_HANG = 14
 
 
 class Grid(NamedTuple):
@@ -48,22 +49,62 @@ class Grid(NamedTuple):
     marked: int | None = None
 
 
-@dataclass(frozen=True)
 class Account:
     """A certificate, and the words round it. ``calibrated`` says that its evidence set a cut."""
 
-    certificate: Certificate
-    title: str = ""
-    origin: str = ""
-    body: tuple[str | CardTable, ...] = ()
+    title = origin = ""
+    body: Sequence[str | CardTable] = ()
     bands: Grid | None = None
     checks: Grid | None = None
-    baselines: tuple[str, ...] = ()
     verdict: str | None = None
-    remarks: tuple[str, ...] = ()
-    rivals: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    calibrated: bool = False
+    baselines: Sequence[str] = ()
+    remarks: Sequence[str] = ()
+    rivals: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    calibrated = False
+
+    def __init__(self, subject: "Model | Certification | Certificate") -> None:
+        if isinstance(subject, Certificate):
+            self.certificate = subject
+        elif isinstance(subject, Model):
+            self._add_model(subject)
+        else:
+            self._add_certification(subject)
+
+    def _add_model(self, model: Model[Any]) -> None:
+        card, target = model.hypothesis, model.target or ""
+        self.certificate, self.origin, self.notes = model.certificate, model.origin, model.notes
+        self.title = f"{'Choosing' if model.task == 'policy' else 'Predicting'} {model.target}"
+        self.baselines = model.baselines
+        self.remarks = [remark for remark in model.remarks if remark not in self.baselines]
+        if model.task in _UNLABELLED:
+            found, trivial, unsaid = _UNLABELLED[model.task]
+            self.title = f"{found} in {model.provenance.data}"
+            self.baselines = [f"{trivial} would keep this bound too. It does not say {unsaid}."]
+        self.calibrated = isinstance(card, Region) and model.provenance.command != "certify"
+        layout = card.layout(target) if isinstance(card, Points | Intervals) else [model.text]
+        self.body = []
+        for kind, (*run,) in groupby(layout, type):
+            self.body += ["\n".join(map(str, run)).strip("\n")] if kind is str else run
+        if bands := model.bands:
+            headings, *rows = band_rows(bands, quoted(model.hypothesis.classes[1]))
+            caption = (
+                "Each band's true chance is in its certified range, together with every other "
+                "claim. Its share of the rows, and the single chance, are estimates."
+            )
+            self.bands = Grid("Bands of risk", caption, headings, rows)
+
+    def _add_certification(self, result: "Certification") -> None:
+        self.body = [result.rule] if result.rule else []
+        if result.model is not None:
+            self._add_model(result.model)
+        self.certificate, self.origin, self.notes = result.overall, result.origin, result.notes
+        self.title, self.verdict = f"Certifying {result.best}", result.verdict
+        self.remarks = [*result.ruling[1:], *result.remarks]
+        self.rivals = [line.removeprefix("  - ") for line in result.others[1:]]
+        headings, *rows = result.table or [[]]
+        if rows:
+            self.checks = Grid("The requirements", " ".join(result.legend), headings, rows)
 
     @property
     def headline(self) -> list[Claim]:
@@ -105,63 +146,29 @@ class Account:
         return ""
 
 
-def account_of(subject: "Model | Certification | Certificate") -> Account:
-    """Gather the words for any result."""
-    if isinstance(subject, Certificate):
-        return Account(subject)
-    return _of_model(subject) if isinstance(subject, Model) else _of_certification(subject)
+def render(template: str, **values: object) -> str:
+    """Fill one of the templates, in which users' words stay text."""
+    return _TEMPLATES.get_template(template).render(values)
 
 
-def _of_model(model: Model) -> Account:
-    baselines = model.baselines
-    if model.task in _UNLABELLED:
-        title = f"{_UNLABELLED[model.task]} in {model.provenance.data}"
-    else:
-        title = f"{'Choosing' if model.task == 'policy' else 'Predicting'} {model.target}"
-    return Account(
-        model.certificate,
-        title=title,
-        origin=model.origin,
-        body=tuple(_body(model)),
-        bands=_bands(model),
-        baselines=(_TRIVIAL[model.task],) if model.task in _TRIVIAL else baselines,
-        remarks=tuple(remark for remark in model.remarks if remark not in baselines),
-        notes=model.notes,
-        calibrated=isinstance(model.hypothesis, Region) and model.provenance.command != "certify",
-    )
+def _hanging(line: str) -> tuple[str, int]:
+    """A line of a printed model, and how many letters in the rest of it hangs if it wraps."""
+    if not (found := _FIRST_COLUMN.match(line)):
+        return line, 0
+    return line.removeprefix("   "), min(max(found.end() - 3, 2), _DEEPEST_HANG)
 
 
-def _body(model: Model[Any]) -> Iterator[str | CardTable]:
-    """The printed model, as passages of text and tables."""
-    card, target = model.hypothesis, model.target or ""
-    layout = card.layout(target) if isinstance(card, Points | Intervals) else [model.text]
-    for kind, (*run,) in groupby(layout, type):
-        yield from ["\n".join(map(str, run)).strip("\n")] if kind is str else run
+def _visible(value: object) -> object:
+    # A macro's output is a subclass of str, and is already escaped.
+    return harmless(value) if type(value) is str else value
 
 
-def _bands(model: Model[Any]) -> Grid | None:
-    if not (bands := model.bands):
-        return None
-    headings, *rows = band_rows(bands, quoted(model.hypothesis.classes[1]))
-    caption = (
-        "Each band's true chance is in its certified range, together with every other claim. "
-        "Its share of the rows, and the single chance, are estimates."
-    )
-    return Grid("Bands of risk", caption, headings, rows)
-
-
-def _of_certification(result: "Certification") -> Account:
-    headings, *rows = result.table or [[]]
-    account = Account(result.overall, body=(result.rule,) if result.rule else ())
-    if result.model is not None:
-        account = replace(_of_model(result.model), certificate=result.overall)
-    return replace(
-        account,
-        title=f"Certifying {result.best}",
-        origin=result.origin,
-        checks=Grid("The requirements", " ".join(result.legend), headings, rows) if rows else None,
-        verdict=result.verdict,
-        remarks=(*result.ruling[1:], *result.remarks),
-        rivals=tuple(line.removeprefix("  - ") for line in result.others[1:]),
-        notes=result.notes,
-    )
+_TEMPLATES = Environment(
+    loader=PackageLoader("paclearn.report"),
+    autoescape=True,
+    finalize=_visible,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(hanging=_hanging, counted=counted, number=number, plural=plural)

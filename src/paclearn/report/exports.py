@@ -134,8 +134,7 @@ def _calculator(model: Model) -> str:
     """A page that scores one case. It holds its one script, and can fetch and send nothing."""
     from markupsafe import Markup
 
-    from paclearn.report.account import account_of
-    from paclearn.report.rendering import render
+    from paclearn.report.account import Account, render
 
     writer = ScriptWriter(model)
     (totals, outputs), card, total = writer.program(), writer.card, writer.sums[0]
@@ -158,7 +157,7 @@ def _calculator(model: Model) -> str:
     script = "\n".join(lines)
     return render(
         "calculator.html",
-        account=account_of(model),
+        account=Account(model),
         fields=fields,
         outputs=list(outputs),
         blocks=blocks,

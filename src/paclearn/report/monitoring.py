@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from paclearn.report.account import render
 from paclearn.report.plots import Lines, Picture
-from paclearn.report.rendering import render
 from paclearn.verbs.monitor.inputs import LARGE
 from paclearn.verbs.monitor.result import Monitored, Shift
 
@@ -23,7 +23,7 @@ def monitor_page(result: Monitored) -> str:
         at = one.row if one.time is None else np.array(one.time).astype(x.dtype)
         curves = [("observed", x, curve), ("limit", x, np.full(len(x), limit))]
         mark = ("alarm", at) if one.alarm else None
-        plot = Lines("time" if result.timed else "row", y, curves, mark, shares="%" in title)  # type: ignore[arg-type]
+        plot = Lines("time" if result.timed else "row", y, curves, mark, shares="%" in title)
         order = not one.alarm, place > 0 and not isinstance(one, Shift)
         if not np.isnan(curve).all():
             pictures.append((order, place, Picture(title, seen, plot)))

@@ -1,87 +1,97 @@
-"""The three kinds of plot that pages are made of: bars, lines and maps."""
+"""Bars, lines and maps, in one look, in which users' words stay text.
 
+A plot is plain data until it is drawn, and only then is Matplotlib loaded.
+"""
+
+import io
+import os
+import warnings
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+from unicodedata import east_asian_width
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
-from paclearn.arrays import Array, Floats, Ints
-from paclearn.report.style import BLUE, GREY, INK, ORANGE, PALETTE, as_svg, label
+from paclearn.arrays import Floats, Ints
+from paclearn.errors import InputError
+from paclearn.files import replacing
+from paclearn.wording import harmless, percent
 
-MOST_BARS = 10
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure, FigureBase
 
+BLUE, ORANGE, GREEN, GREY, INK = "#2166ac", "#d6604d", "#1b9e77", "#8a9099", "#1f2429"
+PALETTE = (BLUE, ORANGE, GREEN, "#7b5aa6", "#d9a400", "#3aa6c9", "#a6761d", "#e377c2", GREY, INK)
+MOST_BARS, MOST_DOTS = 10, 1500
+_CHINESE_FONTS = ("Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", "WenQuanYi Micro Hei")
 _WIDTH, _HEIGHT = 4.1, 2.9
 """In inches; narrow enough that the text can be read on a phone."""
-_SMALL = (2.1, 1.4)
-_LONGEST_LINE = 50
 
 
-class Bar(NamedTuple):
-    """A named value, and how to write it."""
+class Bars(NamedTuple):
+    """The first few named values, or if ``ranked`` the largest, each under its name."""
 
-    name: str
-    value: float
-    shown: str
-
-
-@dataclass(frozen=True)
-class Bars:
-    """The first few bars, each under its name."""
-
-    bars: Sequence[Bar]
+    values: Sequence[tuple[str, float]]
+    show: Callable[[float], str] = percent
+    ranked: bool = True
     most: int = MOST_BARS
 
     @property
-    def height(self) -> float:
-        return 0.15 + 0.36 * min(len(self.bars), self.most)
+    def size(self) -> tuple[float, float]:
+        return _WIDTH, 0.15 + 0.36 * min(len(self.values), self.most)
 
-    def draw(self, figure: Figure) -> None:
+    def draw(self, figure: "Figure") -> None:
         figure.set_layout_engine("none")
-        axes, bars = figure.add_axes((0, 0, 1, 1)), self.bars[: self.most]
-        longest = max(abs(bar.value) for bar in bars) or 1.0
-        for place, (name, value, shown) in enumerate(bars):
+        bars = sorted(self.values, key=lambda bar: -abs(bar[1]) * self.ranked)[: self.most]
+        axes, longest = figure.add_axes((0, 0, 1, 1)), max(abs(value) for _, value in bars) or 1.0
+        for place, (name, value) in enumerate(bars):
             length = abs(value) / longest
             axes.barh(place, length, height=0.3, color=ORANGE if value < 0 else BLUE)
-            axes.text(0, place - 0.24, label(name, _LONGEST_LINE), fontsize=9, color=INK)
+            axes.text(0, place - 0.24, label(name, 50), fontsize=9, color=INK)
+            shown = self.show(value)
             axes.text(length + 0.015, place + 0.02, shown, fontsize=9, color=INK, va="center")
-        axes.set(xlim=(0, 1.3), ylim=(len(bars) - 0.65, -0.75))
+        axes.set(xlim=(-0.01, 1.3), ylim=(len(bars) - 0.65, -0.75))
         axes.set_axis_off()
 
 
-@dataclass(frozen=True)
-class Lines:
+class Lines(NamedTuple):
     """Named curves of x and y, and perhaps one named place on the x axis.
 
-    With a ``diagonal``, both axes are shares. A ``small`` plot is one of many alike.
+    ``marks`` are like curves whose points are not joined. With a ``diagonal``, both axes are
+    shares. A ``small`` plot is one of many alike.
     """
 
     x: str
     y: str
-    curves: Sequence[tuple[str, Array, Array]]
-    mark: tuple[str, float] | None = None
+    curves: Sequence[tuple[str, Any, Any]]
+    mark: tuple[str, Any] | None = None
+    marks: Sequence[tuple[str, Any, Any]] = ()
     shares: bool = False
     filled: bool = False
     diagonal: bool = False
     small: bool = False
-    height = _HEIGHT
 
-    def draw(self, figure: Figure) -> None:
+    @property
+    def size(self) -> tuple[float, float]:
+        return (2.1, 1.4) if self.small else (_WIDTH, _HEIGHT)
+
+    def draw(self, figure: "FigureBase") -> "Axes":
         axes, key = _axes(figure, self.x, self.y), []
-        for place, (name, x, y) in enumerate(self.curves):
-            marker = "." * (len(x) < 30 and not self.small)
-            key.append((axes.plot(x, y, color=_colour(place), marker=marker)[0], name))
+        for name, x, y in self.curves:
+            (line,) = axes.plot(x, y, marker="." * (len(x) < 30 and not self.small))
+            key.append((line, name))
             if self.filled:
-                axes.fill_between(x, y, color=_colour(place), alpha=0.15, linewidth=0)
-            if x.dtype.kind == "i":
-                axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+                axes.fill_between(x, y, color=line.get_color(), alpha=0.15, linewidth=0)
+            if np.asarray(x).dtype.kind == "i":
+                axes.locator_params("x", nbins=6, integer=True)
+        for (name, x, y), marker in zip(self.marks, "o+xs", strict=False):
+            key.append((axes.plot(x, y, marker)[0], name))
         if self.mark is not None:
             line = axes.axvline(self.mark[1], color=INK, linestyle="--", linewidth=1)
             key.append((line, self.mark[0]))
@@ -91,65 +101,61 @@ class Lines:
             axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1)
             top = max(axes.get_xlim()[1], axes.get_ylim()[1])
             axes.set(xlim=(-0.02 * top, top), ylim=(0, top))
-        if self.small:
-            axes.locator_params(nbins=3)
+        if self.small:  # Fixed margins, since fitting them takes longer than all the rest.
+            figure.set(layout_engine="none")
+            axes.set_position((0.3, 0.2, 0.62, 0.74))
+            axes.locator_params(nbins=2)
+            axes.yaxis.set_major_formatter(lambda y, _: f"{y:.4g}".replace("e+0", "e"))
         else:
             axes.set_ylim(bottom=0)
         _legend(figure, key)
+        return axes
 
 
-class Dots(NamedTuple):
-    """Rows as points (first axis), and each one's index into a map's names."""
+class Map(NamedTuple):
+    """A plane with any of: rows, coloured regions on a grid, outlines and numbered centres.
 
-    points: Floats
-    codes: Ints
-
-
-@dataclass(frozen=True)
-class Map:
-    """A plane with any of: coloured regions on a grid, rows, outlines and numbered centres."""
+    ``dots`` holds the rows' places and their indexes into ``names``.
+    """
 
     x: str
     y: str
     names: Sequence[str] = ()
-    dots: Dots | None = None
+    dots: tuple[Floats, Ints] | None = None
     regions: tuple[Floats, Floats, Ints] | None = None
     outlines: Sequence[Floats] = ()
-    centres: Mapping[str, Floats] | None = None
-    height = _HEIGHT + 0.3
+    centres: Iterable[Floats] = ()
+    size: tuple[float, float] = (_WIDTH, _HEIGHT + 0.3)
 
-    def draw(self, figure: Figure) -> None:
-        axes = _axes(figure, self.x, self.y)
+    def draw(self, figure: "FigureBase") -> "Axes":
+        from matplotlib.colors import ListedColormap
+
+        axes, colours = _axes(figure, self.x, self.y), ListedColormap(PALETTE)
         axes.margins(0.1)
         if self.dots is not None:
-            colours = [_colour(code) for code in self.dots.codes]
+            (x, y), codes = self.dots[0][:MOST_DOTS].T, self.dots[1][:MOST_DOTS]
             # As pixels, so that the page holds no row's numbers.
-            x, y = self.dots.points.T
-            axes.scatter(x, y, s=9, c=colours, alpha=0.6, lw=0, rasterized=True)
+            area = 9 if len(x) > 200 else 20
+            axes.scatter(x, y, s=area, c=colours(codes), alpha=0.6, lw=0, rasterized=True)
         if self.regions is not None:
             x, y, codes = self.regions
-            extent = (x[0], x[-1], y[0], y[-1])
-            axes.imshow(
-                ListedColormap(PALETTE)(codes.clip(max=len(PALETTE) - 1), alpha=0.16),
-                aspect="auto",
-                origin="lower",
-                extent=extent,
-                interpolation="nearest",
-            )
+            extent, pixels = (x[0], x[-1], y[0], y[-1]), colours(codes[::-1], alpha=0.16)
+            axes.imshow(pixels, aspect="auto", extent=extent, interpolation="nearest")
             axes.axis(extent)
         for outline in self.outlines:
             axes.plot(*outline.T, color=INK, linewidth=0.9)
-        for place, (name, (across, up)) in enumerate((self.centres or {}).items()):
-            disc = {"boxstyle": "circle,pad=0.25", "fc": "white", "ec": _colour(place), "lw": 2}
+        for place, (across, up) in enumerate(self.centres):
+            disc = {"boxstyle": "circle,pad=0.25", "fc": "white", "ec": colours(place), "lw": 2}
             axes.plot(across, up)  # Text alone would not stretch the axes.
-            axes.text(across, up, name, ha="center", va="center", fontsize=9, bbox=disc)
+            axes.text(across, up, str(place + 1), ha="center", va="center", fontsize=9, bbox=disc)
         if not self.y:
             axes.set_yticks([])
         names = list(self.names)
         if len(names) > len(PALETTE):
             names[len(PALETTE) - 1 :] = ["the others"]
-        spots = (Line2D([], [], color=colour, marker="o", linestyle="") for colour in PALETTE)
+        spots = (axes.plot([], [], "o", color=colour)[0] for colour in PALETTE)
         _legend(figure, list(zip(spots, names, strict=False)))
+        return axes
 
 
 class Picture(NamedTuple):
@@ -162,14 +168,47 @@ class Picture(NamedTuple):
 
     def address(self) -> str:
         """The plot as a data address. As an image, nothing in it can run or touch the page."""
-        small = isinstance(self.plot, Lines) and self.plot.small
-        svg = as_svg(self.plot.draw, _SMALL if small else (_WIDTH, self.plot.height))
-        return f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
+        svg, unsigned = io.BytesIO(), dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        with _styled(self.plot.size) as figure, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            self.plot.draw(figure)
+            figure.savefig(svg, format="svg", dpi=150, metadata=unsigned)
+        return f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
 
 
-def largest_first(bars: Sequence[Bar]) -> Bars:
-    """Order bars by length."""
-    return Bars(sorted(bars, key=lambda bar: -abs(bar.value)))
+def save(
+    draw: Callable[["Figure"], Any], size: tuple[float, float], path: str | os.PathLike[str]
+) -> None:
+    """Write a plot atomically. If ``draw`` yields frames, a GIF shows all, and others the last."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from PIL import Image
+
+    if (kind := Path(path).suffix.lower().lstrip(".")) not in ("png", "svg", "pdf", "gif"):
+        raise InputError(
+            f"Cannot write a figure as {path}. End its name in .png, .svg, .pdf or .gif."
+        )
+    with _styled(size) as figure, replacing(path) as file:
+        canvas, drawn, pictures = FigureCanvasAgg(figure), draw(figure), []
+        for _ in drawn if isinstance(drawn, Iterator) else [None]:
+            if kind == "gif":
+                pixels, shape = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
+                pictures.append(Image.frombytes("RGBA", shape, pixels).quantize(64))
+                figure.set_layout_engine("none")  # Hold the axes still, and save time.
+        if pictures:
+            pauses = [300] * (len(pictures) - 1) + [2500]
+            pictures[0].save(
+                file, "GIF", save_all=True, append_images=pictures[1:], duration=pauses, loop=0
+            )
+        else:
+            figure.savefig(file, format=kind, dpi=130)
+
+
+def label(text: object, longest: int) -> str:
+    """Fit a user's name or value on one short line, where a Chinese character counts as two."""
+    # An SVG file cannot hold the last two.
+    line = harmless(" ".join(str(text).split())).replace("\ufffe", "").replace("\uffff", "")
+    ends = list(accumulate(1 + (east_asian_width(letter) in "WF") for letter in line))
+    return line if not line or ends[-1] <= longest else f"{line[: bisect_left(ends, longest)]}…"
 
 
 def span_of(values: Floats) -> tuple[float, float]:
@@ -185,18 +224,40 @@ def histogram(name: str, values: Floats, span: tuple[float, float]) -> tuple[str
     return name, edges.repeat(2)[1:-1], (counts / len(values)).repeat(2)
 
 
-def _colour(code: int) -> str:
-    return PALETTE[min(code, len(PALETTE) - 1)]
+@contextmanager
+def _styled(size: tuple[float, float]) -> Iterator["Figure"]:
+    from matplotlib import cycler, figure, font_manager, rc_context  # type: ignore[attr-defined]
+
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    chinese = (name for name in _CHINESE_FONTS if name in installed)
+    style: Any = {
+        "font.family": ["DejaVu Sans", *chinese, "sans-serif"],
+        "font.size": 10,
+        "text.parse_math": False,
+        "text.usetex": False,
+        "axes.formatter.use_mathtext": False,
+        "axes.prop_cycle": cycler(color=PALETTE),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.edgecolor": GREY,
+        "legend.frameon": False,
+        "legend.fontsize": 9,
+        "svg.fonttype": "none",  # The reader's own fonts then draw any script.
+        "svg.hashsalt": "paclearn",
+        "date.converter": "concise",
+    }
+    with rc_context(style):
+        yield figure.Figure(figsize=size, layout="constrained")
 
 
-def _axes(figure: Figure, x: str, y: str) -> Axes:
+def _axes(figure: "FigureBase", x: str, y: str) -> "Axes":
     axes = figure.add_subplot(xlabel=label(x, 44), ylabel=label(y, 32))
     axes.locator_params(nbins=5)
     axes.tick_params(labelsize=9, color=GREY)
     return axes
 
 
-def _legend(figure: Figure, key: Sequence[tuple[Artist, str]]) -> None:
+def _legend(figure: "FigureBase", key: Sequence[tuple[Any, str]]) -> None:
     if len(key) > 1:
         names = [label(name, 24) for _, name in key]
         columns = 4 if max(len(name.encode()) for name in names) < 9 else 2
