@@ -7,13 +7,18 @@ import numpy as np
 import polars as pl
 import pytest
 from cases.shapes import houses, posts
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
+from sklearn.cluster import KMeans
+from sklearn.metrics import silhouette_score
 
 import paclearn
 from paclearn.cli import main
 from paclearn.features.base import Category, Number
 from paclearn.features.scaling import Scaling
 from paclearn.tables import read
+from paclearn.verbs.regions.kmeans import kmeans, silhouette
 
 
 def test_scaling_comes_from_the_training_rows_alone():
@@ -173,3 +178,21 @@ def test_awkward_tables_give_a_model_that_handles_no_rows(verb, rows):
     assert "nan" not in str(model)
     assert len(model.predict(rows)) == len(rows)
     assert len(model.outputs(rows[:0], explain=verb != "density")["prediction"]) == 0
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_k_means_and_its_silhouette_match_scikit_learn(form):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(300, 4)) + 2 * rng.normal(size=(6, 4))[rng.integers(6, size=300)]
+    centres, groups = kmeans(form(points), 6, 10, rng)
+    peer = KMeans(6, n_init=10, random_state=0).fit(points)
+    assert np.square(points - centres[groups]).sum() == pytest.approx(peer.inertia_, rel=0.002)
+    groups[0] = 6  # A point that is alone in its group counts as 0.
+    found = silhouette(cdist(points, points), groups[:, None] == np.arange(7))
+    assert found == pytest.approx(silhouette_score(points, groups))
+
+
+def test_rows_of_few_kinds_give_as_many_groups():
+    rows = {"x": [0.1, 0.7, 5.3] * 40, "y": [3.3, 0.2, 1.9] * 40}
+    model = paclearn.clusters(rows, k=7, repeats="genuine")
+    assert model.hypothesis.size == len(set(model.predict(rows))) == 3

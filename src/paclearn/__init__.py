@@ -12,7 +12,7 @@ _VERBS = (
 )
 _HOMES = {
     **{name: f"verbs.{name}.task" for name in _VERBS},
-    **{name: f"verbs.regions.{name}" for name in ("anomalies", "clusters", "density")},
+    **{name: "verbs.regions.task" for name in ("anomalies", "clusters", "density")},
     "load": "model.model",
     "Model": "model.model",
     "Certificate": "proof.certificate",

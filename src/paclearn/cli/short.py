@@ -25,7 +25,7 @@ def anomalies(
     json: Json = False,
 ) -> int:
     """Flag unusual rows, at a certified false-alarm rate."""
-    from paclearn.verbs.regions.anomalies import anomalies
+    from paclearn.verbs.regions.task import anomalies
 
     return run_and_annotate(anomalies.run, request, annotate, out, json)
 
@@ -35,7 +35,7 @@ def clusters(
     request: ClustersOptions, *, annotate: Annotate = None, out: ModelOut = None, json: Json = False
 ) -> int:
     """Find and describe groups of rows or texts."""
-    from paclearn.verbs.regions.clusters import clusters
+    from paclearn.verbs.regions.task import clusters
 
     return run_and_annotate(clusters.run, request, annotate, out, json)
 
@@ -45,7 +45,7 @@ def density(
     request: DensityOptions, *, annotate: Annotate = None, out: ModelOut = None, json: Json = False
 ) -> int:
     """Find where most rows lie."""
-    from paclearn.verbs.regions.density import density
+    from paclearn.verbs.regions.task import density
 
     return run_and_annotate(density.run, request, annotate, out, json)
 
