@@ -6,29 +6,36 @@ import numpy as np
 import polars as pl
 import pytest
 from cases.structure import answer_population
+from scipy.special import log_softmax, logsumexp, softmax
 
 import paclearn
 from paclearn.cli import main
-from paclearn.verbs.skills.kernels import expect
+from paclearn.features.identifiers import places
+from paclearn.verbs.skills.learner import ItemResponses
 
 ANSWERS, ABILITY, DIFFICULTY = answer_population()
 
 
-def test_the_kernel_agrees_with_bayes_rule():
+@pytest.mark.parametrize("parameters", [1, 2])
+@pytest.mark.parametrize(
+    ("students", "questions", "each"), [(3000, 6, 4), (300, 400, 5), (9, 150, 150)]
+)
+def test_the_estimates_agree_with_bayes_rule(parameters, students, questions, each):
     rng = np.random.default_rng(0)
-    borders, outcomes = np.array([0, 3, 2000]), rng.integers(6, size=2000)
-    chances, prior, grid = rng.uniform(0.3, 0.4, (6, 5)), np.full(5, 0.2), np.arange(5.0)
-    counts, moments = np.zeros((6, 5)), np.zeros((2, 2))
-    many = np.array([3, 1])
-    persons = np.column_stack([borders[:-1], borders[1:], many])
-    total = expect(persons, outcomes, chances, prior, grid, counts, moments)
-    joint = np.log(prior) + np.add.reduceat(np.log(chances[outcomes]), borders[:-1])
-    marginal = np.logaddexp.reduce(joint, axis=1)
-    beliefs, expected = np.exp(joint - marginal[:, None]), np.zeros((6, 5))
-    np.add.at(expected, outcomes, np.repeat(beliefs * many[:, None], np.diff(borders), axis=0))
-    assert total == pytest.approx(marginal @ many)
-    np.testing.assert_allclose(counts, expected, atol=1e-9)
-    np.testing.assert_allclose(moments, beliefs @ np.array([grid, grid**2]).T, atol=1e-9)
+    who = np.repeat(np.arange(students), each)
+    what = rng.random((students, questions)).argsort()[:, :each].ravel()
+    right = rng.normal(size=students)[who] + rng.logistic(size=len(who)) > np.sin(what)
+    table = paclearn.tables.read({"who": who, "what": what})
+    traits = ItemResponses("who", "what", parameters, {}).traits(table, right)
+    grid, asked = np.linspace(-6, 6, 200), places(table, "what", traits.questions)[:, None]
+    leads = traits.slopes[asked] * (grid - traits.difficulties[asked])
+    logs = -np.logaddexp(0, np.where(right[:, None], -leads, leads))
+    joint = logs.reshape(students, each, -1).sum(axis=1) + log_softmax(-(grid**2) / 2)
+    assert traits.log_likelihood == pytest.approx(logsumexp(joint, axis=1).sum())
+    means, squares = [grid, grid**2] @ softmax(joint, axis=1).T
+    rows = places(table, "who", traits.students)[::each]
+    np.testing.assert_allclose(traits.abilities[rows, 0], means, atol=1e-5)
+    np.testing.assert_allclose(traits.doubts[rows, 0] ** 2, squares - means**2, atol=1e-5)
 
 
 @pytest.mark.parametrize(

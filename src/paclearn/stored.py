@@ -58,8 +58,7 @@ HOMES = {
     "verbs.regions.detector": ("anomalies",),
     "verbs.regions.groups": ("groups",),
     "verbs.regions.mixture": ("mixture",),
-    "verbs.skills.loss": ("answer-error",),
-    "verbs.skills.skills": ("traits", "skills"),
+    "verbs.skills.skills": ("traits", "skills", "answer-error"),
     "verbs.tagger.loss": ("word-error",),
     "verbs.tagger.tagger": ("tagger",),
 }

@@ -1,28 +1,30 @@
 """Item response models by marginal maximum likelihood (Bock and Aitkin, 1981)."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.features.encoder import Inputs
 from paclearn.features.identifiers import numbered
+from paclearn.learners.threads import one_blas_thread
 from paclearn.model.learner import Fit
 from paclearn.tables import Labels, Table
 from paclearn.tables.hashing import hash_numbers
-from paclearn.verbs.skills.kernels import expect
-from paclearn.verbs.skills.skills import ABILITIES, Skills, Traits, logistic
+from paclearn.verbs.skills.skills import Skills, Traits, logistic
 
 SLOPES = (0.1, 4.0)
-_INTERCEPTS = (-15.0, 15.0)
+_LOWEST, _HIGHEST = np.array([SLOPES, (-15.0, 15.0)]).T[:, :, None]
 # A prior steadies a question with few answers, and fades away by this many.
 _ENOUGH_ANSWERS = 500
 _PRIOR_PRECISIONS = np.array([[4.0], [0.25]])
 _PRIOR_MEANS = np.array([[1.0], [0.0]])
 _TOLERANCE = 1e-5
 _MOST_CYCLES = 200
-_PRIOR = np.exp(-0.5 * ABILITIES**2) / np.exp(-0.5 * ABILITIES**2).sum()
+_KINDS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -42,25 +44,19 @@ class ItemResponses:
         traits = self.traits(inputs.table, y.codes)
         return Fit(Skills(self.student, self.question, (wrong, right), traits))
 
+    @one_blas_thread()
     def traits(self, table: Table, right: Ints) -> Traits:
         """Fit the questions, then give each student their expected ability."""
         students, who = numbered(table, self.student)
         questions, what = numbered(table, self.question)
         named = [self.topics.get(question, "") for question in questions]
         topics, topic_of = np.unique(named, return_inverse=True)
-        persons = who * len(topics) + topic_of[what]
-        rows = np.argsort(persons, kind="stable")
-        present = np.flatnonzero(sizes := np.bincount(persons))
-        answers = _Responses(sizes[present], (2 * what + right)[rows], self.parameters)
-
-        lines = _fixed_point(answers.improved, answers.first_lines())
-        log_likelihood, _, moments = answers.expected(lines)
-        moments = moments[answers.kinds]
-        abilities = np.zeros((len(students) + 1, len(topics) + 1))
-        doubts = np.ones_like(abilities)
-        cells = np.divmod(present, len(topics))
-        abilities[cells] = moments[:, 0]
-        doubts[cells] = np.sqrt(np.maximum(moments[:, 1] - moments[:, 0] ** 2, 1e-4))
+        shape = len(students) + 1, len(topics) + 1
+        persons = who * shape[1] + topic_of[what]
+        answers = _Responses(persons, math.prod(shape), 2 * what + right, self.parameters)
+        lines = answers.best_lines()
+        log_likelihood, _, moments = answers.expected(answers.chances(lines))
+        abilities, squares = moments[:, answers.kinds].reshape(2, *shape)
         slopes, difficulties = lines[0], -lines[1] / lines[0]
         return Traits(
             questions=questions,
@@ -70,84 +66,95 @@ class ItemResponses:
             topics=tuple(topics.tolist()),
             students=students,
             abilities=abilities,
-            doubts=doubts,
-            answers=len(rows),
-            log_likelihood=float(log_likelihood),
+            doubts=np.sqrt(np.maximum(squares - abilities**2, 1e-4)),
+            answers=len(table),
+            log_likelihood=log_likelihood,
         )
 
 
 class _Responses:
-    """Answers by person, as twice the question plus one if right.
+    """Each answer's person, and its outcome: twice the question, plus one if right.
 
     ``lines`` holds the slopes, then the intercepts, of the questions' log-odds against ability.
-    Persons of one kind leave the same belief, so the first stands for all. In Rasch's model they
-    need only the same questions and the same number right.
+    Persons of one kind leave the same belief, so their average answers stand for all. In Rasch's
+    model they need only the same questions and the same number right.
     """
 
-    def __init__(self, sizes: Ints, outcomes: Ints, parameters: int) -> None:
-        self.outcomes, self.parameters, ends = outcomes, parameters, sizes.cumsum()
-        self.tallies = np.bincount(outcomes, minlength=(outcomes.max() | 1) + 1).reshape(-1, 2)
-        marks = hash_numbers(np.arange(1.0, self.tallies.size + 1))
+    def __init__(self, persons: Ints, count: int, outcomes: Ints, parameters: int) -> None:
+        self.parameters, width = parameters, (outcomes.max() | 1) + 1
+        marks, sums = hash_numbers(np.arange(1.0, width + 1)), np.zeros(count, np.uint64)
         if parameters == 1:
             marks[1::2] = marks[::2] + marks[1]
-        sums = np.add.reduceat(marks[outcomes], ends - sizes)
-        _, firsts, self.kinds = np.unique(sums, return_index=True, return_inverse=True)
-        self.persons = np.column_stack(
-            [(ends - sizes)[firsts], ends[firsts], np.bincount(self.kinds)]
-        )
-        fading = np.maximum(1 - self.tallies.sum(axis=1) / _ENOUGH_ANSWERS, 0)
+        np.add.at(sums, persons, marks[outcomes])
+        _, self.kinds, self.many = np.unique(sums, return_inverse=True, return_counts=True)
+        kinds = self.kinds[persons]
+        self.answers = _matrix(outcomes, kinds, (1 / self.many)[kinds], (width, len(self.many)))
+        # Abilities lie on a grid, whose steps are about the least doubt that the answers can leave.
+        information = self.answers.sum(axis=0).max() * (1 if parameters == 1 else 3) ** 2 / 4
+        self.grid = np.linspace(-6, 6, min(int(11 * math.sqrt(2 + information)), 128))
+        self.wrong, self.right = (self.answers @ self.many).reshape(-1, 2).T
+        fading = np.maximum(1 - (self.wrong + self.right) / _ENOUGH_ANSWERS, 0)
         # A question that everyone gets right, or wrong, has no finite best line.
-        self.precisions = _PRIOR_PRECISIONS * np.where(self.tallies.all(axis=1), fading, 1)
+        self.precisions = _PRIOR_PRECISIONS * np.where(self.wrong * self.right, fading, 1)
 
-    def first_lines(self) -> Floats:
-        odds = (self.tallies[:, 1] + 0.5) / (self.tallies[:, 0] + 0.5)
-        return np.array([np.ones(len(odds)), 1.2 * np.log(odds)])
+    def chances(self, lines: Floats) -> Floats:
+        """The chance of a right answer at each ability (first axis) to each question."""
+        return logistic(self.grid[:, None] * lines[0] + lines[1]).clip(1e-9, 1 - 1e-9)
 
-    def expected(self, lines: Floats) -> tuple[float, Floats, Floats]:
-        """The log-likelihood; the wrong and right answers at each ability; each kind's moments."""
-        right = _chances(lines)
-        chances = np.stack([1 - right, right], axis=1).reshape(-1, len(ABILITIES))
-        counts, moments = np.zeros_like(chances), np.empty((len(self.persons), 2))
-        total = expect(self.persons, self.outcomes, chances, _PRIOR, ABILITIES, counts, moments)
-        # Those who stand for others may have got different questions right.
-        return total + lines[1] @ (self.tallies[:, 1] - counts[1::2].sum(axis=1)), counts, moments
+    def expected(self, chances: Floats) -> tuple[float, Floats, Floats]:
+        """The log-likelihood; the outcomes at each ability; each kind's mean ability and square."""
+        logs = np.log(np.dstack([1 - chances, chances])).reshape(len(chances), -1)
+        prior, powers = np.exp(-0.5 * self.grid**2)[:, None], np.array([self.grid, self.grid**2])
+        log_likelihood, counts, moments = 0.0, np.zeros_like(logs), []
+        for first in range(0, len(self.many), _KINDS_AT_ONCE):
+            some = slice(first, first + _KINDS_AT_ONCE)
+            beliefs = logs @ (answers := self.answers[:, some])
+            beliefs -= (top := beliefs.max(axis=0))
+            beliefs = np.exp(beliefs.clip(-60, out=beliefs), out=beliefs) * prior
+            beliefs /= (totals := beliefs.sum(axis=0))
+            log_likelihood += float((top + np.log(totals / prior.sum())) @ self.many[some])
+            counts += (beliefs * self.many[some]) @ answers.T
+            moments.append(powers @ beliefs)
+        return log_likelihood, counts, np.hstack(moments)
 
     def improved(self, lines: Floats) -> tuple[float, Floats]:
         """The objective at these lines, and the lines after a Newton step on expected counts."""
-        log_likelihood, counts, _ = self.expected(lines)
-        asked, chances = counts[::2] + counts[1::2], _chances(lines)
-        surprise, spread = counts[1::2] - asked * chances, asked * chances * (1 - chances)
+        log_likelihood, counts, _ = self.expected(chances := self.chances(lines))
+        asked, grid = counts[:, ::2] + counts[:, 1::2], self.grid
+        surprise, spread = counts[:, 1::2] - asked * chances, asked * chances * (1 - chances)
         pull = self.precisions * (lines - _PRIOR_MEANS)
-        by_slope = surprise @ ABILITIES - pull[0]
-        by_intercept = self.tallies[:, 1] - (asked * chances).sum(axis=1) - pull[1]
-        of_intercept, mixed = spread.sum(axis=1) + self.precisions[1], spread @ ABILITIES
-        slope_step = np.zeros(len(mixed))
+        by_slope, by_intercept = grid @ surprise - pull[0], surprise.sum(axis=0) - pull[1]
+        of_intercept, mixed = spread.sum(axis=0) + self.precisions[1], grid @ spread
+        step = np.zeros_like(lines)
         if self.parameters == 2:
-            curvature = spread @ ABILITIES**2 + self.precisions[0] - mixed**2 / of_intercept
-            slope_step = (by_slope - mixed * by_intercept / of_intercept) / curvature
-            slope_step = np.clip(lines[0] + slope_step.clip(-0.5, 0.5), *SLOPES) - lines[0]
-        intercept_step = ((by_intercept - mixed * slope_step) / of_intercept).clip(-1, 1)
+            curvature = grid**2 @ spread + self.precisions[0] - mixed**2 / of_intercept
+            wanted = (by_slope - mixed * by_intercept / of_intercept) / curvature
+            step[0] = np.clip(lines[0] + wanted.clip(-0.5, 0.5), *SLOPES) - lines[0]
+        step[1] = ((by_intercept - mixed * step[0]) / of_intercept).clip(-1, 1)
         objective = log_likelihood - 0.5 * float((pull * (lines - _PRIOR_MEANS)).sum())
-        return objective, _bounded(lines + np.array([slope_step, intercept_step]))
+        return objective, (lines + step).clip(_LOWEST, _HIGHEST)
+
+    def best_lines(self) -> Floats:
+        """Iterate, leaping ahead along each two steps (SQUAREM; Varadhan and Roland, 2008)."""
+        odds = (self.right + 0.5) / (self.wrong + 0.5)
+        lines = np.array([np.ones(len(odds)), 1.2 * np.log(odds)])
+        for _ in range(_MOST_CYCLES):
+            _, once = self.improved(lines)
+            if np.abs(step := once - lines).max() < _TOLERANCE:
+                return once
+            reached, twice = self.improved(once)
+            bend = twice - once - step
+            leap = max(float(np.linalg.norm(step) / (np.linalg.norm(bend) + 1e-12)), 1.0)
+            far = (lines + 2 * leap * step + leap**2 * bend).clip(_LOWEST, _HIGHEST)
+            objective, ahead = self.improved(far)
+            lines = ahead if objective >= reached else twice
+        return lines
 
 
-def _chances(lines: Floats) -> Floats:
-    return logistic(np.outer(lines[0], ABILITIES) + lines[1][:, None]).clip(1e-9, 1 - 1e-9)
+def _matrix(rows: Ints, columns: Ints, values: Floats, shape: tuple[int, int]) -> Any:
+    """Sums of values, in a sparse array only if that repays its import."""
+    if (size := math.prod(shape)) <= max(8 * len(values), 100_000):
+        return np.bincount(rows * shape[1] + columns, values, size).reshape(shape)
+    from scipy.sparse import csc_array
 
-
-def _bounded(lines: Floats) -> Floats:
-    return np.array([lines[0].clip(*SLOPES), lines[1].clip(*_INTERCEPTS)])
-
-
-def _fixed_point(improved: Callable[[Floats], tuple[float, Floats]], lines: Floats) -> Floats:
-    """Iterate, leaping ahead along each two steps (SQUAREM; Varadhan and Roland, 2008)."""
-    for _ in range(_MOST_CYCLES):
-        _, once = improved(lines)
-        if np.abs(step := once - lines).max() < _TOLERANCE:
-            return once
-        reached, twice = improved(once)
-        bend = twice - once - step
-        leap = max(float(np.linalg.norm(step) / (np.linalg.norm(bend) + 1e-12)), 1.0)
-        objective, ahead = improved(_bounded(lines + 2 * leap * step + leap**2 * bend))
-        lines = ahead if objective >= reached else twice
-    return lines
+    return csc_array((values, (rows, columns)), shape)

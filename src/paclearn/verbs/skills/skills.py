@@ -5,25 +5,24 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from paclearn.arrays import Array, Bools, Floats, Ints
+from paclearn.arrays import Array, Floats, Ints
 from paclearn.errors import InputError, suggestion
 from paclearn.features.identifiers import place_of, places
 from paclearn.model.history import History
 from paclearn.model.hypothesis import Hypothesis
+from paclearn.model.loss import Loss
+from paclearn.proof.certificate import Quantity
 from paclearn.stored import Stored
-from paclearn.tables import Label, Table
+from paclearn.tables import Label, Labels, Table
 from paclearn.wording import counted, quoted
 
-ABILITIES = np.linspace(-6, 6, 64)
-"""The grid on which an ability's distribution is worked out."""
-
+_ABILITIES = np.linspace(-6, 6, 64)
 _QUESTIONS_SHOWN = 30
 
 
 def logistic(x: Floats) -> Floats:
     """1 / (1 + exp(-x)), without overflow."""
-    chances: Floats = 0.5 + 0.5 * np.tanh(0.5 * x)
-    return chances
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * x))
 
 
 class Traits(Stored, frozen=True, tag="traits"):
@@ -72,13 +71,8 @@ class Skills(Stored, Hypothesis, frozen=True, tag="skills"):
     complete: Traits | None = None
     history: History | None = None
 
-    @property
-    def names_people(self) -> bool:
-        return True
-
-    @property
-    def kind(self) -> str:
-        return "skills"
+    kind = "skills"
+    names_people = True
 
     @property
     def size(self) -> int:
@@ -93,48 +87,36 @@ class Skills(Stored, Hypothesis, frozen=True, tag="skills"):
         """The traits from every answer that was read."""
         return self.complete or self.tested
 
-    def decide(self, table: Table) -> Bools:
-        """Whether each answer is predicted to be right."""
-        return self.tested.chances(*self._lookup(table)) > 0.5
-
     def predict(self, table: Table) -> dict[str, Array]:
-        chances = self.tested.chances(*self._lookup(table))
+        chances = self.tested.chances(*self.lookup(table))
         predictions = np.array(self.labels)[(chances > 0.5).astype(int)]
         return {"prediction": predictions, "chance": chances.round(4)}
 
     def explain(self, table: Table) -> list[str]:
-        questions, abilities, _ = self._lookup(table)
-        return [
-            f"ability {ability:+.2f} against difficulty {difficulty:+.2f}"
-            for ability, difficulty in zip(
-                abilities, self.tested.difficulties[questions], strict=True
-            )
-        ]
+        questions, abilities, _ = self.lookup(table)
+        pairs = zip(abilities, self.tested.difficulties[questions], strict=True)
+        return [f"ability {one:+.2f} against difficulty {other:+.2f}" for one, other in pairs]
 
     def students(self) -> pl.DataFrame:
         """Each student's ability, by topic if there are any, with its standard error."""
         traits = self.estimates
-        frame = pl.DataFrame(
-            {
-                "student": np.repeat(traits.students, len(traits.topics)),
-                "topic": np.tile(traits.topics, len(traits.students)),
-                "ability": traits.abilities[:-1, :-1].ravel().round(3) + 0.0,
-                "standard_error": traits.doubts[:-1, :-1].ravel().round(3),
-            }
+        frame = self._frame(
+            student=np.repeat(traits.students, len(traits.topics)),
+            topic=np.tile(traits.topics, len(traits.students)),
+            ability=traits.abilities[:-1, :-1].ravel().round(3) + 0.0,
+            standard_error=traits.doubts[:-1, :-1].ravel().round(3),
         )
-        number = pl.col("student").cast(pl.Float64, strict=False)
-        return self._without_blank_topic(frame.sort(number, maintain_order=True))
+        return frame.sort(pl.col("student").cast(pl.Float64, strict=False), maintain_order=True)
 
     def questions(self) -> pl.DataFrame:
         """Each question's difficulty, and its slope: how sharply it tells students apart."""
         traits = self.estimates
-        columns = {
-            "question": traits.questions,
-            "topic": np.array(traits.topics)[traits.topic_of[:-1]],
-            "difficulty": traits.difficulties[:-1].round(3),
-            "slope": traits.slopes[:-1].round(3),
-        }
-        return self._without_blank_topic(pl.DataFrame(columns))
+        return self._frame(
+            question=traits.questions,
+            topic=np.array(traits.topics)[traits.topic_of[:-1]],
+            difficulty=traits.difficulties[:-1].round(3),
+            slope=traits.slopes[:-1].round(3),
+        )
 
     def next_questions(
         self, student: object, answers: Mapping[str, bool] | None = None, count: int = 1
@@ -150,17 +132,17 @@ class Skills(Stored, Hypothesis, frozen=True, tag="skills"):
         open_ = np.ones(len(traits.questions), dtype=bool)
         if self.history is not None:
             open_[self.history.of_person(student)] = False
-        beliefs = -0.5 * ((ABILITIES - means[:, None]) / doubts[:, None]) ** 2
+        beliefs = -0.5 * ((_ABILITIES - means[:, None]) / doubts[:, None]) ** 2
         for name, right in (answers or {}).items():
             if (asked := place_of(name, traits.questions)) < 0:
                 hint = suggestion(str(name), traits.questions)
                 raise InputError(f"The model has no question {quoted(name)}. {hint}")
             open_[asked], topic = False, traits.topic_of[asked]
-            lead = traits.slopes[asked] * (ABILITIES - traits.difficulties[asked])
+            lead = traits.slopes[asked] * (_ABILITIES - traits.difficulties[asked])
             beliefs[topic] -= np.logaddexp(0, -lead if right else lead)
             weights = np.exp(beliefs[topic] - beliefs[topic].max())
-            means[topic] = np.average(ABILITIES, weights=weights)
-            doubts[topic] = np.average((ABILITIES - means[topic]) ** 2, weights=weights) ** 0.5
+            means[topic] = np.average(_ABILITIES, weights=weights)
+            doubts[topic] = np.average((_ABILITIES - means[topic]) ** 2, weights=weights) ** 0.5
 
         left = np.flatnonzero(open_)
         mean, doubt = means[traits.topic_of[left]], doubts[traits.topic_of[left]]
@@ -196,17 +178,30 @@ class Skills(Stored, Hypothesis, frozen=True, tag="skills"):
             f"(log-likelihood {traits.log_likelihood:.2f}) and are not certified.",
         ]
         if self.complete is not None:
-            lines.append(
-                f"The certified predictions come from the same model fitted to "
-                f"{self.tested.answers:,} of them."
-            )
+            tested = f"{self.tested.answers:,} of them"
+            lines.append(f"The certified predictions come from the same model fitted to {tested}.")
         return "\n".join(lines)
 
-    def _lookup(self, table: Table) -> tuple[Ints, Floats, Floats]:
+    def lookup(self, table: Table) -> tuple[Ints, Floats, Floats]:
+        """Each row's question, and its student's ability and doubt, among the ``tested``."""
         traits = self.tested
         questions = places(table, self.question, traits.questions)
         cells = places(table, self.student, traits.students), traits.topic_of[questions]
         return questions, traits.abilities[cells], traits.doubts[cells]
 
-    def _without_blank_topic(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame if any(self.estimates.topics) else frame.drop("topic")
+    def _frame(self, **columns: Array | tuple[str, ...]) -> pl.DataFrame:
+        return pl.DataFrame(columns).drop([] if any(self.estimates.topics) else "topic")
+
+
+class AnswerError(Stored, Loss[Skills], frozen=True, tag="answer-error"):
+    """One where the predicted mark is not the one in ``target``."""
+
+    target: str
+
+    def quantity(self, rows: str) -> Quantity:
+        return Quantity(loss="error", words=("it mispredicts at most ", f" of {rows}"))
+
+    def values(self, hypothesis: Skills, table: Table) -> Floats:
+        truth = Labels.of(table, self.target, hypothesis.labels).codes
+        predicted = hypothesis.tested.chances(*hypothesis.lookup(table)) > 0.5
+        return np.asarray(predicted != truth, dtype=np.float64)

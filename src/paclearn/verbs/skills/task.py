@@ -1,7 +1,9 @@
 """Estimating students' abilities and questions' difficulties."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import msgspec
 import numpy as np
@@ -14,7 +16,7 @@ from paclearn.holdout.task import Task
 from paclearn.model.history import History
 from paclearn.model.model import Model
 from paclearn.model.unit import Unit
-from paclearn.options import names, verb
+from paclearn.options import Data, names, verb
 from paclearn.pipeline.batch import certified_model, labelled_rows
 from paclearn.pipeline.classes import majority_remark
 from paclearn.pipeline.roles import read_rows
@@ -22,24 +24,13 @@ from paclearn.pipeline.usual_names import look_up, refuse_blanks, role_columns, 
 from paclearn.tables import Labels, Table, label_key, read
 from paclearn.tables.numerals import are_missing
 from paclearn.verbs.skills.learner import SLOPES, ItemResponses
-from paclearn.verbs.skills.loss import AnswerError
 from paclearn.verbs.skills.options import SkillsOptions
-from paclearn.verbs.skills.skills import Skills
+from paclearn.verbs.skills.skills import AnswerError, Skills
 from paclearn.wording import counted, listed, quoted
 
+_STUDENTS = ("student", "user", "learner", "pupil", "person", "name", "id", "学生", "学号", "姓名")
 _USUAL = {
-    "student": (
-        "student",
-        "user",
-        "learner",
-        "pupil",
-        "person",
-        "name",
-        "id",
-        "学生",
-        "学号",
-        "姓名",
-    ),
+    "student": _STUDENTS,
     "question": ("question", "item", "problem", "exercise", "题目", "题号"),
     "target": ("correct", "iscorrect", "right", "score", "result", "mark", "response"),
 }
@@ -68,21 +59,27 @@ def skills(request: SkillsOptions) -> Model[Skills]:
     ['easy', 'hard']
     """
     table = read_rows(request).without(names(request.ignore))
+    given = {role: getattr(request, role) for role in _USUAL}
     if _is_wide(table, request):
-        wide, table = table, _lengthened(table, request, first=1)
-        test = None if request.test is None else read(request.test, request.encoding)
-        if test is not None:
+        if request.test is not None:
+            test = read(request.test, request.encoding)
             test = test.without(filter(test.has, names(request.ignore)))
-            test = _lengthened(test, request, first=len(wide) + 1)
-        request = replace(request, test=test)
-        given: dict[str, str | None] = dict(zip(_USUAL, table.names, strict=False))
-    else:
-        given = {role: getattr(request, role) for role in _USUAL}
+            request = replace(request, test=_lengthened(test, request, first=len(table) + 1))
+        table = _lengthened(table, request, first=1)
+        given = dict(zip(_USUAL, table.names, strict=False))
     (student, question, target), notes = role_columns(table, given, _USUAL, by_place=True)
     refuse_blanks(table, student, question)
+    if request.topic is not None and request.topics is not None:
+        raise InputError("Give --topic or --topics, not both.")
     answered, _ = labelled_rows(table, target)
     marks = _marks(answered, target, request)
-    topics, topic_notes = _topics(table, (student, question, target), request)
+    topic = request.topic or usual_column(table.without((student, question, target)), _TOPICS)
+    topics = _topics(table, question, topic, request.topics)
+    if topic and request.topic is None and request.topics is None:
+        notes += (f"The topics are taken from {quoted(topic)}.",)
+    loose = len({*table.categories(question)[1]} - {*topics})
+    if loose and (topic or request.topics is not None):
+        notes += (f"No topic for {counted(loose, 'question')}: they count as one.",)
     learner = ItemResponses(student, question, request.parameters, topics)
     task = Task(
         name="skills",
@@ -97,7 +94,7 @@ def skills(request: SkillsOptions) -> Model[Skills]:
         source=_SOURCE if request.group is None else None,
         identifiers=(student, question, *names(request.topic)),
         remarks=(majority_remark(marks),),
-        notes=(*notes, *topic_notes),
+        notes=notes,
     )
     model = certified_model("skills", task, table, request)
     return msgspec.structs.replace(model, remarks=(*model.remarks, *_cautions(model, marks)))
@@ -123,7 +120,7 @@ def _answers(table: Table, name: str) -> pl.Series:
 def _lengthened(table: Table, request: SkillsOptions, first: int) -> Table:
     """Give a row for each answer. Students without names are numbered from ``first``."""
     others = [table.find(name) for name in (request.group, request.time) if name is not None]
-    student = request.student or usual_column(table, _USUAL["student"])
+    student = request.student or usual_column(table, _STUDENTS)
     if student is None and not _is_marks(table, table.names[0]):
         student = table.names[0]
     if student is None:
@@ -169,29 +166,22 @@ def _marks(table: Table, target: str, request: SkillsOptions) -> Labels:
 
 
 def _topics(
-    table: Table, roles: tuple[str, str, str], request: SkillsOptions
-) -> tuple[dict[str, str], tuple[str, ...]]:
-    question = roles[1]
-    notes: tuple[str, ...] = ()
-    if request.topics is not None:
-        if request.topic is not None:
-            raise InputError("Give --topic or --topics, not both.")
-        topics = look_up(request.topics, question, _TOPICS)
-    elif column := request.topic or usual_column(table.without(roles), _TOPICS):
-        topics = look_up(table.select([question, column]), question, _TOPICS)
-        pairs = np.unique([table.categories(name)[0] for name in (question, column)], axis=1)
-        asked = pairs[0, pairs[1] >= 0]
-        if len(torn := asked[1:][np.diff(asked) == 0]):
-            raise InputError(
-                f"Question {quoted(table.categories(question)[1][torn[0]])} has more than one "
-                f"{quoted(column)}. Give it one, or leave that column out with --ignore."
-            )
-        notes = () if request.topic else (f"The topics are taken from {quoted(column)}.",)
-    else:
-        return {}, ()
-    if loose := len({*table.categories(question)[1]} - {*topics}):
-        return topics, (*notes, f"No topic for {counted(loose, 'question')}: they count as one.")
-    return topics, notes
+    table: Table, question: str, column: str | None, listing: Data | None
+) -> dict[str, str]:
+    """Each question's topic, from a second table or from a column of this one."""
+    if listing is not None or column is None:
+        return {} if listing is None else look_up(listing, question, _TOPICS)
+    (asked, questions), filed = table.categories(question), table.categories(column)[0]
+    rows, examples = np.flatnonzero(filed >= 0), np.full(len(questions), -1)
+    examples[asked[rows]] = rows
+    if len(torn := rows[filed[rows] != filed[examples[asked[rows]]]]):
+        raise InputError(
+            f"Question {quoted(questions[asked[torn].min()])} has more than one {quoted(column)}. "
+            "Give it one, or leave that column out with --ignore."
+        )
+    return look_up(
+        table.select([question, column]).take(examples[examples >= 0]), question, _TOPICS
+    )
 
 
 def _completed(learner: ItemResponses, answered: Table, marks: Labels, model: Skills) -> Skills:
@@ -201,13 +191,9 @@ def _completed(learner: ItemResponses, answered: Table, marks: Labels, model: Sk
     return msgspec.structs.replace(model, history=history)
 
 
-def _cautions(model: Model, marks: Labels) -> list[str]:
-    assert isinstance(model.hypothesis, Skills)
-    traits, cautions = model.hypothesis.estimates, []
+def _cautions(model: Model[Skills], marks: Labels) -> Iterator[str]:
     if model.certificate.bound >= marks.counts.min() / len(marks):
-        cautions.append("The bound does not show that the model does any better than that.")
-    if flat := [
-        quoted(traits.questions[j]) for j in np.flatnonzero(traits.slopes[:-1] <= SLOPES[0])
-    ]:
-        cautions.append(f"Abler students do no better on {listed(flat[:10])}: check the marking.")
-    return cautions
+        yield "The bound does not show that the model does any better than that."
+    traits = model.hypothesis.estimates
+    if flat := [*map(quoted, compress(traits.questions, traits.slopes <= SLOPES[0]))]:
+        yield f"Abler students do no better on {listed(flat[:10])}: check the marking."
