@@ -186,5 +186,18 @@ def test_bad_logs_are_refused(change, message):
         paclearn.bandit(change(click_log(2000, 0)))
 
 
+def test_a_saved_policy_is_not_certified_on_impossible_rewards():
+    model = paclearn.bandit(click_log(2000, 0))
+    with pytest.raises(paclearn.InputError, match="from 0 to 1"):
+        paclearn.certify(click_log(2000, 1).with_columns(pl.col("click") * 5), model=model)
+
+
+def test_a_context_may_be_empty():
+    bandit = Bandit(ADS)
+    assert bandit.log().is_empty()
+    bandit.reward(bandit.choose({}), 1)
+    assert bandit.log().shape == (1, 4)
+
+
 def test_fifty_clicks_support_no_claim(public_data):
     assert "too thin" in str(paclearn.bandit(public_data / "open-bandit" / "men-random.csv"))

@@ -5,14 +5,12 @@ from collections.abc import Mapping
 from numbers import Real
 
 import numpy as np
-from scipy.special import ndtr
 
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.proof.evidence import ArmTotals
 
-MAX_CLUES = 256
-
+_MOST_CLUES = 256
 _GRID = np.linspace(0, 1, 25) ** 2
 # After t rounds, every arm keeps a chance of about this much over t.
 _FLOOR = 0.01
@@ -29,6 +27,8 @@ def thompson_chances(means: Floats, errors: Floats, rounds: int) -> Floats:
 
     The arm is then drawn from these very numbers, so they are its exact propensities.
     """
+    from scipy.special import ndtr  # Learning from a log does without it.
+
     # Among many arms, Thompson sampling explores more than it need, so the beliefs are narrowed.
     # Between two, that would too often leave the better one untried after a bad start.
     errors = errors / math.sqrt(min(1 + 0.4 * math.log2(len(means) / 2), 1.75))
@@ -41,8 +41,7 @@ def thompson_chances(means: Floats, errors: Floats, rounds: int) -> Floats:
 
 def _floored(weights: Floats, rounds: int) -> Floats:
     weights = np.maximum(weights, 0) + _FLOOR / (rounds + len(weights))
-    chances: Floats = weights / weights.sum()
-    return chances
+    return np.asarray(weights / weights.sum())
 
 
 class ArmTallies:
@@ -139,10 +138,10 @@ class ArmLines:
 
     def _grow(self, new: list[tuple[str, str | None]]) -> None:
         old = len(self._clues) + 1
-        if old - 1 + len(new) > MAX_CLUES:
+        if old - 1 + len(new) > _MOST_CLUES:
             raise InputError(
-                f'"{new[-1][0]}" takes the context past {MAX_CLUES} different values and numbers. '
-                "Leave out identifiers, or group rare values."
+                f'"{new[-1][0]}" takes the context past {_MOST_CLUES} different values and '
+                "numbers. Leave out identifiers, or group rare values."
             )
         added = np.arange(old, old + len(new))
         self._clues.update(zip(new, added.tolist(), strict=True))

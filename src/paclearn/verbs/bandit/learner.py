@@ -79,17 +79,14 @@ class _PolicySearch:
 
         The first line is for all these rows, and the others for those that meet each condition.
         """
-        codes, weights, actions = (
-            self.y.actions.codes[rows],
-            self.weights[rows],
-            self.y.actions.names,
-        )
+        codes, actions = self.y.actions.codes[rows], len(self.y.actions.names)
+        weights = self.weights[rows]
         parts = (None, weights, weights**2, weights * self.y.rewards[rows])
-        sums = [np.array([np.bincount(codes, part, len(actions)) for part in parts])[:, None]]
+        sums = [np.array([np.bincount(codes, part, actions) for part in parts])[:, None]]
         for _, bins, holds in self.cuts:
-            cells, size = bins[rows] * len(actions) + codes, holds.shape[1] * len(actions)
+            cells, size = bins[rows] * actions + codes, holds.shape[1] * actions
             binned = np.array([np.bincount(cells, part, size) for part in parts])
-            sums.append(np.einsum("cb,pba->pca", holds, binned.reshape(4, -1, len(actions))))
+            sums.append(holds @ binned.reshape(4, -1, actions))
         counts, total, squares, earned = np.concatenate(sums, axis=1) + 1e-12
         means, errors = steadied(earned / total * (total >= 1), total**2 / squares)
         return np.where(total >= 1, means, 0.0), errors * self.noise, counts.round()
@@ -126,9 +123,8 @@ def _cut_up(feature: Feature, table: Table) -> _Cuts:
         conditions = [Among(feature.column, (feature.levels[at],)) for at in common[:_MOST_LEVELS]]
         edges = np.union1d(common[:_MOST_LEVELS], common[:_MOST_LEVELS] + 1)
     else:
-        quantiles = (
-            np.sort(known)[np.ceil(_CUTS * (len(known) - 1)).astype(int)] if len(known) else []
-        )
+        places = np.ceil(_CUTS * (len(known) - 1)).astype(int)
+        quantiles = np.sort(known)[places] if len(known) else known
         edges = np.unique([float(rounded(one, up=False).replace(",", "")) for one in quantiles])
         pairs = ((Between(feature, low=cut), Between(feature, high=cut)) for cut in edges.tolist())
         conditions = [condition for pair in pairs for condition in pair]
@@ -136,5 +132,6 @@ def _cut_up(feature: Feature, table: Table) -> _Cuts:
     # The rows of a bin meet the same conditions, so any one of them can stand for it.
     examples = np.zeros(len(edges) + 2, np.int64)
     examples[bins] = np.arange(len(bins))
-    holds = np.array([condition.holds(table.take(examples)) for condition in conditions], bool)
+    some = table.take(examples)
+    holds = np.array([condition.holds(some) for condition in conditions], bool)
     return _Cuts(conditions, bins, holds.reshape(len(conditions), len(examples)))

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
 from paclearn.options import Count, DataOptions, Names, NumberRule, Options, Rate, Whole
+
+_Cap: TypeAlias = Annotated[float, NumberRule("a number, 1 or more", Real, lambda x: x >= 1)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,9 +41,7 @@ class PolicyOptions(DataOptions):
     time: str | None = None
     ignore: Names = None
     max_terms: Whole = 10
-    max_weight: (
-        Annotated[float, NumberRule("a number, 1 or more", Real, lambda x: x >= 1)] | None
-    ) = None
+    max_weight: _Cap | None = None
     tried: Count = 1
     repeats: Literal["genuine"] | None = None
 
@@ -57,3 +57,8 @@ class BanditOptions(Options):
     """
 
     epsilon: Rate | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplayOptions(BanditOptions, DataOptions):
+    """When a bandit stops, and its table of rewards."""

@@ -5,11 +5,10 @@ import math
 import os
 import threading
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping
-from functools import wraps
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from pathlib import Path
-from typing import Any, NamedTuple, ParamSpec, Self, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import msgspec
 import numpy as np
@@ -26,12 +25,9 @@ from paclearn.verbs.bandit.arms import ArmLines, ArmTallies, thompson_chances
 from paclearn.verbs.bandit.options import BanditOptions
 from paclearn.wording import counted, quoted
 
-FORMAT = "paclearn-bandit"
-VERSION = 1
-LOG_COLUMNS = ("step", "action", "propensity", "reward")
+FORMAT, VERSION = "paclearn-bandit", 1
+_LOG_COLUMNS = {"step": int, "action": str, "propensity": float, "reward": float}
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Context: TypeAlias = dict[str, str | float | None]
 
 _DRAWS_AT_ONCE = 1024
@@ -43,17 +39,6 @@ _ASSUMPTION = (
 )
 # One for all bandits, since a lock of its own would stop a bandit from being copied or pickled.
 _TURN = threading.RLock()
-
-
-def _in_turn(method: Callable[P, T]) -> Callable[P, T]:
-    """Let one thread in at a time."""
-
-    @wraps(method)
-    def call(*arguments: P.args, **options: P.kwargs) -> T:
-        with _TURN:
-            return method(*arguments, **options)
-
-    return call
 
 
 class Choice(NamedTuple):
@@ -79,6 +64,18 @@ class _State(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     due: int
     verdict: ArmTotals | None
     replayed: dict[str, int]
+
+    def __post_init__(self) -> None:
+        chosen, rewards, chances = self.chosen, self.rewards, self.chances
+        fits = chosen.shape == self.propensities.shape == rewards.shape == (len(chosen),)
+        if not (fits and len(self.contexts) in (0, len(chosen)) and chosen.dtype.kind == "i"):
+            raise ValueError("its log is incomplete")
+        if ((chosen < 0) | (chosen >= len(self.arms)) | (rewards < 0) | (rewards > 1)).any():
+            raise ValueError("its log has an impossible arm or reward")
+        if len(chances) != len(self.arms) or min(chances) < 0 or not math.isclose(sum(chances), 1):
+            raise ValueError("its chances do not add up to 1")
+        if self.verdict and not len(self.verdict.pulls) == len(self.arms) > self.verdict.leader:
+            raise ValueError("its verdict is about other arms")
 
 
 class Bandit:
@@ -125,35 +122,35 @@ class Bandit:
         self._known_files: dict[Path, bytes | None] = {}
         self._refresh()
 
-    @_in_turn
     def choose(self, context: Mapping[str, object] | None = None) -> Choice:
         """Draw an arm. Give a context of texts and numbers at every step, or at none."""
-        step = len(self._choices)
-        if context is not None or self._contexts:
-            self._take_context(context)
-        if not step % _DRAWS_AT_ONCE or not self._draws:
-            rng = np.random.default_rng([self.settings.seed, step // _DRAWS_AT_ONCE])
-            self._draws = rng.random(_DRAWS_AT_ONCE).tolist()
-        arm = bisect_right(self._borders, self._draws[step % _DRAWS_AT_ONCE])
-        choice = Choice(step, self.arms[arm], self._chances[arm])
-        self._choices.append(choice)
-        self._tallies.pulls[arm] += 1
-        return choice
+        with _TURN:
+            step = len(self._choices)
+            if context is not None or self._contexts:
+                self._take_context(context)
+            if not step % _DRAWS_AT_ONCE or not self._draws:
+                rng = np.random.default_rng([self.settings.seed, step // _DRAWS_AT_ONCE])
+                self._draws = rng.random(_DRAWS_AT_ONCE).tolist()
+            arm = bisect_right(self._borders, self._draws[step % _DRAWS_AT_ONCE])
+            choice = Choice(step, self.arms[arm], self._chances[arm])
+            self._choices.append(choice)
+            self._tallies.pulls[arm] += 1
+            return choice
 
-    @_in_turn
     def reward(self, choice: Choice | int, reward: float) -> None:
         """Report what a choice, or the one with this step, earned. Rewards may come late."""
-        step = choice.step if isinstance(choice, Choice) else choice
-        if not 0 <= step < len(self._choices) or step in self._rewards:
-            raise InputError(f"Step {step} awaits no reward: it has one, or was never chosen.")
-        if not (isinstance(reward, int | float | np.bool_ | Real) and 0 <= reward <= 1):
-            raise InputError(
-                f"A reward must be a number from 0 to 1, not {reward!r}. "
-                "Divide rewards by the largest that is possible."
-            )
-        self._learn(step, float(reward))
-        if len(self._rewards) >= self._due and not self._contexts:
-            self._refresh()
+        with _TURN:
+            step = choice.step if isinstance(choice, Choice) else choice
+            if not 0 <= step < len(self._choices) or step in self._rewards:
+                raise InputError(f"Step {step} awaits no reward: it has one, or was never chosen.")
+            if not (isinstance(reward, int | float | np.bool_ | Real) and 0 <= reward <= 1):
+                raise InputError(
+                    f"A reward must be a number from 0 to 1, not {reward!r}. "
+                    "Divide rewards by the largest that is possible."
+                )
+            self._learn(step, float(reward))
+            if len(self._rewards) >= self._due and not self._contexts:
+                self._refresh()
 
     @property
     def done(self) -> bool:
@@ -161,54 +158,53 @@ class Bandit:
         return self._verdict is not None
 
     @property
-    @_in_turn
     def best(self) -> str | None:
         """The arm that looks best; None with a context, on which that depends."""
-        return None if self._contexts else self.arms[self._evidence().leader]
+        with _TURN:
+            leader = (self._verdict or self._tallies.evidence()).leader
+            return None if self._contexts else self.arms[leader]
 
     @property
-    @_in_turn
     def awaiting(self) -> list[Choice]:
         """The choices that have no reward yet."""
-        return [choice for choice in self._choices if choice.step not in self._rewards]
+        with _TURN:
+            return [choice for choice in self._choices if choice.step not in self._rewards]
 
     @property
-    @_in_turn
     def certificate(self) -> Certificate | None:
         """How far `best` may lie below the best arm; valid however often one looks.
 
         None before the first reward, and with a context: learn a policy from `log` instead.
         """
-        if self._contexts or not self._rewards:
-            return None
-        words = (f"the mean reward of {quoted(self.best)} is at most ", " below the best arm's")
+        with _TURN:
+            if self._contexts or not self._rewards:
+                return None
+            evidence = self._verdict or self._tallies.evidence()
+        best = self.arms[evidence.leader]
+        words = (f"the mean reward of {quoted(best)} is at most ", " below the best arm's")
         gap = Quantity(loss="gap to the best arm", words=words, form="number")
         return issue(
-            [claim(gap, self._evidence(), self.settings.share, self.settings.epsilon)],
+            [claim(gap, evidence, self.settings.share, self.settings.epsilon)],
             confidence=self.settings.confidence,
             unit="round",
             procedure="bounded each arm's mean reward at every round at once",
             assumptions=(_ASSUMPTION,),
-            subject=self.best,
+            subject=best,
         )
 
-    @_in_turn
     def log(self) -> pl.DataFrame:
         """Every choice in order, with its context, as `paclearn.bandit` reads it."""
-        types = dict(zip(LOG_COLUMNS, (pl.Int64, pl.String, pl.Float64, pl.Float64), strict=True))
-        rows = [(*choice, self._rewards.get(choice.step)) for choice in self._choices]
-        frame = pl.DataFrame(rows, types, orient="row")
-        if not any(self._contexts):
-            return frame
-        return frame.hstack(pl.DataFrame(self._contexts, infer_schema_length=None, strict=False))
+        with _TURN:
+            rows = [(*choice, self._rewards.get(choice.step)) for choice in self._choices]
+            contexts = pl.DataFrame(self._contexts, infer_schema_length=None, strict=False)
+            return pl.DataFrame(rows, _LOG_COLUMNS, orient="row").hstack(contexts.get_columns())
 
-    @_in_turn
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the state and the log as one file; a failure leaves any existing one as it was.
 
         It stops if another bandit is using the file, or has saved there since this one last did.
         """
-        with owning(path):
+        with _TURN, owning(path):
             file, content = _content(path)
             if content not in (None, self._known_files.get(file, content)):
                 raise InputError(
@@ -218,28 +214,28 @@ class Bandit:
             self.write(path)
             self._known_files.update([_content(path)])
 
-    @_in_turn
     def write(self, path: str | os.PathLike[str]) -> None:
         """Save, for a caller that already holds the file's lock."""
-        settings, choices = self.settings, self._choices
-        state = _State(
-            *(self.arms, settings.epsilon, settings.confidence, int(settings.seed)),
-            chosen=np.array([self._places[choice.arm] for choice in choices], dtype=np.int32),
-            propensities=np.array([choice.propensity for choice in choices]),
-            rewards=np.array([self._rewards.get(choice.step, np.nan) for choice in choices]),
-            contexts=self._contexts[: len(choices)],
-            chances=self._chances,
-            due=self._due,
-            verdict=self._verdict,
-            replayed=self.replayed,
-        )
-        write_document(path, FORMAT, VERSION, state)
+        with _TURN:
+            settings, choices = self.settings, self._choices
+            state = _State(
+                *(self.arms, settings.epsilon, settings.confidence, int(settings.seed)),
+                chosen=np.array([self._places[choice.arm] for choice in choices], dtype=np.int32),
+                propensities=np.array([choice.propensity for choice in choices]),
+                rewards=np.array([self._rewards.get(choice.step, np.nan) for choice in choices]),
+                contexts=self._contexts[: len(choices)],
+                chances=self._chances,
+                due=self._due,
+                verdict=self._verdict,
+                replayed=self.replayed,
+            )
+            write_document(path, FORMAT, VERSION, state)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Resume a saved bandit, which goes on as if it had never stopped."""
         known = _content(path)  # First, so that a save in between is noticed.
-        state = read_document(path, FORMAT, VERSION, _State, _check_state)
+        state = read_document(path, FORMAT, VERSION, _State)
         self = cls(state.arms, epsilon=state.epsilon, confidence=state.confidence, seed=state.seed)
         self._known_files.update([known])
         self._contexts, self.replayed = state.contexts, state.replayed
@@ -253,26 +249,26 @@ class Bandit:
         self._use(np.array(state.chances))
         return self
 
-    @_in_turn
     def summary(self) -> dict[str, Any]:
         """The state of play as plain data, as ``--json`` prints it."""
-        tallies, certificate = self._tallies, self.certificate
-        counts = zip(self.arms, tallies.pulls, tallies.rewarded, tallies.totals, strict=True)
-        return {
-            "rounds": len(self._choices),
-            "reward": sum(tallies.totals),
-            "arms": [
-                {"arm": arm, "pulls": pulls, "mean": total / rewarded if rewarded else None}
-                for arm, pulls, rewarded, total in counts
-            ],
-            "best": self.best,
-            "done": self.done,
-            "certificate": None if certificate is None else certificate.summary(),
-        }
+        with _TURN:
+            tallies, certificate = self._tallies, self.certificate
+            counts = zip(self.arms, tallies.pulls, tallies.rewarded, tallies.totals, strict=True)
+            return {
+                "rounds": len(self._choices),
+                "reward": sum(tallies.totals),
+                "arms": [
+                    {"arm": arm, "pulls": pulls, "mean": total / rewarded if rewarded else None}
+                    for arm, pulls, rewarded, total in counts
+                ],
+                "best": self.best,
+                "done": self.done,
+                "certificate": None if certificate is None else certificate.summary(),
+            }
 
-    @_in_turn
     def __str__(self) -> str:
-        facts = self.summary()
+        with _TURN:
+            facts, certificate = self.summary(), self.certificate
         width = max(3, *(len(quoted(arm)) for arm in self.arms))
         origin = f"{counted(facts['rounds'], 'round')} earned {facts['reward']:,.10g}."
         lines = [f"{'arm':<{width}}   {'pulls':>9}   mean reward"]
@@ -280,12 +276,8 @@ class Bandit:
             mean = "" if arm["mean"] is None else f"   {arm['mean']:.4f}"
             lines.append(f"{quoted(arm['arm']):<{width}}   {arm['pulls']:>9,}{mean}")
         unbounded = "For a bound, learn a policy from the log." if self._contexts else "No rewards."
-        certificate = self.certificate
         remarks = [] if certificate else [unbounded]
         return result_text(origin, "\n".join(lines), certificate, remarks=remarks)
-
-    def _evidence(self) -> ArmTotals:
-        return self._verdict or self._tallies.evidence()
 
     def _learn(self, step: int, reward: float) -> None:
         arm = self._places[self._choices[step].arm]
@@ -335,7 +327,7 @@ def _plain_context(context: object) -> Context:
         raise InputError('A context must give names and values, such as {"device": "phone"}.')
     plain: Context = {}
     for name, value in context.items():
-        if not isinstance(name, str) or name.strip().casefold() in LOG_COLUMNS:
+        if not isinstance(name, str) or name.strip().casefold() in _LOG_COLUMNS:
             raise InputError(f"{name!r} cannot name a part of the context. Rename it.")
         if value is None or isinstance(value, str | bool | np.bool_):
             plain[name] = None if value is None else str(value)
@@ -344,17 +336,3 @@ def _plain_context(context: object) -> Context:
         else:
             raise InputError(f"{quoted(name)} must be a text or a finite number, not {value!r}.")
     return plain
-
-
-def _check_state(state: _State) -> None:
-    chosen, rewards = state.chosen, state.rewards
-    fits = chosen.shape == state.propensities.shape == rewards.shape == (len(chosen),)
-    if not (fits and len(state.contexts) in (0, len(chosen)) and chosen.dtype.kind == "i"):
-        raise ValueError("its log is incomplete")
-    if ((chosen < 0) | (chosen >= len(state.arms)) | (rewards < 0) | (rewards > 1)).any():
-        raise ValueError("its log has an impossible arm or reward")
-    chances = state.chances
-    if len(chances) != len(state.arms) or min(chances) < 0 or not math.isclose(sum(chances), 1):
-        raise ValueError("its chances do not add up to 1")
-    if state.verdict and not len(state.verdict.pulls) == len(state.arms) > state.verdict.leader:
-        raise ValueError("its verdict is about other arms")

@@ -1,13 +1,16 @@
-"""Choosing an action by the first rule that fits."""
+"""Choosing an action by the first rule that fits, and what that would have earned in a log."""
 
 import numpy as np
 
-from paclearn.arrays import Array, Ints
+from paclearn.arrays import Array, Bools, Floats, Ints
+from paclearn.errors import InputError
 from paclearn.model.hypothesis import Hypothesis
+from paclearn.model.loss import Loss
 from paclearn.points.terms import Conjunction
+from paclearn.proof.certificate import Quantity
 from paclearn.stored import Stored
-from paclearn.tables import Label, Table
-from paclearn.wording import quoted
+from paclearn.tables import Label, Table, label_key
+from paclearn.wording import number, quoted
 
 
 class Policy(Stored, Hypothesis, frozen=True, tag="policy"):
@@ -16,13 +19,11 @@ class Policy(Stored, Hypothesis, frozen=True, tag="policy"):
     rules: tuple[Conjunction, ...]
     actions: tuple[Label, ...]
 
+    kind = "policy"
+
     def __post_init__(self) -> None:
         if len(self.actions) != len(self.rules) + 1:
             raise ValueError("each rule needs an action, and so do the other rows")
-
-    @property
-    def kind(self) -> str:
-        return "policy"
 
     @property
     def size(self) -> int:
@@ -35,8 +36,7 @@ class Policy(Stored, Hypothesis, frozen=True, tag="policy"):
     def decide(self, table: Table) -> Ints:
         """Each row's index into ``actions``."""
         fits = np.array([*(rule.values(table) for rule in self.rules), np.ones(len(table))])
-        first: Ints = fits.argmax(axis=0)
-        return first
+        return np.asarray(fits.argmax(axis=0))
 
     def predict(self, table: Table) -> dict[str, Array]:
         return {"prediction": np.array(self.actions)[self.decide(table)]}
@@ -53,3 +53,61 @@ class Policy(Stored, Hypothesis, frozen=True, tag="policy"):
         cases = [*(f"if {rule}" for rule in self.rules), "otherwise"]
         lines = [f"   {one:<{width}}   {case}" for one, case in zip(actions, cases, strict=True)]
         return "\n".join([f"Choose the {quoted(target)} on the first line that fits", "", *lines])
+
+
+class WeightedReward(Stored, Loss[Policy], frozen=True, tag="weighted-reward"):
+    """The reward over the propensity where the policy agrees with the log, and else zero.
+
+    If the propensities are the true chances of the logged actions, its mean is the policy's mean
+    reward. Capping weights at ``max_weight`` and reading a blank reward as 0 can only lower it.
+    """
+
+    action: str
+    propensity: str
+    reward: str
+    max_weight: float
+
+    binary = False
+    ordered = True
+    refutable = False  # Capped weights understate the reward.
+
+    @property
+    def repeating(self) -> tuple[str, ...]:
+        return (self.action,)
+
+    def quantity(self, rows: str) -> Quantity:
+        words = (f"its {self.reward} rate is at least ", f" on {rows}")
+        return Quantity(loss="mean reward", words=words, side="lower", range=(0.0, self.max_weight))
+
+    def weights(self, table: Table) -> Floats:
+        """One over each row's propensity, up to the cap."""
+        chances = table.numbers(self.propensity)
+        if not (possible := (chances > 0) & (chances <= 1)).all():
+            raise InputError(
+                f"{table.name}, {table.place(int(possible.argmin()))}: {quoted(self.propensity)} "
+                "must be above 0 and at most 1. Log the chance with which each action was drawn."
+            )
+        return np.asarray(np.minimum(1 / chances, self.max_weight))
+
+    def agrees(self, hypothesis: Policy, table: Table) -> Bools:
+        """Whether each row's action is the policy's."""
+        codes, levels = table.spellings(self.action)
+        same = np.array([*map(label_key, levels), ""])[:, None] == [
+            *map(label_key, hypothesis.actions)
+        ]
+        return np.asarray(same[codes, hypothesis.decide(table)])
+
+    def values(self, hypothesis: Policy, table: Table) -> Floats:
+        return self.agrees(hypothesis, table) * self.weights(table) * rewards_in(table, self.reward)
+
+
+def rewards_in(table: Table, column: str) -> Floats:
+    """A column of rewards, with 0 for a blank."""
+    rewards = table.numbers(column)
+    if (outside := (rewards < 0) | (rewards > 1)).any():
+        row = int(outside.argmax())
+        raise InputError(
+            f"{table.name}, {table.place(row)}: {quoted(column)} is {number(rewards[row])}, and a "
+            "reward must be from 0 to 1. Divide rewards by the largest that is possible."
+        )
+    return np.where(np.isnan(rewards), 0.0, rewards)

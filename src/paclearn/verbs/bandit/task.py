@@ -1,19 +1,19 @@
-"""Learning which action pays, from a log or from a table of rewards."""
+"""Learning which action pays, from the log of a policy that may have been learning as it went."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from typing import Any
 
+import msgspec
 import numpy as np
 
-from paclearn.arrays import Ints
+from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.guards.copies import look_copied, multiplicities
-from paclearn.guards.doubts import GENUINE, Doubt, Findings
+from paclearn.guards.doubts import GENUINE, Doubt
 from paclearn.guards.watch import Watch
 from paclearn.holdout.backtest import moments_of
-from paclearn.holdout.goals import BoundLoss
-from paclearn.holdout.task import Task
+from paclearn.holdout.goals import BoundLoss, Finding
+from paclearn.holdout.task import Entry, Task
 from paclearn.holdout.tournament import mixed_seed
 from paclearn.model.model import Model
 from paclearn.model.sketch import content_hashes
@@ -22,14 +22,14 @@ from paclearn.options import names, verb
 from paclearn.pipeline.batch import assemble
 from paclearn.pipeline.roles import read_rows
 from paclearn.pipeline.usual_names import refuse_blanks, role_columns, usual_column
-from paclearn.progress import track
+from paclearn.proof.betting import betting_bound, play
+from paclearn.proof.certificate import claim
+from paclearn.proof.evidence import Bets
 from paclearn.tables import Labels, Table
 from paclearn.verbs.bandit.learner import Outcomes, PolicyRules
-from paclearn.verbs.bandit.logged import bet_in_order, in_order
 from paclearn.verbs.bandit.options import PolicyOptions
-from paclearn.verbs.bandit.player import Bandit
-from paclearn.verbs.bandit.reward import WeightedReward
-from paclearn.wording import counted, listed, number, quoted
+from paclearn.verbs.bandit.policy import Policy, WeightedReward, rewards_in
+from paclearn.wording import counted, listed, percent, quoted
 
 _USUAL = {
     "action": ("action", "arm", "item", "ad", "variant", "treatment"),
@@ -37,6 +37,9 @@ _USUAL = {
     "reward": ("reward", "click", "clicked", "conversion", "converted", "outcome"),
 }
 _MAX_WEIGHT = 10_000
+_CAP_QUANTILES = (0.5, 0.9, 0.99, 1.0)
+_FEW_REWARDS = 30
+_FALSE_ALARMS = 1e-5
 _SOURCE = (
     "This holds if visitors come independently from one source that does not change, the "
     "propensities are the true chances of the actions, and the log is whole, in order, and was "
@@ -66,47 +69,36 @@ def bandit(request: PolicyOptions) -> Model:
     (action, propensity, reward), notes = role_columns(known, given, _USUAL)
     time = request.time or _time_column(known)
     context = known.without([action, propensity, reward, *filter(known.has, names(time))]).names
-    _check_log(table, action, propensity, reward)
+    if len(table) < 2:
+        raise InputError(f"{table.name} has one row, so none is left to certify on.")
+    refuse_blanks(table, action)
+    loss = WeightedReward(action, propensity, reward, float(request.max_weight or _MAX_WEIGHT))
     hashes = content_hashes(table, table.names)
-    order: Ints = np.arange(len(table))
-    half = len(table) // 2
-    assumptions: tuple[str, ...] = ()
+    log, half, assumptions = table, len(table) // 2, tuple[str, ...]()
     if time is not None:
         moments = moments_of(table, time)
-        order, half = in_order(moments, hashes, mixed_seed(request.seed, hashes))
-        if len(np.unique(moments)) < len(table):
-            assumptions = (_STEADY.format(quoted(time)),)
-    notes += (
-        f"The rows are taken in the order of {'the file' if time is None else quoted(time)}.",
-    )
+        order, half, tied = _in_order(moments, hashes, mixed_seed(request.seed, hashes))
+        log, assumptions = table.take(order), (_STEADY.format(quoted(time)),) * tied
+    notes += (f"The rows are taken in the order of {quoted(time) if time else 'the file'}.",)
     if blanks := int(np.isnan(table.numbers(reward)).sum()):
         notes += (f"{quoted(reward)} is blank in {counted(blanks, 'row')}, which count as 0.",)
-    _check_order(table.take(order), reward)
-    found = Findings()
-    if request.repeats is None:
-        found = _check_visits(table.take(order), hashes, reward, (action, propensity))
-        _check_unsorted(table, context if time is None else ())
-    early, late = map(table.take, np.split(order, [half]))
-
-    loss = WeightedReward(action, propensity, reward, float(request.max_weight or _MAX_WEIGHT))
+    _check_unsorted(log, reward, () if time or request.repeats else context)
     task = Task(
         name="policy",
         target=action,
         columns=context,
         targets=lambda rows: Outcomes(
-            Labels.of(rows, action),
-            np.minimum(1 / rows.numbers(propensity), loss.max_weight),
-            np.nan_to_num(rows.numbers(reward)),
+            Labels.of(rows, action), loss.weights(rows), rewards_in(rows, reward)
         ),
         learner=PolicyRules(request.max_terms),
         goal=BoundLoss(loss),
-        unit=Unit("visitor", scope=found.scope),
+        unit=Unit("visitor", scope="" if request.repeats else _scope(log, hashes, loss)),
         source=_SOURCE,
         assumptions=assumptions,
         notes=notes,
     )
-    fixed = request.max_weight is not None
-    task, entry = bet_in_order(task, early, late, request.share, request.seed, fixed_cap=fixed)
+    early, late = map(log.take, np.split(np.arange(len(log)), [half]))
+    task, entry = bet_in_order(task, early, late, request)
     if used := [quoted(name) for name in entry.finding.hypothesis.columns]:
         before = f"It also assumes that {listed(used)} cannot be changed by the action."
         task = replace(task, assumptions=(*assumptions, before))
@@ -122,98 +114,115 @@ def _time_column(table: Table) -> str | None:
     return None
 
 
-def _check_log(table: Table, action: str, propensity: str, reward: str) -> None:
-    if len(table) < 2:
-        raise InputError(f"{table.name} has one row, so none is left to certify on.")
-    refuse_blanks(table, action)
-    chances = table.numbers(propensity)
-    if (impossible := ~((chances > 0) & (chances <= 1))).any():
-        raise InputError(
-            f"{table.name}, {table.place(int(impossible.argmax()))}: {quoted(propensity)} must be "
-            "above 0 and at most 1. Log the chance with which each action was drawn."
-        )
-    _check_rewards(table, reward)
+def _in_order(moments: Floats, hashes: Ints, seed: int) -> tuple[Ints, int, bool]:
+    """Order rows by time; say how many to train on, and whether any share a moment.
+
+    About half train, in whole moments if possible. The file may be sorted by reward, so the rows
+    of one moment are shuffled, in a way that depends on their content and not on their places.
+    """
+    shuffled = np.random.default_rng(seed).permutation(np.argsort(hashes, kind="stable"))
+    order = shuffled[np.argsort(moments[shuffled], kind="stable")]
+    starts, half = np.unique(moments[order], return_index=True)[1], len(order) // 2
+    border = int(starts[np.argmin(abs(starts - half))])
+    return order, border if abs(border - half) <= half / 2 else half, len(starts) < len(order)
 
 
-def _check_rewards(table: Table, column: str) -> None:
-    rewards = table.numbers(column)
-    if (outside := (rewards < 0) | (rewards > 1)).any():
-        row = int(outside.argmax())
-        raise InputError(
-            f"{table.name}, {table.place(row)}: {quoted(column)} is {number(rewards[row])}, and a "
-            "reward must be from 0 to 1. Divide rewards by the largest that is possible."
-        )
-
-
-def _check_order(table: Table, reward: str) -> None:
-    rewards = np.nan_to_num(table.numbers(reward))
-    steps = np.diff(rewards)
-    minority = min(
-        np.count_nonzero(rewards > rewards.min()), np.count_nonzero(rewards < rewards.max())
+def _check_unsorted(log: Table, reward: str, context: tuple[str, ...]) -> None:
+    rewards = rewards_in(log, reward)
+    steps, minority = (
+        np.diff(rewards),
+        min((rewards > rewards.min()).sum(), (rewards < rewards.max()).sum()),
     )
     if minority >= 10 and (steps.min() >= 0 or steps.max() <= 0):
         raise InputError(
-            f"{table.name} is sorted by {quoted(reward)}, which would make the certificate false. "
+            f"{log.name} is sorted by {quoted(reward)}, which would make the certificate false. "
             "Give the rows in the order in which they happened, or name that column with --time."
         )
-
-
-def _check_visits(table: Table, hashes: Ints, reward: str, roles: Sequence[str]) -> Findings:
-    """Stop at signs that the rows are not independent visits."""
-    rewards = np.nan_to_num(table.numbers(reward))
-    # A logging policy that learns earns more as it goes, so only a fall in rewards is drift.
-    watch = Watch.of(table, None, roles=(*roles, reward), losses=(1 - rewards).take, copies=False)
-    found = watch.findings(table.name)
-    causes = [one.cause for one in found.doubts]
-    if look_copied(multiplicities(hashes)):
-        causes.append(f"The rows of {table.name} look copied.")
-    mend = f"Give a log of separate visitors from one steady source. {_AS_THEY_CAME}"
-    return found._replace(doubts=tuple(Doubt(cause, mend) for cause in causes)).settled()
-
-
-def _check_unsorted(table: Table, unsorted: Sequence[str]) -> None:
-    for name in unsorted:
-        codes = table.cell_codes(name)
-        counts, runs = multiplicities(codes), np.count_nonzero(np.diff(codes)) + 1
-        if runs == len(counts) and len(table) - counts.max() >= 20 * (runs - 1) > 0:
+    for name in context:
+        codes = log.cell_codes(name)
+        starts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))
+        long = len(log) - np.diff(starts, append=len(log)).max() >= 20 * (len(starts) - 1) > 0
+        if long and multiplicities(codes[starts]).max() == 1:
             raise InputError(
-                f"{table.name} is sorted by {quoted(name)}, which would make the certificate "
+                f"{log.name} is sorted by {quoted(name)}, which would make the certificate "
                 f"false. Name the column that orders it with --time. {_AS_THEY_CAME}"
             )
 
 
-def replay(
-    player: Bandit,
-    table: Table,
-    context: Sequence[str] = (),
-    step: Callable[[], AbstractContextManager[None]] = nullcontext,
-) -> int:
-    """Play on a table with a column of rewards for each arm; return the number of rows played.
+def _scope(log: Table, hashes: Ints, loss: WeightedReward) -> str:
+    """Stop at signs that the rows are not independent visits, or say how to qualify the claim."""
+    # A logging policy that learns earns more as it goes, so only a fall in rewards is drift.
+    roles, misses = (loss.action, loss.propensity, loss.reward), 1 - rewards_in(log, loss.reward)
+    found = Watch.of(log, None, roles=roles, losses=misses.take, copies=False).findings(log.name)
+    causes = [one.cause for one in found.doubts]
+    if look_copied(multiplicities(hashes)):
+        causes.append(f"The rows of {log.name} look copied.")
+    mend = f"Give a log of separate visitors from one steady source. {_AS_THEY_CAME}"
+    return found._replace(doubts=tuple(Doubt(cause, mend) for cause in causes)).settled().scope
 
-    The rows come in a random order, since files are often sorted, and none is ever played twice.
-    Each is played within a ``step``.
+
+def bet_in_order(
+    task: Task[Any], early: Table, late: Table, request: PolicyOptions
+) -> tuple[Task[Any], Entry]:
+    """Learn from the early rows, and bet on the late ones in the order in which they happened.
+
+    Assumes independent visitors from one source, whose rewards depend only on their own context
+    and action; true propensities, which may depend on anything earlier; and a number of rows that
+    the rewards did not decide. Given the past, each weighted reward then has a mean of at most
+    the policy's value, which is all that the betting bound needs. A random split would not do:
+    later propensities depend on earlier rewards. Unless it is fixed, the early rows also lower the
+    loss's cap on the weights; the task comes back with the loss that was used.
     """
-    for arm in player.arms:
-        _check_rewards(table, arm)
-        if (blank := np.isnan(table.numbers(arm))).any():
-            place = table.place(int(blank.argmax()))
-            raise InputError(f"{table.name}, {place}: {quoted(arm)} has no reward. Fill it in.")
-    rewards = {arm: table.numbers(arm).tolist() for arm in player.arms}
-    cells = {
-        name: (table.numbers(name).tolist() if table.kind(name) == "number" else table.texts(name))
-        for name in map(table.find, context)
-    }
-    digest, seed = table.digest(), player.settings.seed
-    if digest not in player.replayed:  # A state of version 1 goes on in the order that it began.
-        digest, seed = f"{digest} mixed", mixed_seed(seed, content_hashes(table, table.names))
-    start = player.replayed.setdefault(digest, 0)
-    shuffler = np.random.default_rng(seed).spawn(1)[0]
-    rows = shuffler.permutation(len(table))[start:].tolist()
-    for row in track(rows, "Playing", len(rows)):
-        if player.done:
-            break
-        with step():
-            choice = player.choose({name: cells[name][row] for name in cells} if cells else None)
-            player.replayed[digest] += 1
-            player.reward(choice, rewards[choice.arm][row])
-    return player.replayed[digest] - start
+    encoder, fit = task.train(early, np.random.default_rng(request.seed))
+    policy, loss, share = fit.hypothesis, task.goal.loss, request.share
+    assert isinstance(policy, Policy)
+    assert isinstance(loss, WeightedReward)
+    if request.max_weight is None:
+        loss = _best_capped(loss, policy, early, share.delta)
+    weights, rewards = loss.agrees(policy, late) * loss.weights(late), rewards_in(late, loss.reward)
+    if _lowest_mean(weights, loss.max_weight, _FALSE_ALARMS) > 1:
+        raise InputError(
+            f"In {late.name}, some actions occur {weights.mean():.2g} times as often as "
+            f"{quoted(loss.propensity)} says. The propensities are wrong, or the rows were sorted "
+            "or filtered. Give the whole log in the order of time, with each action's true chance."
+        )
+    evidence = Bets(play(1 - weights * rewards / loss.max_weight, share.delta))
+    promise = claim(loss.quantity(task.unit.rows), evidence, share)
+
+    remarks = [f"The logging policy's own rate was {percent(rewards.mean())} on the rows tested."]
+    if (promise.bound or 0) <= rewards.mean():
+        remarks.append("The bound does not show that this policy does any better than that.")
+    if (hits := int(np.count_nonzero(weights * rewards))) < _FEW_REWARDS:
+        remarks.append(
+            f"The log is too thin for a useful bound: it took this policy's action in "
+            f"{counted(int(np.count_nonzero(weights)), 'tested row')}, and {hits} of those earned "
+            "a reward. Log more rows."
+        )
+    procedure = (
+        f"trained on the first {counted(len(early), 'row')} of the log, and tested on the other "
+        f"{len(late):,} in order, by importance weighting"
+    )
+    entry = Entry(early, encoder, fit, Finding(policy, (promise,), tuple(remarks)), procedure)
+    return replace(task, goal=BoundLoss(loss)), entry
+
+
+def _best_capped(
+    loss: WeightedReward, policy: Policy, early: Table, delta: float
+) -> WeightedReward:
+    """Rehearse the bets on the last early rows, whose propensities are most like the next."""
+    recent = early.take(np.arange(len(early) // 2, len(early)))
+    weights = loss.agrees(policy, recent) * loss.weights(recent)
+    usual = np.quantile(weights[weights > 0] if weights.any() else [2], _CAP_QUANTILES)
+    caps = sorted({*np.ceil(usual - 1e-9).tolist()}, reverse=True)
+
+    def rehearsed(cap: float) -> float:
+        earned = np.minimum(weights, cap) * rewards_in(recent, loss.reward)
+        return _lowest_mean(np.tile(earned, 2), cap, delta)
+
+    return msgspec.structs.replace(
+        loss, max_weight=max(caps, key=rehearsed) if caps[1:] else caps[0]
+    )
+
+
+def _lowest_mean(values: Floats, cap: float, delta: float) -> float:
+    return (1 - betting_bound(1 - values / cap, delta)) * cap
