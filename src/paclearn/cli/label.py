@@ -24,21 +24,17 @@ _LONGEST_CELL = 1500
 @command(LabelOptions)
 def label(request: LabelOptions, *, out: ModelOut = None, json: Json = False) -> int:
     """Ask for the labels that matter, to learn a model or to certify one."""
-    if request.answers is None:
-        if request.data == "-":
-            raise InputError("The answers come from standard input, so the pool must be a file.")
-        name = Path(str(request.data).replace(":", "-")).name.partition(".")[0]
-        request = replace(request, state=request.state or Path(f"{name}.labels.json"))
-        check_outputs({"out": out, "state": request.state})
+    from paclearn.verbs.label.task import Session, label
+
     if request.answers is not None:
-        from paclearn.verbs.label.task import label
-
         return deliver(label.run(request), out, json)
-
-    from paclearn.verbs.label.task import Session
-
-    with owning(request.state):
-        session = Session.of(request)
+    if request.data == "-":
+        raise InputError("The answers come from standard input, so the pool must be a file.")
+    name = Path(str(request.data).replace(":", "-")).name.partition(".")[0]
+    request = replace(request, state=request.state or Path(f"{name}.labels.json"))
+    check_outputs({"out": out, "state": request.state})
+    with owning(request.state) as path:
+        session = Session(request, path)
         say(f"Each answer is saved at once in {request.state}; the same command resumes.")
         model = session.run(partial(_ask, session))
     return deliver(model, out, json)

@@ -2,34 +2,27 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from paclearn.arrays import Ints
 from paclearn.errors import InputError
-from paclearn.features.encoder import Encoder, Inputs
-from paclearn.holdout.task import Task
+from paclearn.features.encoder import Inputs
+from paclearn.holdout.goals import Finding
+from paclearn.holdout.task import Entry, Task
 from paclearn.model.hypothesis import Classifier
-from paclearn.model.learner import Fit
-from paclearn.proof.evidence import Evidence, Mistakes, RunningMistakes
+from paclearn.proof.certificate import claim
+from paclearn.proof.evidence import Mistakes, RunningMistakes
 from paclearn.tables import Labels, Table, label_key
 from paclearn.verbs.label.asking import Answer
 from paclearn.verbs.label.learner import Tutor
+from paclearn.verbs.label.options import LabelOptions
+from paclearn.wording import counted
 
 _MOST_CANDIDATES = 10_000
 _RANDOM_START = 10
 _PLANNED_SHARE = 0.7
-
-
-class Lesson(NamedTuple):
-    """A model, the rows it learnt from, the audit's evidence, and the share of delta for it."""
-
-    training: Table
-    encoder: Encoder
-    fit: Fit
-    evidence: Evidence
-    share: float
 
 
 class ActiveLearning:
@@ -43,30 +36,25 @@ class ActiveLearning:
     """
 
     def __init__(
-        self,
-        task: Task[Labels],
-        pool: Table,
-        audit: float,
-        planned: int,
-        seed: int,
-        max_terms: int | None,
+        self, task: Task[Labels], pool: Table, request: LabelOptions, planned: int, seed: int
     ) -> None:
         if len(pool) < 2:
             raise InputError(f"{pool.name} needs a row to learn from, and another to certify on.")
+        self.task, self.request, self.planned = task, request, planned
+        audit = request.audit or 1 / 3
         order = np.random.default_rng([seed, 4]).permutation(len(pool))
         reserved = min(max(math.floor(audit * len(pool)), 1), len(pool) - 1)
         self.audit_rows, self.candidates = order[:reserved], order[reserved:][:_MOST_CANDIDATES]
-        self.planned = planned
         # Merge the two kinds of question by when each falls due.
         chosen_due = (np.arange(len(self.candidates)) + 0.5) / (1 - audit)
         due = np.append(np.arange(1, reserved + 1) / audit, chosen_due)
         self.audited = np.argsort(due, kind="stable") < reserved
-        # In the file's order, as the encoder expects.
-        self.rows = np.sort(self.candidates)
+        self.rows = np.sort(self.candidates)  # In the file's order, as the encoder expects.
+        self.places = np.searchsorted(self.rows, self.candidates)
         encoder = task.encode(pool.take(self.rows).select(task.columns))
         self.pool = encoder.read(pool)
         visible = self.pool.take(self.rows).select(task.columns)
-        self.tutor = Tutor(Inputs(visible, encoder), seed, max_terms)
+        self.tutor = Tutor(Inputs(visible, encoder), seed, request.max_terms)
         self._ranked: tuple[Sequence[Answer], Ints] = ((), self.candidates)
 
     def next_row(self, answers: Sequence[Answer]) -> int | None:
@@ -82,7 +70,7 @@ class ActiveLearning:
         asked = {answer.row for answer in chosen}
         return next(row for row in map(int, self._ranked[1]) if row not in asked)
 
-    def lesson(self, answers: Sequence[Answer]) -> Lesson:
+    def entry(self, answers: Sequence[Answer]) -> Entry:
         """Learn the model that these answers allow, and test it on the audit rows."""
         chosen, audit = self._parted(answers)
         as_planned = len(answers) == min(self.planned, len(self.audited))
@@ -98,15 +86,18 @@ class ActiveLearning:
             for answer, decision in zip(audit, decisions, strict=True)
         )
         # These shares add up to one, over the planned budget and all the stages.
-        share = (
-            _PLANNED_SHARE
-            if as_planned
-            else (1 - _PLANNED_SHARE) * 20 / ((stage + 20) * (stage + 21))
-        )
+        otherwise = (1 - _PLANNED_SHARE) * 20 / ((stage + 20) * (stage + 21))
+        weight = _PLANNED_SHARE if as_planned else otherwise
+        share = self.request.share.weighted(weight, "the moment of stopping")
         evidence = (Mistakes if as_planned else RunningMistakes)(mistakes, len(audit))
-        return Lesson(
-            self.pool.take(self.rows[rows]), self.tutor.pool.encoder, fit, evidence, share
+        quantity = self.task.goal.loss.quantity(self.task.unit.rows)
+        made = claim(quantity, evidence, share, self.request.max_error)
+        procedure = (
+            f"trained on {counted(len(rows), 'chosen row')} and tested on a random "
+            f"{len(audit):,}, with the freedom to stop at any moment paid for"
         )
+        training, encoder = self.pool.take(self.rows[rows]), self.tutor.pool.encoder
+        return Entry(training, encoder, fit, Finding(fit.hypothesis, (made,)), procedure)
 
     def _parted(self, answers: Sequence[Answer]) -> tuple[list[Answer], list[Answer]]:
         kinds = list(zip(answers, self.audited, strict=False))
@@ -115,17 +106,16 @@ class ActiveLearning:
     def _labelled(self, chosen: Sequence[Answer]) -> tuple[Ints, Labels]:
         """The places in the tutor's pool of the rows that were not skipped, and their labels."""
         given = [answer for answer in chosen if answer.label is not None]
-        if not given:
-            return np.zeros(0, dtype=int), Labels(np.zeros(0, dtype=np.int32), ())
-        labels = Labels.of(Table.from_columns({"label": [one.label for one in given]}), "label")
-        return np.searchsorted(self.rows, [answer.row for answer in given]), labels
+        table = Table.from_columns(
+            {"label": pl.Series([one.label for one in given], dtype=pl.String)}
+        )
+        return np.searchsorted(self.rows, [one.row for one in given]), Labels.of(table, "label")
 
     def _ranking(self, basis: Sequence[Answer]) -> Ints:
         rows, y = self._labelled(basis)
         if len(basis) < _RANDOM_START or len(y.names) < 2:
             return self.candidates
-        doubts = self.tutor.doubts(rows, y)[np.searchsorted(self.rows, self.candidates)]
-        return self.candidates[np.argsort(doubts, kind="stable")]
+        return self.candidates[np.argsort(self.tutor.doubts(rows, y)[self.places], kind="stable")]
 
 
 def _stage(count: int, growth: float) -> tuple[int, int]:

@@ -1,17 +1,16 @@
 """Certifying a model from few labels, by asking mostly about the rows that it doubts."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.model.hypothesis import Classifier
 from paclearn.proof.evidence import SampledMistakes
-from paclearn.proof.sampling import Wager, best_wager, log_wealth
+from paclearn.proof.sampling import best_wager, log_wealth
 from paclearn.tables import Table, label_key
 from paclearn.verbs.label.asking import Answer
 
@@ -19,15 +18,6 @@ from paclearn.verbs.label.asking import Answer
 _BORDERS = np.array([0, 0.01, 0.025, 0.05, 0.08, 0.12, 0.17, 0.24, 0.33, 0.45, 0.65, 1])
 _MOST_PILOT_ROWS = 1000
 _ANSWERS_PER_PLAN = 8
-
-
-class _Moment(NamedTuple):
-    """The game after some answers: the rows gone by, the bets, and the belief about mistakes."""
-
-    place: int
-    evidence: SampledMistakes
-    belief: Floats
-    wager: Wager
 
 
 class ActiveTest:
@@ -48,10 +38,8 @@ class ActiveTest:
         *,
         ranked: bool = True,
     ) -> None:
-        rng = np.random.default_rng([seed, 3])
-        pilot, self.order = np.split(
-            rng.permutation(len(pool)), [min(len(pool) // 20, _MOST_PILOT_ROWS) * ranked]
-        )
+        rng, piloted = np.random.default_rng([seed, 3]), min(len(pool) // 20, _MOST_PILOT_ROWS)
+        pilot, self.order = np.split(rng.permutation(len(pool)), [piloted * ranked])
         self.coins = rng.random(len(self.order))
         doubt = hypothesis.doubts(pool) if ranked else np.zeros(len(pool))
         ranks = np.searchsorted(np.sort(doubt[pilot]), doubt[self.order]) / (len(pilot) + 1)
@@ -59,74 +47,69 @@ class ActiveTest:
         self.keys = [*map(label_key, hypothesis.classes), None]
         self.decisions = hypothesis.decide(pool)
         self.epsilon, self.goal = epsilon, -math.log(delta)
-        self.guesses, belief = _guesses(epsilon, informed=len(pilot) >= 20)
-        self._seen: list[Answer] = []
-        self._moments = [
-            _Moment(0, SampledMistakes(0, 0, 0.0, (), ()), belief, self._plan(belief, 0))
-        ]
+        self.guesses, self.prior = _guesses(epsilon, informed=len(pilot) >= 20)
+        self._start()
 
     def next_row(self, answers: Sequence[Answer]) -> int | None:
         """The next row; None once the claim is proved or hopeless, or the pool is spent."""
-        moment = self._ready(answers)
-        if abs(self._wealth(moment) + self.goal / 2) > 1.5 * self.goal:
+        if abs(self._wealth(answers) + self.goal / 2) > 1.5 * self.goal:
             return None
-        return int(self.order[moment.place]) if moment.place < len(self.order) else None
+        return int(self.order[self._place]) if self._place < len(self.order) else None
 
     def evidence(self, answers: Sequence[Answer]) -> SampledMistakes:
         """All that has been seen, up to the next question."""
-        return self._ready(answers).evidence
+        if self._seen != list(answers[: len(self._seen)]):  # An answer was taken back.
+            self._start()
+        for answer in answers[len(self._seen) :]:
+            self._take(answer)
+        staked = tuple(self._rows_by_stake), tuple(self._rows_by_stake.values())
+        return SampledMistakes(self._mistakes, len(answers), self._paid, *staked)
 
-    def hopeless(self, answers: Sequence[Answer]) -> bool:
-        """Whether the bets have lost so much that more labels are unlikely to prove the claim."""
-        return self._wealth(self._ready(answers)) < -2 * self.goal
+    def outlook(self, answers: Sequence[Answer]) -> str:
+        """Say whether to go on, if the claim is not yet proved."""
+        if self._wealth(answers) < -2 * self.goal:
+            return "The labels so far speak against the limit, so more are unlikely to prove it."
+        if self.next_row(answers) is None:
+            return "The pool ran out before the limit was proved."
+        return "More labels may prove the limit, and going on keeps the bound valid."
 
-    def _wealth(self, moment: _Moment) -> float:
-        bets = moment.evidence
+    def _wealth(self, answers: Sequence[Answer]) -> float:
+        bets = self.evidence(answers)
         return log_wealth(self.epsilon, bets.paid, bets.stakes, bets.rows)
 
-    def _ready(self, answers: Sequence[Answer]) -> _Moment:
-        """Replay the answers that are new since the last call, and pass on to the next question."""
-        while self._seen != list(answers[: len(self._seen)]):
-            del self._seen[-1], self._moments[-1]
-        for answer in answers[len(self._seen) :]:
-            self._moments.append(self._answered(self._passed(self._moments[-1]), answer))
-            self._seen.append(answer)
-        return self._passed(self._moments[-1])
+    def _start(self) -> None:
+        self._seen, self._rows_by_stake = list[Answer](), Counter[float]()
+        self._place, self._mistakes, self._paid, self._belief = 0, 0, 0.0, self.prior
+        self._go_on()
 
-    def _passed(self, moment: _Moment) -> _Moment:
-        place, chances = moment.place, moment.wager.chances
+    def _take(self, answer: Answer) -> None:
+        if self._place >= len(self.order) or answer.row != self.order[self._place]:
+            raise InputError("The saved answers are not about the rows that this test asks about.")
+        stratum, predicted = self.strata[self._place], self.keys[self.decisions[answer.row]]
+        wrong = answer.label is None or label_key(answer.label) != predicted
+        self._pay_tolls(self._place + 1)
+        self._paid += self._wager.outcome(stratum, wrong)
+        self._mistakes += wrong
+        belief = self._belief * (self.guesses if wrong else 1 - self.guesses)[:, stratum]
+        self._belief = belief / belief.sum()
+        self._seen.append(answer)
+        self._go_on()
+
+    def _go_on(self) -> None:
+        """Plan the wager again if that is due, and pass the rows before the next question."""
+        if not len(self._seen) % _ANSWERS_PER_PLAN:
+            errors = (self._belief[:, None] * self.guesses).sum(axis=0)
+            growth_per_row = self.goal / max(len(self.order) - self._place, 1)
+            self._wager = best_wager(np.diff(_BORDERS), errors, self.epsilon, growth_per_row)
+        place, chances = self._place, self._wager.chances
         while place < len(self.order) and self.coins[place] >= chances[self.strata[place]]:
             place += 1
-        return self._staked(moment, place)
+        self._pay_tolls(place)
 
-    def _answered(self, moment: _Moment, answer: Answer) -> _Moment:
-        if moment.place >= len(self.order) or answer.row != self.order[moment.place]:
-            raise InputError("The saved answers are not about the rows that this test asks about.")
-        stratum, predicted = self.strata[moment.place], self.keys[self.decisions[answer.row]]
-        wrong = answer.label is None or label_key(answer.label) != predicted
-        place, bets, belief, wager = self._staked(moment, moment.place + 1)
-        paid = bets.paid + wager.outcome(stratum, wrong)
-        bets = replace(bets, mistakes=bets.mistakes + wrong, units=bets.units + 1, paid=paid)
-        belief = belief * (self.guesses[:, stratum] if wrong else 1 - self.guesses[:, stratum])
-        belief /= belief.sum()
-        if not bets.units % _ANSWERS_PER_PLAN:
-            wager = self._plan(belief, place)
-        return _Moment(place, bets, belief, wager)
-
-    def _staked(self, moment: _Moment, until: int) -> _Moment:
-        """Pay the tolls of the rows before ``until``."""
-        bets, stake, rows = moment.evidence, moment.wager.stake, until - moment.place
-        paid = bets.paid + float(moment.wager.tolls[self.strata[moment.place : until]].sum())
-        if bets.stakes[-1:] == (stake,):
-            bets = replace(bets, paid=paid, rows=(*bets.rows[:-1], bets.rows[-1] + rows))
-        else:
-            bets = replace(bets, paid=paid, stakes=(*bets.stakes, stake), rows=(*bets.rows, rows))
-        return moment._replace(place=until, evidence=bets)
-
-    def _plan(self, belief: Floats, place: int) -> Wager:
-        errors = (belief[:, None] * self.guesses).sum(axis=0)
-        growth_per_row = self.goal / max(len(self.order) - place, 1)
-        return best_wager(np.diff(_BORDERS), errors, self.epsilon, growth_per_row)
+    def _pay_tolls(self, until: int) -> None:
+        self._paid += float(self._wager.tolls[self.strata[self._place : until]].sum())
+        self._rows_by_stake[self._wager.stake] += until - self._place
+        self._place = until
 
 
 def _guesses(epsilon: float, informed: bool) -> tuple[Floats, Floats]:

@@ -1,17 +1,18 @@
 """Asking for labels one at a time, with every answer on disk at once."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from enum import Enum
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from paclearn.errors import InputError
-from paclearn.model.file import read_document, write_document
+from paclearn.model.file import write_document
 
-FORMAT = "paclearn-labels"
-VERSION = 1
+FORMAT, VERSION = "paclearn-labels", 1
 
 
 class Command(Enum):
@@ -40,64 +41,37 @@ class Journal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     answers: tuple[Answer, ...] = ()
     mixed: bool = False
 
+    def check(self, fixed: dict[str, str], rows: int, path: Path | None) -> None:
+        """Stop unless the answers are about a pool of so many rows, with these choices."""
+        for name in sorted(self.fixed.keys() | fixed.keys()):
+            if self.fixed.get(name) != fixed.get(name):
+                raise InputError(
+                    f"The answers in {path} were given with another {name}. "
+                    "Use the same as then, or name a new file with --state."
+                )
+        for row, times in Counter(row for row, _ in self.answers).items():
+            if times > 1 or not 0 <= row < rows:
+                why = " twice" if 0 <= row < rows else f", and the pool has rows 0 to {rows - 1:,}"
+                raise InputError(f"{path} answers row {row}{why}. Take that answer out of it.")
+
 
 Oracle = Callable[[int, Sequence[Answer]], str | Command | None]
-
-
-class Questions(Protocol):
-    """A choice of rows that depends on the seed and the answers alone, so it can be resumed."""
-
-    def next_row(self, answers: Sequence[Answer]) -> int | None:
-        """The row to ask about next, or None if there is no more to ask."""
-
-
-def is_mixed(path: Path | None) -> bool:
-    """Whether the shuffles of this file's answers, or of new ones, go by a mixed seed."""
-    return path is None or not path.exists() or read_document(path, FORMAT, VERSION, Journal).mixed
-
-
-def open_journal(path: Path | None, fresh: Journal, rows: int) -> Journal:
-    """Resume the answers in a file, if it exists and is about the same pool and choices."""
-    if path is None or not path.exists():
-        return fresh
-    journal = read_document(path, FORMAT, VERSION, Journal)
-    for name in sorted(journal.fixed.keys() | fresh.fixed.keys()):
-        if journal.fixed.get(name) != fresh.fixed.get(name):
-            raise InputError(
-                f"The answers in {path} were given with another {name}. "
-                "Use the same as then, or name a new file with --state."
-            )
-    unasked = set(range(rows))
-    for row, _ in journal.answers:
-        if row not in unasked:
-            why = " twice" if 0 <= row < rows else f", and the pool has rows 0 to {rows - 1:,}"
-            raise InputError(f"{path} answers row {row}{why}. Take that answer out of the file.")
-        unasked.remove(row)
-    return journal
+Questions = Callable[[Sequence[Answer]], int | None]
+"""Gives the next row, if any. It depends on the seed and the answers alone, so it can resume."""
 
 
 def interview(
     questions: Questions, oracle: Oracle, journal: Journal, path: Path | None, budget: int | None
-) -> tuple[Answer, ...]:
+) -> list[Answer]:
     """Ask until the budget or the questions run out, or the oracle quits."""
     answers = list(journal.answers)
-
-    def save() -> None:
-        if path is not None:
-            write_document(
-                path, FORMAT, VERSION, msgspec.structs.replace(journal, answers=(*answers,))
-            )
-
-    save()  # Find out now if the answers could not be kept.
-    while budget is None or len(answers) < budget:
-        if (row := questions.next_row(answers)) is None:
-            break
-        reply = oracle(row, answers)
-        if reply is Command.QUIT:
-            break
+    while True:
+        if path is not None:  # The first save finds out whether the answers can be kept.
+            write_document(path, FORMAT, VERSION, replace(journal, answers=tuple(answers)))
+        row = questions(answers) if budget is None or len(answers) < budget else None
+        if row is None or (reply := oracle(row, answers)) is Command.QUIT:
+            return answers
         if reply is Command.UNDO:
             del answers[-1:]
         else:
             answers.append(Answer(row, reply))
-        save()
-    return tuple(answers)

@@ -1,6 +1,7 @@
 """A model that is not ours, known only by the answers that it wrote in a column."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
@@ -22,10 +23,11 @@ class Audited(Stored, Classifier, frozen=True, tag="audited"):
     labels: tuple[str, ...]
     certainty: str | None = None
 
+    kind = "column of predictions"
+    size = 0
+
     @classmethod
-    def of(
-        cls, table: Table, column: str, certainty: str | None, named: Sequence[str]
-    ) -> "Audited":
+    def of(cls, table: Table, column: str, certainty: str | None, named: Sequence[str]) -> Self:
         """Read the classes off the predictions. One such as NA must be among those ``named``."""
         column = table.find(column)
         labels = tuple(map(str, Labels.of(table, column).names))
@@ -42,14 +44,6 @@ class Audited(Stored, Classifier, frozen=True, tag="audited"):
                     "cells, or name every class with --classes."
                 )
         return cls(column, labels, certainty and table.find(certainty))
-
-    @property
-    def kind(self) -> str:
-        return "column of predictions"
-
-    @property
-    def size(self) -> int:
-        return 0
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from paclearn.arrays import Floats, Ints
 from paclearn.features.encoder import Inputs
 from paclearn.learners.linear.design import design_matrix, linear_terms
 from paclearn.learners.logistic import Outcome, solve
+from paclearn.learners.scorecard import ScorecardLearner
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.learner import Fit
 from paclearn.tables import Labels
@@ -43,26 +44,20 @@ class Tutor:
         leads = top[:, -1] - top[:, -2]
         # Divide by each lead's standard error, so that rows unlike any labelled one are doubted.
         weighted = self._view[rows] * (0.5 / np.cosh(leads[rows, None].clip(0, 50) / 2))
-        if len(rows) > weighted.shape[1]:
-            weighted = np.linalg.qr(weighted, mode="r")
-        squares, mixes = np.linalg.eigh(weighted @ weighted.T)
-        settled = (self._view @ (weighted.T @ mixes)) ** 2 @ (1 / (squares + 1 / _FIRMNESS))
-        lengths = np.einsum("ij,ij->i", self._view, self._view)
-        return np.asarray(leads / np.sqrt((lengths - settled).clip(1e-12)))
+        _, sizes, axes = np.linalg.svd(weighted, full_matrices=False)
+        settled = self._view @ (axes.T * sizes / np.sqrt(sizes**2 + 1 / _FIRMNESS))
+        return np.asarray(leads / np.sqrt((self._lengths - np.vecdot(settled, settled)).clip(1e-6)))
 
     def fit(self, rows: Ints, y: Labels) -> Fit:
         """Learn the final model from the labels of these rows of the pool."""
-        from paclearn.learners.scorecard import ScorecardLearner
-
         if self.pool.encoder.texts:
             return self._text_fit(rows, y, self.max_terms)
         taught = self._scores(rows, y).argmax(axis=1).astype(np.int32)
         taught[rows] = y.codes
         rng = np.random.default_rng(self.seed)
+        card = ScorecardLearner(self.max_terms).fit(self.pool, Labels(taught, y.names), rng)
         # Its curve and its cross-validation are against the smooth model, not the truth.
-        return Fit(
-            ScorecardLearner(self.max_terms).fit(self.pool, Labels(taught, y.names), rng).hypothesis
-        )
+        return Fit(card.hypothesis)
 
     def _text_fit(self, rows: Ints, y: Labels, max_terms: int | None) -> Fit:
         from paclearn.learners.text import TextLearner
@@ -74,15 +69,15 @@ class Tutor:
         # On the axes of the labelled rows, the first Hessian is diagonal.
         left, sizes, axes = np.linalg.svd(self._view[rows], full_matrices=False)
         wanted = (y.codes == np.arange(len(y.names))[:, None]).astype(float)
-        beta = solve(
-            (left * sizes).T,
-            Outcome(wanted, np.ones(len(rows)), "logit"),
-            np.full(len(sizes), _FIRMNESS / 2),
-            np.zeros((len(wanted), len(sizes))),
-            np.diag(1 / (sizes**2 / 4 + 2 / _FIRMNESS))[None],
-            steps=200,
-        )
-        return np.asarray(self._view @ (beta @ axes).T)
+        outcome = Outcome(wanted, np.ones(len(rows)), "logit")
+        variances, start = np.full(len(sizes), _FIRMNESS / 2), np.zeros((len(wanted), len(sizes)))
+        first = np.diag(1 / (sizes**2 / 4 + 2 / _FIRMNESS))[None]
+        beta = solve((left * sizes).T.astype(float), outcome, variances, start, first, steps=200)
+        return np.asarray(self._view @ (beta @ axes).T.astype(np.float32))
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        return np.asarray(np.vecdot(self._view, self._view))
 
     @cached_property
     def _view(self) -> Floats:
@@ -90,16 +85,11 @@ class Tutor:
         terms = design_matrix(linear_terms(self.pool), self.pool.table)
         numeric = ((terms != 0) & (terms != 1)).any(axis=0)
         numbers = terms[:, numeric]
-        ranks = (
-            pl.DataFrame(numbers, orient="row").select(pl.all().rank()).to_numpy()
-            if numeric.any()
-            else numbers
-        )
+        ranks = np.array([pl.Series(one).rank() for one in numbers.T]).reshape(numbers.T.shape).T
         plain = np.column_stack([0.7 * _standard(ranks), terms[:, ~numeric]])
         sizes = 0.7 * _standard(numbers).clip(-6, 6)
-        return np.column_stack(
-            [np.full(len(plain), _CONSTANT), plain, sizes, _CURVE_SCALE * _bumps(plain)]
-        )
+        parts = np.full((len(plain), 1), _CONSTANT), plain, sizes, _CURVE_SCALE * _bumps(plain)
+        return np.hstack(parts, dtype=np.float32)
 
 
 def _bumps(points: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Asking for the labels that matter, to learn a model or to certify one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from paclearn.holdout.tournament import mixed_seed
 from paclearn.keeping import owning
 from paclearn.learners.auto import AutoLearner
 from paclearn.model.error import Error
+from paclearn.model.file import read_document
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.learner import Fit
 from paclearn.model.model import Model, load
@@ -30,24 +31,15 @@ from paclearn.pipeline.batch import assemble
 from paclearn.pipeline.roles import encoding_for, input_columns, read_rows
 from paclearn.proof.certificate import claim, issue
 from paclearn.stored import digest
-from paclearn.tables import Labels, Table, label_key
+from paclearn.tables import Labels, label_key
+from paclearn.verbs.label.active_learning import ActiveLearning
 from paclearn.verbs.label.active_test import ActiveTest
-from paclearn.verbs.label.asking import (
-    Answer,
-    Command,
-    Journal,
-    Oracle,
-    Questions,
-    interview,
-    is_mixed,
-    open_journal,
-)
+from paclearn.verbs.label.asking import FORMAT, VERSION, Answer, Command, Journal, Oracle, interview
 from paclearn.verbs.label.audited import Audited, check_spellings
 from paclearn.verbs.label.options import LabelOptions
 from paclearn.wording import counted
 
-DEFAULT_BUDGET = 300
-_DEFAULT_AUDIT = 1 / 3
+_DEFAULT_BUDGET = 300
 _UNSEEN = "It also assumes that these rows played no part in training or tuning the model."
 _TRUE_ANSWERS = (
     "It takes the answers as true, and counts a skipped row that it needed as a mistake."
@@ -70,8 +62,8 @@ def label(request: LabelOptions) -> Model:
     """
     if request.answers is None:
         raise InputError("Give answers: a column, or a function from a row to its label.")
-    with owning(request.state):
-        session = Session.of(request)
+    with owning(request.state) as path:
+        session = Session(request, path)
         if callable(request.answers):
             return session.run(partial(_from_function, session, request.answers))
         cells, spellings = session.pool.spellings(request.answers)
@@ -89,58 +81,40 @@ def _from_function(
     return None if reply is None or reply != reply else session.accepted(str(reply))
 
 
-@dataclass(frozen=True)
 class Session:
-    """A pool of independent rows, what to ask about them, and the answers of earlier runs."""
+    """A pool of independent rows, what to ask about them, and the earlier answers in ``path``."""
 
-    request: LabelOptions
-    table: Table
-    pool: Table
-    task: Task[Labels]
-    model: Model | None
-    tested: Classifier | None
-    classes: tuple[str, ...]
-    journal: Journal
-    seed: int
-
-    @classmethod
-    def of(cls, request: LabelOptions) -> "Session":
-        """Read and check the pool, and any earlier answers."""
+    def __init__(self, request: LabelOptions, path: Path | None) -> None:
         table, model = read_rows(request), request.model
         if model is not None and not isinstance(model, Model):
             model = load(model)
-        classes, tested, hidden = (
-            names(request.classes),
-            None,
-            (request.prediction, request.certainty),
-        )
+        self.classes, hidden = names(request.classes), (request.prediction, request.certainty)
+        self.tested: Classifier | None = None
         if model is not None:
             if model.task != "classification" or not isinstance(model.hypothesis, Classifier):
                 raise InputError(f"--model needs a classifier, and this is a {model.task} model.")
-            tested, classes = model.hypothesis, tuple(map(str, model.hypothesis.classes))
+            self.tested = model.hypothesis
+            self.classes = tuple(map(str, self.tested.classes))
             table = model.read(table)
             model.encoder.check_known(table)
         column = table.find(request.answers) if isinstance(request.answers, str) else None
         if request.prediction is not None:
-            tested = Audited.of(table, request.prediction, request.certainty, classes)
-            if tested.column == column:
+            self.tested = Audited.of(table, request.prediction, request.certainty, self.classes)
+            if self.tested.column == column:
                 raise InputError("--prediction and --answers name one column. Give two.")
-            for name in filter(None, (tested.column, column)):
+            for name in filter(None, (self.tested.column, column)):
                 check_spellings(table, name)
         target = request.target or getattr(model, "target", None) or column or "label"
+        others = (column, target if table.has(target) else None, *hidden)
         task = Task(
             name="classification",
             target=None,
-            columns=input_columns(
-                table, request, column, target if table.has(target) else None, *hidden
-            ),
+            columns=input_columns(table, request, *others),
             targets=partial(Labels.of, column=target),
             learner=AutoLearner(),
             goal=BoundLoss(Error(target)),
             encode=encoding_for(table, request),
-            unit=Unit.of(
-                table, request.group or (model.unit.column if model is not None else None)
-            ),
+            unit=Unit.of(table, request.group or (None if model is None else model.unit.column)),
             assumptions=(_TRUE_ANSWERS,),
         )
         task, pool, hashes = screened(task, table, table, request)
@@ -150,37 +124,26 @@ class Session:
         if model is not None and request.repeats != "genuine":
             found.append(find_sketched(pool.name, sketched_rows(pool, model.provenance.sketches)))
         Findings.of(found).settled()
-        mixed = is_mixed(_path(request))
-        seed = mixed_seed(request.seed, hashes) if mixed else request.seed
+        saved = read_document(path, FORMAT, VERSION, Journal) if path and path.exists() else None
+        self.seed = request.seed if saved and not saved.mixed else mixed_seed(request.seed, hashes)
         if task.unit.column is not None:  # One random row stands for each unit.
-            rows = np.random.default_rng([seed, 5]).permutation(len(pool))
+            rows = np.random.default_rng([self.seed, 5]).permutation(len(pool))
             firsts = np.unique(task.unit.codes(pool)[rows], return_index=True)[1]
             pool = pool.take(np.sort(rows[firsts]))
-        fixed = {
-            "pool": pool.select(task.columns).digest(),
-            "--seed": str(request.seed),
-            "--audit": str(request.audit),
-        }
+        fixed = {"--seed": str(request.seed), "--audit": str(request.audit)}
+        fixed["pool"] = pool.select(task.columns).digest()
         if model is not None:
             fixed["--model"] = digest(model.hypothesis)
-        elif tested is not None:
+        elif self.tested is not None:
             fixed["--prediction"] = pool.select(filter(None, hidden)).digest()
-        if tested is not None:
+        if self.tested is not None:
             fixed["--max-error"] = str(request.max_error)
-        budget = request.budget or (DEFAULT_BUDGET if tested is None else None)
-        journal = open_journal(_path(request), Journal(fixed, budget, (), mixed), len(pool))
-        return cls(request, table, pool, task, model, tested, classes, journal, seed)
-
-    @property
-    def target(self) -> str:
-        """What the label is called."""
-        assert isinstance(self.task.goal.loss, Error)
-        return self.task.goal.loss.target
-
-    @property
-    def budget(self) -> int | None:
-        """The most questions, with those of earlier runs."""
-        return self.request.budget or self.journal.budget
+        budget = request.budget or (_DEFAULT_BUDGET if self.tested is None else None)
+        self.journal = saved or Journal(fixed, budget, mixed=True)
+        self.journal.check(fixed, len(pool), path)
+        self.budget = request.budget or self.journal.budget  # It counts earlier runs' questions.
+        self.request, self.path, self.model, self.target = request, path, model, target
+        self.table, self.pool, self.task = table, pool, task
 
     def row(self, row: int) -> dict[str, Any]:
         """The cells of one row of the pool, without its answer."""
@@ -202,59 +165,37 @@ class Session:
         """Ask, and then learn or certify."""
         return self._learn(oracle) if self.tested is None else self._certify(self.tested, oracle)
 
-    def _ask(self, questions: Questions, oracle: Oracle) -> tuple[tuple[Answer, ...], str]:
-        answers = interview(questions, oracle, self.journal, _path(self.request), self.budget)
+    def _ask(
+        self, course: ActiveLearning | ActiveTest, oracle: Oracle
+    ) -> tuple[list[Answer], Task[Labels]]:
+        answers = interview(course.next_row, oracle, self.journal, self.path, self.budget)
         skipped = sum(answer.label is None for answer in answers)
         note = f"Asked about {counted(len(answers), 'row')}, of which {skipped:,} were skipped."
-        return answers, note
+        return answers, replace(self.task, notes=(*self.task.notes, note))
 
     def _learn(self, oracle: Oracle) -> Model:
-        from paclearn.verbs.label.active_learning import ActiveLearning
-
-        request, task = self.request, self.task
-        audit, planned = request.audit or _DEFAULT_AUDIT, self.journal.budget or DEFAULT_BUDGET
-        course = ActiveLearning(task, self.pool, audit, planned, self.seed, request.max_terms)
-        answers, note = self._ask(course, oracle)
-        lesson = course.lesson(answers)
-        share = request.share.weighted(lesson.share, "the moment of stopping")
-        made = claim(
-            task.goal.loss.quantity(task.unit.rows), lesson.evidence, share, request.max_error
-        )
-        procedure = (
-            f"trained on {counted(len(lesson.training), 'chosen row')} and tested on a random "
-            f"{made.units:,}, with the freedom to stop at any moment paid for"
-        )
-        finding = Finding(lesson.fit.hypothesis, (made,))
-        entry = Entry(lesson.training, lesson.encoder, lesson.fit, finding, procedure)
-        task = replace(task, notes=(*task.notes, note))
-        asked = self.pool.take(np.array([answer.row for answer in answers]))
-        model = assemble("label", task, self.table, request, entry, (asked, None))
+        planned = self.journal.budget or _DEFAULT_BUDGET
+        course = ActiveLearning(self.task, self.pool, self.request, planned, self.seed)
+        answers, task = self._ask(course, oracle)
+        seen = self.pool.take(np.array([answer.row for answer in answers])), None
+        model = assemble("label", task, self.table, self.request, course.entry(answers), seen)
         return msgspec.structs.replace(model, target=self.target)
 
     def _certify(self, tested: Classifier, oracle: Oracle) -> Model:
         request, unit, loss = self.request, self.task.unit, self.task.goal.loss
-        assert request.max_error is not None
-        share, model = request.share, self.model
+        share, model, limit = request.share, self.model, request.max_error
+        assert limit is not None
         ranked = model is not None or request.certainty is not None
-        test = ActiveTest(
-            tested, self.pool, request.max_error, share.delta, self.seed, ranked=ranked
-        )
-        answers, note = self._ask(test, oracle)
+        test = ActiveTest(tested, self.pool, limit, share.delta, self.seed, ranked=ranked)
+        answers, task = self._ask(test, oracle)
         if not answers:
             raise InputError("There are no labels to certify on. Give a few, or a larger pool.")
-        made = claim(loss.quantity(unit.rows), test.evidence(answers), share, request.max_error)
-        if made.met:
-            remark = f"Proved with {counted(len(answers), 'label')}."
-        elif test.hopeless(answers):
-            remark = "The labels so far speak against the limit, so more are unlikely to prove it."
-        elif test.next_row(answers) is None:
-            remark = "The pool ran out before the limit was proved."
-        else:
-            remark = "More labels may prove the limit, and going on keeps the bound valid."
+        made = claim(loss.quantity(unit.rows), test.evidence(answers), share, limit)
+        proved = f"Proved with {counted(len(answers), 'label')}."
+        remark = proved if made.met else test.outlook(answers)
         procedure = f"tested on rows of {self.pool.name}" + ", the doubted ones more often" * ranked
         if model is None:
-            assumptions, notes = (*self.task.assumptions, _UNSEEN), (*self.task.notes, note)
-            task = replace(self.task, assumptions=assumptions, notes=notes)
+            task = replace(task, assumptions=(*task.assumptions, _UNSEEN))
             finding, nothing = Finding(tested, (made,), (remark,)), self.pool.take(np.arange(0))
             entry = Entry(nothing, Encoder(), Fit(tested), finding, procedure)
             audit = assemble("label", task, self.table, request, entry)
@@ -267,11 +208,7 @@ class Session:
             assumptions=(unit.assumption, _TRUE_ANSWERS),
             subject=(model.encoder, model.hypothesis, loss),
         )
-        notes = (*self.table.notes, *self.task.notes, note)
+        notes = (*self.table.notes, *task.notes)
         return msgspec.structs.replace(
             model, certificate=certificate, loss=loss, unit=unit, remarks=(remark,), notes=notes
         )
-
-
-def _path(request: LabelOptions) -> Path | None:
-    return None if request.state is None else Path(request.state).expanduser()
