@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from paclearn.arrays import Floats, Ints
+from paclearn.arrays import Array, Floats, Ints
+from paclearn.features.base import Category
 from paclearn.features.encoder import Inputs
-from paclearn.learners.linear.design import design_matrix, linear_terms
 from paclearn.learners.logistic import Outcome, solve
 from paclearn.learners.scorecard import ScorecardLearner
 from paclearn.model.hypothesis import Classifier
@@ -82,14 +82,20 @@ class Tutor:
     @cached_property
     def _view(self) -> Floats:
         """Each number as it is and by its rank, each category, and bumps for curved borders."""
-        terms = design_matrix(linear_terms(self.pool), self.pool.table)
-        numeric = ((terms != 0) & (terms != 1)).any(axis=0)
-        numbers = terms[:, numeric]
-        ranks = np.array([pl.Series(one).rank() for one in numbers.T]).reshape(numbers.T.shape).T
-        plain = np.column_stack([0.7 * _standard(ranks), terms[:, ~numeric]])
-        sizes = 0.7 * _standard(numbers).clip(-6, 6)
-        parts = np.full((len(plain), 1), _CONSTANT), plain, sizes, _CURVE_SCALE * _bumps(plain)
-        return np.hstack(parts, dtype=np.float32)
+        terms: list[Array] = []
+        for feature in self.pool.encoder.features:
+            values = feature.values(self.pool.table)
+            if isinstance(feature, Category):
+                terms += [values == code for code in range(len(feature.levels))]
+            else:
+                terms.append(np.nan_to_num(values))
+            terms += [blank] if (blank := np.isnan(values)).any() else []
+        flags = [term for term in terms if np.isin(term, (0, 1)).all()]
+        numbers = [term for term in terms if not np.isin(term, (0, 1)).all()]
+        ranks = [0.7 * _standard(pl.Series(one).rank().to_numpy()) for one in numbers]
+        plain = np.column_stack([np.full(len(self.pool), _CONSTANT), *ranks, *flags])
+        sizes = [0.7 * _standard(one).clip(-6, 6) for one in numbers]
+        return np.column_stack([plain, *sizes, _CURVE_SCALE * _bumps(plain)]).astype(np.float32)
 
 
 def _bumps(points: Floats) -> Floats:
@@ -102,6 +108,5 @@ def _bumps(points: Floats) -> Floats:
     return np.asarray(kernel @ axes[:, sizes > 1e-8] / np.sqrt(sizes[sizes > 1e-8]))
 
 
-def _standard(columns: Floats) -> Floats:
-    spread = columns.std(axis=0)
-    return np.asarray((columns - columns.mean(axis=0)) / np.where(spread > 0, spread, 1.0))
+def _standard(values: Floats) -> Floats:
+    return np.asarray((values - values.mean()) / (values.std() or 1.0))
