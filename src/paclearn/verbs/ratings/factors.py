@@ -8,6 +8,8 @@ from paclearn.errors import InputError
 from paclearn.features.identifiers import place_of, places
 from paclearn.model.history import History
 from paclearn.model.hypothesis import Hypothesis
+from paclearn.model.loss import Loss
+from paclearn.proof.certificate import Quantity
 from paclearn.stored import Stored
 from paclearn.tables import Table
 from paclearn.wording import counted, number, quoted
@@ -27,10 +29,6 @@ class Side(Stored, frozen=True, tag="factors-side"):
         if not len(self.offsets) == len(self.factors) == len(self.names) + 1:
             raise ValueError("each user and item needs an offset and factors")
 
-    def places(self, table: Table) -> Ints:
-        """Each row's index into the arrays."""
-        return places(table, self.column, self.names)
-
 
 class Factors(Stored, Hypothesis, frozen=True, tag="factors"):
     """``mean`` + two offsets + the product of two rows of factors, kept within ``scale``.
@@ -45,13 +43,8 @@ class Factors(Stored, Hypothesis, frozen=True, tag="factors"):
     history: History | None = None
     titles: tuple[str | None, ...] = ()
 
-    @property
-    def names_people(self) -> bool:
-        return True
-
-    @property
-    def kind(self) -> str:
-        return "factor"
+    kind = "factor"
+    names_people = True
 
     @property
     def size(self) -> int:
@@ -62,12 +55,12 @@ class Factors(Stored, Hypothesis, frozen=True, tag="factors"):
         return (self.users.column, self.items.column)
 
     def predict(self, table: Table) -> dict[str, Array]:
-        users, items = self.users.places(table), self.items.places(table)
+        users, items = self._places(table)
         new = np.array(["neither", "user", "item", "user and item"])[(users < 0) + 2 * (items < 0)]
         return {"prediction": self._kept(sum(self._parts(users, items), self.mean)), "new": new}
 
     def explain(self, table: Table) -> list[str]:
-        parts = self._parts(self.users.places(table), self.items.places(table))
+        parts = self._parts(*self._places(table))
         return [
             f"{number(self.mean)} to start; {user:+.2f} for the user; {item:+.2f} for the item; "
             f"{match:+.2f} for their match"
@@ -110,11 +103,33 @@ class Factors(Stored, Hypothesis, frozen=True, tag="factors"):
             lines.append(f"   {self.items.offsets[item]:+.2f}   {quoted(title)}")
         return "\n".join(lines)
 
+    def _places(self, table: Table) -> list[Ints]:
+        return [places(table, side.column, side.names) for side in (self.users, self.items)]
+
     def _parts(self, users: Ints, items: Ints) -> tuple[Floats, Floats, Floats]:
-        match = np.einsum(
-            "ij,ij->i", self.users.factors[users], self.items.factors[items], dtype=np.float64
-        )
+        match = np.vecdot(self.users.factors[users], self.items.factors[items], dtype=np.float64)
         return self.users.offsets[users].astype(np.float64), self.items.offsets[items], match
 
     def _kept(self, scores: Floats | float) -> Floats:
         return np.asarray(scores).round(4).clip(self.scale[0], self.scale[1])
+
+
+class RatingError(Stored, Loss[Hypothesis], frozen=True, tag="rating-error"):
+    """The square of a miss, where a miss counts as at most ``width``."""
+
+    target: str
+    width: float
+
+    binary = False
+
+    def quantity(self, rows: str) -> Quantity:
+        return Quantity(
+            loss="root mean squared error",
+            words=("its root mean squared error is at most ", f" on {rows}"),
+            range=(0.0, self.width),
+            form="root",
+        )
+
+    def values(self, hypothesis: Hypothesis, table: Table) -> Floats:
+        misses = hypothesis.predict(table)["prediction"] - table.numbers(self.target)
+        return np.minimum(np.square(misses), self.width**2, dtype=np.float64)

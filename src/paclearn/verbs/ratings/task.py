@@ -4,7 +4,6 @@ import math
 from functools import partial
 
 import msgspec
-import numpy as np
 
 from paclearn.errors import InputError
 from paclearn.features.encoder import Encoder
@@ -18,9 +17,8 @@ from paclearn.pipeline.batch import certified_model, labelled_rows
 from paclearn.pipeline.roles import read_rows
 from paclearn.pipeline.usual_names import look_up, refuse_blanks, role_columns, usual_column
 from paclearn.tables import Table
-from paclearn.verbs.ratings.factors import Factors
+from paclearn.verbs.ratings.factors import Factors, RatingError
 from paclearn.verbs.ratings.learner import Factorisation
-from paclearn.verbs.ratings.loss import RatingError
 from paclearn.verbs.ratings.options import RatingsOptions
 from paclearn.wording import counted, number, quoted
 
@@ -53,7 +51,7 @@ def ratings(request: RatingsOptions) -> Model[Factors]:
     ['z']
     """
     table = read_rows(request)
-    given = {"user": request.user, "item": request.item, "target": request.target}
+    given = {role: getattr(request, role) for role in _USUAL}
     candidates = table.without(names(request.ignore))
     (user, item, target), notes = role_columns(candidates, given, _USUAL, by_place=True)
     refuse_blanks(table, user, item)
@@ -84,9 +82,7 @@ def ratings(request: RatingsOptions) -> Model[Factors]:
         source=_SOURCE if request.group is None else None,
         identifiers=(user, item),
         assumptions=(f"A miss of more than {number(width)} counts as {number(width)}.",),
-        remarks=(
-            f"Always predicting the mean has an error of {np.std(values):.3g} on this table.",
-        ),
+        remarks=(f"Always predicting the mean has an error of {values.std():.3g} on this table.",),
         notes=notes,
     )
     return certified_model("ratings", task, table, request)
@@ -111,8 +107,6 @@ def _width(lowest: float, highest: float, given: tuple[float, float] | None) -> 
 
 def _with_catalogue(rated: Table, titles: dict[str, str], model: Factors) -> Factors:
     items = model.items.names
-    return msgspec.structs.replace(
-        model,
-        history=History.of(rated, model.users.column, model.items.column, items),
-        titles=tuple(map(titles.get, items)) if titles else (),
-    )
+    history = History.of(rated, model.users.column, model.items.column, items)
+    known = tuple(map(titles.get, items)) if titles else ()
+    return msgspec.structs.replace(model, history=history, titles=known)

@@ -55,8 +55,7 @@ class ItemResponses:
         persons = who * shape[1] + topic_of[what]
         answers = _Responses(persons, math.prod(shape), 2 * what + right, self.parameters)
         lines = answers.best_lines()
-        log_likelihood, _, moments = answers.expected(answers.chances(lines))
-        abilities, squares = moments[:, answers.kinds].reshape(2, *shape)
+        kinds = answers.kinds.reshape(shape)
         slopes, difficulties = lines[0], -lines[1] / lines[0]
         return Traits(
             questions=questions,
@@ -65,10 +64,10 @@ class ItemResponses:
             topic_of=np.append(topic_of, 0 if len(topics) == 1 else -1),
             topics=tuple(topics.tolist()),
             students=students,
-            abilities=abilities,
-            doubts=np.sqrt(np.maximum(squares - abilities**2, 1e-4)),
+            abilities=answers.means[kinds],
+            doubts=np.sqrt(answers.variances.clip(1e-4))[kinds],
             answers=len(table),
-            log_likelihood=log_likelihood,
+            log_likelihood=answers.log_likelihood,
         )
 
 
@@ -97,29 +96,48 @@ class _Responses:
         # A question that everyone gets right, or wrong, has no finite best line.
         self.precisions = _PRIOR_PRECISIONS * np.where(self.wrong * self.right, fading, 1)
 
-    def chances(self, lines: Floats) -> Floats:
-        """The chance of a right answer at each ability (first axis) to each question."""
-        return logistic(self.grid[:, None] * lines[0] + lines[1]).clip(1e-9, 1 - 1e-9)
+    def best_lines(self) -> Floats:
+        """Iterate, leaping ahead along each two steps (SQUAREM; Varadhan and Roland, 2008)."""
+        odds = (self.right + 0.5) / (self.wrong + 0.5)
+        lines = np.array([np.ones(len(odds)), 1.2 * np.log(odds)])
+        for cycle in range(_MOST_CYCLES + 1):
+            _, once = self._improved(lines)
+            if np.abs(step := once - lines).max() < _TOLERANCE or cycle == _MOST_CYCLES:
+                break
+            reached, twice = self._improved(once)
+            bend = twice - once - step
+            leap = max(float(np.linalg.norm(step) / (np.linalg.norm(bend) + 1e-12)), 1.0)
+            far = (lines + 2 * leap * step + leap**2 * bend).clip(_LOWEST, _HIGHEST)
+            objective, ahead = self._improved(far)
+            lines = ahead if objective >= reached else twice
+        return lines
 
-    def expected(self, chances: Floats) -> tuple[float, Floats, Floats]:
-        """The log-likelihood; the outcomes at each ability; each kind's mean ability and square."""
+    def _expected(self, chances: Floats) -> Floats:
+        """Share the outcomes (second axis) among the abilities.
+
+        Also set the ``log_likelihood``, and the ``means`` and ``variances`` of each kind's ability.
+        """
         logs = np.log(np.dstack([1 - chances, chances])).reshape(len(chances), -1)
-        prior, powers = np.exp(-0.5 * self.grid**2)[:, None], np.array([self.grid, self.grid**2])
-        log_likelihood, counts, moments = 0.0, np.zeros_like(logs), []
+        prior = np.exp(-0.5 * self.grid**2) / np.exp(-0.5 * self.grid**2).sum()
+        powers = prior * self.grid ** np.arange(3)[:, None]
+        counts = np.zeros_like(logs)
+        tops, sums = np.empty(len(self.many)), np.empty((3, len(self.many)))
         for first in range(0, len(self.many), _KINDS_AT_ONCE):
             some = slice(first, first + _KINDS_AT_ONCE)
             beliefs = logs @ (answers := self.answers[:, some])
-            beliefs -= (top := beliefs.max(axis=0))
-            beliefs = np.exp(beliefs.clip(-60, out=beliefs), out=beliefs) * prior
-            beliefs /= (totals := beliefs.sum(axis=0))
-            log_likelihood += float((top + np.log(totals / prior.sum())) @ self.many[some])
-            counts += (beliefs * self.many[some]) @ answers.T
-            moments.append(powers @ beliefs)
-        return log_likelihood, counts, np.hstack(moments)
+            beliefs -= beliefs.max(axis=0, out=tops[some])
+            sums[:, some] = powers @ np.exp(beliefs, out=beliefs)
+            beliefs *= self.many[some] / sums[0, some]
+            counts += beliefs @ answers.T
+        self.log_likelihood = float((tops + np.log(sums[0])) @ self.many)
+        self.means = sums[1] / sums[0]
+        self.variances = sums[2] / sums[0] - self.means**2
+        return np.asarray(counts * prior[:, None])
 
-    def improved(self, lines: Floats) -> tuple[float, Floats]:
+    def _improved(self, lines: Floats) -> tuple[float, Floats]:
         """The objective at these lines, and the lines after a Newton step on expected counts."""
-        log_likelihood, counts, _ = self.expected(chances := self.chances(lines))
+        chances = logistic(self.grid[:, None] * lines[0] + lines[1]).clip(1e-9, 1 - 1e-9)
+        counts = self._expected(chances)
         asked, grid = counts[:, ::2] + counts[:, 1::2], self.grid
         surprise, spread = counts[:, 1::2] - asked * chances, asked * chances * (1 - chances)
         pull = self.precisions * (lines - _PRIOR_MEANS)
@@ -131,24 +149,12 @@ class _Responses:
             wanted = (by_slope - mixed * by_intercept / of_intercept) / curvature
             step[0] = np.clip(lines[0] + wanted.clip(-0.5, 0.5), *SLOPES) - lines[0]
         step[1] = ((by_intercept - mixed * step[0]) / of_intercept).clip(-1, 1)
-        objective = log_likelihood - 0.5 * float((pull * (lines - _PRIOR_MEANS)).sum())
+        # That step hardly moves all the questions at once, since the abilities follow them.
+        settled = self.many @ (1 - self.variances) + lines[0] ** 2 @ self.precisions[1]
+        shift = lines[0] @ by_intercept * (1 / settled - 1 / (lines[0] ** 2 @ of_intercept))
+        step[1] += lines[0] * np.clip(shift, -0.5, 0.5)
+        objective = self.log_likelihood - 0.5 * float((pull * (lines - _PRIOR_MEANS)).sum())
         return objective, (lines + step).clip(_LOWEST, _HIGHEST)
-
-    def best_lines(self) -> Floats:
-        """Iterate, leaping ahead along each two steps (SQUAREM; Varadhan and Roland, 2008)."""
-        odds = (self.right + 0.5) / (self.wrong + 0.5)
-        lines = np.array([np.ones(len(odds)), 1.2 * np.log(odds)])
-        for _ in range(_MOST_CYCLES):
-            _, once = self.improved(lines)
-            if np.abs(step := once - lines).max() < _TOLERANCE:
-                return once
-            reached, twice = self.improved(once)
-            bend = twice - once - step
-            leap = max(float(np.linalg.norm(step) / (np.linalg.norm(bend) + 1e-12)), 1.0)
-            far = (lines + 2 * leap * step + leap**2 * bend).clip(_LOWEST, _HIGHEST)
-            objective, ahead = self.improved(far)
-            lines = ahead if objective >= reached else twice
-        return lines
 
 
 def _matrix(rows: Ints, columns: Ints, values: Floats, shape: tuple[int, int]) -> Any:
