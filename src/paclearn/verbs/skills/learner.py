@@ -160,7 +160,7 @@ class _Responses:
 def _matrix(rows: Ints, columns: Ints, values: Floats, shape: tuple[int, int]) -> Any:
     """Sums of values, in a sparse array only if that repays its import."""
     if (size := math.prod(shape)) <= max(8 * len(values), 100_000):
-        return np.bincount(rows * shape[1] + columns, values, size).reshape(shape)
+        return np.bincount(rows + shape[0] * columns, values, size).reshape(shape, order="F")
     from scipy.sparse import csc_array
 
     return csc_array((values, (rows, columns)), shape)
