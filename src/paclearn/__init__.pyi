@@ -340,7 +340,7 @@ def ratings(
     titles: Data | None = None,
     range: tuple[float, float] | None = None,
     factors: Count = 32,
-    epochs: Count = 30,
+    epochs: Count = 20,
 ) -> Model[Factors]:
     """Learn user and item factors, and certify the root mean squared error on new ratings."""
 

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 import msgspec
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
-from paclearn.cli.output import Json, ModelOut, command, deliver, destination, emit, say
+from paclearn.cli.output import Json, command, destination, emit, say
+from paclearn.cli.queries import learning
 from paclearn.errors import InputError
 from paclearn.verbs.bandit.options import BanditOptions, PolicyOptions, ReplayOptions
 from paclearn.wording import harmless
@@ -19,16 +20,9 @@ Log: TypeAlias = Annotated[
     Path | None, Parameter(help="Write every choice, its propensity and its reward here, as CSV.")
 ]
 
-bandit = App(name="bandit")
-
-
-@bandit.default
-@command(PolicyOptions)
-def learn(request: PolicyOptions, *, out: ModelOut = None, json: Json = False) -> int:
-    """Learn a policy from a log of actions, propensities and rewards."""
-    from paclearn.verbs.bandit.task import bandit
-
-    return deliver(bandit.run(request), out, json)
+bandit = learning(
+    "bandit", PolicyOptions, "Learn a policy from a log of actions, propensities and rewards."
+)
 
 
 @bandit.command

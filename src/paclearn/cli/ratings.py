@@ -2,23 +2,14 @@
 
 from pathlib import Path
 
-from cyclopts import App
-
-from paclearn.cli.output import Json, ModelOut, Out, command, deliver, note
-from paclearn.cli.queries import emit_rows, saved_hypothesis
+from paclearn.cli.output import Json, Out, note
+from paclearn.cli.queries import emit_rows, learning, saved_hypothesis
 from paclearn.verbs.ratings.options import RatingsOptions
 from paclearn.wording import quoted
 
-ratings = App(name="ratings")
-
-
-@ratings.default
-@command(RatingsOptions)
-def learn(request: RatingsOptions, *, out: ModelOut = None, json: Json = False) -> int:
-    """Learn to predict ratings from a table of users, items and ratings."""
-    from paclearn.verbs.ratings.task import ratings
-
-    return deliver(ratings.run(request), out, json)
+ratings = learning(
+    "ratings", RatingsOptions, "Learn to predict ratings from a table of users, items and ratings."
+)
 
 
 @ratings.command

@@ -1,6 +1,6 @@
 """The commands that only run a verb and print its result."""
 
-from paclearn.cli.annotating import Annotate, run_and_annotate
+from paclearn.cli.annotating import annotating
 from paclearn.cli.output import Json, ModelOut, Out, command, deliver, emit
 from paclearn.verbs.learn.options import LearnOptions
 from paclearn.verbs.plan.options import PlanOptions
@@ -16,38 +16,11 @@ def learn(request: LearnOptions, *, out: ModelOut = None, json: Json = False) ->
     return deliver(learn.run(request), out, json)
 
 
-@command(AnomaliesOptions)
-def anomalies(
-    request: AnomaliesOptions,
-    *,
-    annotate: Annotate = None,
-    out: ModelOut = None,
-    json: Json = False,
-) -> int:
-    """Flag unusual rows, at a certified false-alarm rate."""
-    from paclearn.verbs.regions.task import anomalies
-
-    return run_and_annotate(anomalies.run, request, annotate, out, json)
-
-
-@command(ClustersOptions)
-def clusters(
-    request: ClustersOptions, *, annotate: Annotate = None, out: ModelOut = None, json: Json = False
-) -> int:
-    """Find and describe groups of rows or texts."""
-    from paclearn.verbs.regions.task import clusters
-
-    return run_and_annotate(clusters.run, request, annotate, out, json)
-
-
-@command(DensityOptions)
-def density(
-    request: DensityOptions, *, annotate: Annotate = None, out: ModelOut = None, json: Json = False
-) -> int:
-    """Find where most rows lie."""
-    from paclearn.verbs.regions.task import density
-
-    return run_and_annotate(density.run, request, annotate, out, json)
+anomalies = annotating(
+    "anomalies", AnomaliesOptions, "Flag unusual rows, at a certified false-alarm rate."
+)
+clusters = annotating("clusters", ClustersOptions, "Find and describe groups of rows or texts.")
+density = annotating("density", DensityOptions, "Find where most rows lie.")
 
 
 @command(PlanOptions)

@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cyclopts import App
-
-from paclearn.cli.output import Json, ModelOut, Out, command, deliver, note
-from paclearn.cli.queries import emit_rows, saved_hypothesis
+from paclearn.cli.output import Json, Out, note
+from paclearn.cli.queries import emit_rows, learning, saved_hypothesis
 from paclearn.errors import InputError
 from paclearn.verbs.skills.options import SkillsOptions
 from paclearn.wording import quoted
@@ -14,16 +12,11 @@ from paclearn.wording import quoted
 if TYPE_CHECKING:
     from paclearn.verbs.skills.skills import Skills
 
-skills = App(name="skills")
-
-
-@skills.default
-@command(SkillsOptions)
-def learn(request: SkillsOptions, *, out: ModelOut = None, json: Json = False) -> int:
-    """Estimate abilities and difficulties from a table of right and wrong answers."""
-    from paclearn.verbs.skills.task import skills
-
-    return deliver(skills.run(request), out, json)
+skills = learning(
+    "skills",
+    SkillsOptions,
+    "Estimate abilities and difficulties from a table of right and wrong answers.",
+)
 
 
 @skills.command

@@ -2,22 +2,15 @@
 
 from pathlib import Path
 
-from cyclopts import App
-
-from paclearn.cli.output import Json, ModelOut, Out, command, deliver
-from paclearn.cli.queries import emit_rows, saved_hypothesis
+from paclearn.cli.output import Json, Out
+from paclearn.cli.queries import emit_rows, learning, saved_hypothesis
 from paclearn.verbs.tagger.options import TaggerOptions
 
-tagger = App(name="tagger")
-
-
-@tagger.default
-@command(TaggerOptions)
-def learn(request: TaggerOptions, *, out: ModelOut = None, json: Json = False) -> int:
-    """Learn to tag words from CoNLL-U, a word and tag on each line, or a table of words."""
-    from paclearn.verbs.tagger.task import tagger
-
-    return deliver(tagger.run(request), out, json)
+tagger = learning(
+    "tagger",
+    TaggerOptions,
+    "Learn to tag words from CoNLL-U, a word and tag on each line, or a table of words.",
+)
 
 
 @tagger.command

@@ -39,33 +39,27 @@ class PolicyRules:
     max_terms: int
 
     def fit(self, inputs: Inputs, y: Outcomes, rng: np.random.Generator) -> Fit:
-        search = _PolicySearch([_cut_up(one, inputs.table) for one in inputs.encoder.features], y)
-        lines = search.rules(np.arange(len(inputs)), (), self.max_terms)
-        chosen = search.decided(lines)
+        lines = _PolicySearch(inputs, y).rules(np.arange(len(inputs)), (), self.max_terms)
+
+        def policy(lines: list[_Line]) -> Policy:
+            rules = tuple(Conjunction(conditions) for conditions, _ in lines[:-1])
+            return Policy(rules, tuple(y.actions.names[action] for _, action in lines))
+
+        def decided(lines: list[_Line]) -> Ints:
+            return np.take([action for _, action in lines], policy(lines).decide(inputs.table))
+
+        chosen = decided(lines)
         for line in lines[-2::-1]:
-            fewer = [other for other in lines if other is not line]
-            if np.array_equal(search.decided(fewer), chosen):
+            if np.array_equal(decided(fewer := [one for one in lines if one is not line]), chosen):
                 lines = fewer
-        actions = tuple(y.actions.names[action] for _, action in lines)
-        return Fit(Policy(tuple(Conjunction(conditions) for conditions, _ in lines[:-1]), actions))
-
-
-class _Cuts(NamedTuple):
-    """The conditions on a feature; each row's bin; and the bins where each condition holds."""
-
-    conditions: list[Condition]
-    bins: Ints
-    holds: Bools
+        return Fit(policy(lines))
 
 
 class _PolicySearch:
-    def __init__(self, cuts: list[_Cuts], y: Outcomes) -> None:
-        self.cuts, self.y = cuts, y
-        self.conditions = {
-            condition: (holds, one.bins)
-            for one in cuts
-            for condition, holds in zip(one.conditions, one.holds, strict=True)
-        }
+    def __init__(self, inputs: Inputs, y: Outcomes) -> None:
+        self.table, self.y = inputs.table, y
+        self.cuts = [_cut_up(feature, inputs.table) for feature in inputs.encoder.features]
+        self.conditions = [one for conditions, _, _ in self.cuts for one in conditions]
         # Full weights would let a few unlikely rows decide. Any bias here costs only reward.
         self.weights = np.sqrt(y.weights)
         mean = float(y.rewards.mean())
@@ -91,13 +85,6 @@ class _PolicySearch:
         means, errors = steadied(earned / total * (total >= 1), total**2 / squares)
         return np.where(total >= 1, means, 0.0), errors * self.noise, counts.round()
 
-    def decided(self, lines: list[_Line]) -> Ints:
-        """Each training row's action."""
-        actions = np.full(len(self.weights), lines[-1][1])
-        for conditions, action in lines[-2::-1]:
-            actions[np.all([np.take(*self.conditions[one]) for one in conditions], axis=0)] = action
-        return actions
-
     def rules(self, rows: Ints, path: tuple[Condition, ...], room: int) -> list[_Line]:
         """Conditions and actions for these rows, using up to ``room`` lines before the last."""
         means, errors, counts = self.beliefs(rows)
@@ -108,13 +95,14 @@ class _PolicySearch:
         gains = leads * inside * (inside < len(rows))
         if not room or len(path) == _MOST_CONDITIONS or gains.max() <= 0:
             return [(path, usual)]
-        best = [condition for one in self.cuts for condition in one.conditions][gains.argmax() - 1]
-        holds = np.take(*self.conditions[best])[rows]
+        best = self.conditions[gains.argmax() - 1]
+        holds = best.holds(self.table.take(rows))
         first = self.rules(rows[holds], (*path, best), room - 1)
         return first + self.rules(rows[~holds], path, room - len(first))
 
 
-def _cut_up(feature: Feature, table: Table) -> _Cuts:
+def _cut_up(feature: Feature, table: Table) -> tuple[list[Condition], Ints, Bools]:
+    """Conditions on a feature; each row's bin; and the bins where each condition holds."""
     values = feature.values(table)
     known = values[~np.isnan(values)]
     conditions: list[Condition]
@@ -134,4 +122,4 @@ def _cut_up(feature: Feature, table: Table) -> _Cuts:
     examples[bins] = np.arange(len(bins))
     some = table.take(examples)
     holds = np.array([condition.holds(some) for condition in conditions], bool)
-    return _Cuts(conditions, bins, holds.reshape(len(conditions), len(examples)))
+    return conditions, bins, holds.reshape(len(conditions), len(examples))

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from paclearn.options import Count, DataOptions, Names, NumberRule, Options, Rate, Whole
-
-_Cap: TypeAlias = Annotated[float, NumberRule("a number, 1 or more", Real, lambda x: x >= 1)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +39,9 @@ class PolicyOptions(DataOptions):
     time: str | None = None
     ignore: Names = None
     max_terms: Whole = 10
-    max_weight: _Cap | None = None
+    max_weight: (
+        Annotated[float, NumberRule("a number, 1 or more", Real, lambda x: x >= 1)] | None
+    ) = None
     tried: Count = 1
     repeats: Literal["genuine"] | None = None
 

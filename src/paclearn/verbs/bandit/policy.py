@@ -35,8 +35,10 @@ class Policy(Stored, Hypothesis, frozen=True, tag="policy"):
 
     def decide(self, table: Table) -> Ints:
         """Each row's index into ``actions``."""
-        fits = np.array([*(rule.values(table) for rule in self.rules), np.ones(len(table))])
-        return np.asarray(fits.argmax(axis=0))
+        lines = np.full(len(table), self.size)
+        for line in reversed(range(self.size)):
+            lines = np.where(self.rules[line].values(table), line, lines)
+        return lines
 
     def predict(self, table: Table) -> dict[str, Array]:
         return {"prediction": np.array(self.actions)[self.decide(table)]}

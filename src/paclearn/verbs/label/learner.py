@@ -11,6 +11,7 @@ from paclearn.features.base import Category
 from paclearn.features.encoder import Inputs
 from paclearn.learners.logistic import Outcome, solve
 from paclearn.learners.scorecard import ScorecardLearner
+from paclearn.learners.threads import one_blas_thread
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.learner import Fit
 from paclearn.tables import Labels
@@ -34,6 +35,7 @@ class Tutor:
     seed: int
     max_terms: int | None = None
 
+    @one_blas_thread()
     def doubts(self, rows: Ints, y: Labels) -> Floats:
         """Each pool row's distance from a border, given these labels of at least two classes."""
         if self.pool.encoder.texts:
@@ -48,6 +50,7 @@ class Tutor:
         settled = self._view @ (axes.T * sizes / np.sqrt(sizes**2 + 1 / _FIRMNESS))
         return np.asarray(leads / np.sqrt((self._lengths - np.vecdot(settled, settled)).clip(1e-6)))
 
+    @one_blas_thread()
     def fit(self, rows: Ints, y: Labels) -> Fit:
         """Learn the final model from the labels of these rows of the pool."""
         if self.pool.encoder.texts:

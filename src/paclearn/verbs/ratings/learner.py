@@ -11,7 +11,7 @@ from paclearn.model.learner import Fit
 from paclearn.verbs.ratings.factors import Factors, Side
 from paclearn.verbs.ratings.kernels import factor_pass
 
-_FIRST_PACE = 0.04
+_FIRST_PACE = 0.06
 _FIRST_FACTORS = 0.04
 
 

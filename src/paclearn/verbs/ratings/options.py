@@ -33,4 +33,4 @@ class RatingsOptions(BatchOptions):
     titles: Data | None = None
     range: tuple[float, float] | None = None
     factors: Count = 32
-    epochs: Count = 30
+    epochs: Count = 20
