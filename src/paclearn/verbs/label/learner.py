@@ -9,7 +9,7 @@ import polars as pl
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.features.base import Category
 from paclearn.features.encoder import Inputs
-from paclearn.learners.logistic import Outcome, solve
+from paclearn.learners.logistic import Outcome, covariances, solve
 from paclearn.learners.scorecard import ScorecardLearner
 from paclearn.learners.threads import one_blas_thread
 from paclearn.model.hypothesis import Classifier
@@ -42,12 +42,13 @@ class Tutor:
             hypothesis = self._text_fit(rows, y, None).hypothesis
             assert isinstance(hypothesis, Classifier)
             return hypothesis.doubts(self.pool.table)
-        top = np.sort(self._scores(rows, y), axis=1)
+        scores, axes, design = self._smooth_fit(rows, y)
+        top = np.sort(scores, axis=1)
         leads = top[:, -1] - top[:, -2]
         # Divide by each lead's standard error, so that rows unlike any labelled one are doubted.
-        weighted = self._view[rows] * (0.5 / np.cosh(leads[rows, None].clip(0, 50) / 2))
-        _, sizes, axes = np.linalg.svd(weighted, full_matrices=False)
-        settled = self._view @ (axes.T * sizes / np.sqrt(sizes**2 + 1 / _FIRMNESS))
+        weighted, eye = design * (0.5 / np.cosh(leads[rows].clip(0, 50) / 2)), np.eye(len(design))
+        known = (1 + 1e-9) * eye - np.linalg.inv(_FIRMNESS * weighted @ weighted.T + eye)
+        settled = self._view @ (axes @ np.linalg.cholesky(known)).astype(np.float32)
         return np.asarray(leads / np.sqrt((self._lengths - np.vecdot(settled, settled)).clip(1e-6)))
 
     @one_blas_thread()
@@ -55,7 +56,7 @@ class Tutor:
         """Learn the final model from the labels of these rows of the pool."""
         if self.pool.encoder.texts:
             return self._text_fit(rows, y, self.max_terms)
-        taught = self._scores(rows, y).argmax(axis=1).astype(np.int32)
+        taught = self._smooth_fit(rows, y)[0].argmax(axis=1).astype(np.int32)
         taught[rows] = y.codes
         rng = np.random.default_rng(self.seed)
         card = ScorecardLearner(self.max_terms).fit(self.pool, Labels(taught, y.names), rng)
@@ -67,16 +68,19 @@ class Tutor:
 
         return TextLearner(max_terms).fit(self.pool.take(rows), y, np.random.default_rng(self.seed))
 
-    def _scores(self, rows: Ints, y: Labels) -> Floats:
-        """Each pool row's score for each class, by ridge logistic regression."""
-        # On the axes of the labelled rows, the first Hessian is diagonal.
-        left, sizes, axes = np.linalg.svd(self._view[rows], full_matrices=False)
+    def _smooth_fit(self, rows: Ints, y: Labels) -> tuple[Floats, Floats, Floats]:
+        """Each pool row's score for each class, by ridge logistic regression.
+
+        Also return axes that span the labelled rows, which may be far fewer than the terms, and
+        those rows on them.
+        """
+        axes, design = np.linalg.qr(self._view[rows].T.astype(float))
         wanted = (y.codes == np.arange(len(y.names))[:, None]).astype(float)
         outcome = Outcome(wanted, np.ones(len(rows)), "logit")
-        variances, start = np.full(len(sizes), _FIRMNESS / 2), np.zeros((len(wanted), len(sizes)))
-        first = np.diag(1 / (sizes**2 / 4 + 2 / _FIRMNESS))[None]
-        beta = solve((left * sizes).T.astype(float), outcome, variances, start, first, steps=200)
-        return np.asarray(self._view @ (beta @ axes).T.astype(np.float32))
+        variances, start = np.full(len(design), _FIRMNESS / 2), np.zeros((len(wanted), len(design)))
+        first = covariances((design @ design.T / 4)[None], variances)
+        beta = solve(design, outcome, variances, start, first, steps=200)
+        return self._view @ (axes @ beta.T).astype(np.float32), axes, design
 
     @cached_property
     def _lengths(self) -> Floats:
