@@ -12,7 +12,7 @@ _VERBS = (
 )
 _HOMES = {
     **{name: f"verbs.{name}.task" for name in _VERBS},
-    **{name: "verbs.regions.task" for name in ("anomalies", "clusters", "density")},
+    **dict.fromkeys(("anomalies", "clusters", "density"), "verbs.regions.task"),
     "load": "model.model",
     "Model": "model.model",
     "Certificate": "proof.certificate",
