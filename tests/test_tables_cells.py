@@ -167,3 +167,12 @@ def test_a_no_break_space_makes_no_new_category():
     table = read({"city": ["New York", "New\xa0York"]})
     assert table.categories("city")[1] == ("New York",)
     assert len(set(table.cell_codes("city"))) == 1
+
+
+@pytest.mark.parametrize("last", ["7", "007", "+7", "7.0", "-7", "4000000000", " 7", None])
+@pytest.mark.parametrize("rows", [30, 3000])
+def test_whole_numbers_are_categories_as_written(last, rows):
+    cells = [*(str(row % 12) for row in range(rows)), last]
+    codes, levels = column(*cells).spellings("x")
+    assert [[*levels, None][code] for code in codes] == [cell and cell.strip() for cell in cells]
+    assert list(levels) == sorted(set(levels))

@@ -271,3 +271,10 @@ def test_one_huge_value_is_named_in_a_target_and_harmless_elsewhere():
     with pytest.raises(InputError, match=r"row 100: 1e\+300 in a is too large"):
         paclearn.learn(data, "a")
     assert paclearn.learn(data, "y").rows == 100
+
+
+def test_parquet_batches_end_with_groups_of_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "BATCH_CELLS", 8 * 25)
+    pl.DataFrame({"x": range(50), "^x$": 1}).write_parquet(tmp_path / "rows", row_group_size=10)
+    batches = [batch.numbers("x").tolist() for batch in read_batches(tmp_path / "rows")]
+    assert batches == [[*range(20)], [*range(20, 40)], [*range(40, 50)]]

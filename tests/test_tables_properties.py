@@ -73,3 +73,7 @@ def test_the_quick_check_passes_only_what_the_careful_split_agrees_with(pieces):
         careful = list(records(text[: found[0]], ",", last=True))
         assert [record.line for record in careful] == found[1][:-1].tolist()
         assert {len(record.fields) for record in careful} == {2}
+
+
+def test_a_blank_line_within_a_cell_does_not_fail_the_quick_check():
+    assert regular_rows(b'"t\n\nu",1\n', ",", 2, ("text", "y")) is not None

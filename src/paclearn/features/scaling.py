@@ -49,9 +49,8 @@ class Scaling(Stored, frozen=True, tag="scaling"):
         scales: list[float] = []
         fewest = min(fewest_rows(table.height), len(table)) or 1
         for feature in features:
-            if isinstance(feature, Month | Weekday) or (
-                isinstance(feature, TimeOfDay) and feature.dated
-            ):
+            timed = isinstance(feature, TimeOfDay) and feature.dated
+            if timed or isinstance(feature, Month | Weekday):
                 continue  # They go round, so their differences are not distances.
             if isinstance(feature, Category):
                 common = _common_levels(feature, table)
@@ -107,9 +106,8 @@ class Scaling(Stored, frozen=True, tag="scaling"):
                 share, overall = (percent(round(x[axis], 3) + 0.0) for x in (values, self.centres))
                 words = f"{feature.name} is {level} in {share} (overall {overall})"
             elif spreads is None:
-                mean, overall = (
-                    spoken(feature, x[axis], self.scales[axis]) for x in (values, self.centres)
-                )
+                spread = self.scales[axis]
+                mean, overall = (spoken(feature, x[axis], spread) for x in (values, self.centres))
                 words = f"{feature.name} averages {mean} (overall {overall})"
             else:
                 spread = spreads[axis] * self.scales[axis]

@@ -1,6 +1,7 @@
 """A column of class labels."""
 
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal, DecimalException
 from functools import lru_cache
@@ -38,10 +39,6 @@ def _key(label: str) -> str:
         return {"true": "1", "false": "0"}.get(text, text)
 
 
-def _are_numbers(texts: list[str]) -> bool:
-    return len(texts) > 1 and all(map(looks_numeric, texts))
-
-
 def _typed(texts: list[str]) -> tuple[Label, ...]:
     """Sort labels, as numbers or booleans where those print exactly as the texts do."""
     if set(texts) <= {"False", "True"}:
@@ -51,11 +48,9 @@ def _typed(texts: list[str]) -> tuple[Label, ...]:
     except ValueError:
         return tuple(sorted(texts, key=str.casefold))
     for kind in (int, float):
-        try:
+        with suppress(ValueError):
             if all(str(kind(text)) == text for text in texts):
-                return tuple(kind(text) for text in texts)
-        except ValueError:
-            continue
+                return tuple(map(kind, texts))
     return tuple(texts)
 
 
@@ -78,10 +73,9 @@ class Labels:
         # Among numbers a ? or an NA is a blank, and among words it is a label like any other.
         classes = levels if names is None else tuple(map(str, names))
         blanks = set(filter(is_missing, levels)) - set(classes if names else ())
-        if blanks and _are_numbers([label for label in classes if label not in blanks]):
-            cells = np.where(
-                np.array([*(level in blanks for level in levels), True])[cells], -1, cells
-            )
+        others = [label for label in classes if label not in blanks]
+        if blanks and len(others) > 1 and all(map(looks_numeric, others)):
+            cells = np.where(np.array([level in blanks for level in levels])[cells], -1, cells)
         if names is None:
             spellings: dict[str, str] = {}
             counts = np.bincount(cells + 1, minlength=len(levels) + 1)[1:]

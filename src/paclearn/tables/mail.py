@@ -21,7 +21,7 @@ MOST_CHARACTERS = 20_000
 """How much of each message is read."""
 
 _HEADERS = rb"(?:(?:[!-9;-~]+:|[ \t]).*\n)*?(?i:from|to|subject|date|received|message-id):"
-_MESSAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*((?:From .*\n)?%s)" % _HEADERS)
+_MESSAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+((?:From .*\n)?%s)" % _HEADERS)
 # A line of a body may start with "From " too, but no headers follow it.
 _NEXT_MESSAGE = re.compile(rb"\n(?=From .*\n%s)" % _HEADERS)
 _FOLDER_MARKS = re.compile(r"(?i)^\.|\.(mbox|mbx|sbd)$")

@@ -78,6 +78,8 @@ def tidied(cells: pl.Series) -> pl.Series:
 def factorized(texts: pl.Series) -> tuple[Ints, pl.Series]:
     """Each text's place among the sorted distinct ones, or -1 for a null; and those."""
     if len(texts) > 10 * _FEW:
+        if found := _counted_out(texts):
+            return found
         distinct = texts.unique().drop_nulls().sort()
         return level_codes(texts, distinct), distinct
     cells = texts.to_list()
@@ -85,6 +87,23 @@ def factorized(texts: pl.Series) -> tuple[Ints, pl.Series]:
     places = {level: place for place, level in enumerate(levels)} | {None: -1}
     codes = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
     return codes, pl.Series(texts.name, levels, pl.String)
+
+
+def _counted_out(texts: pl.Series) -> tuple[Ints, pl.Series] | None:
+    """`factorized` without hashing, if the texts are all small whole numbers, written plainly."""
+    if not (texts.item(0) or "").isdigit():
+        return None
+    whole = texts.cast(pl.UInt32, strict=False).to_numpy()
+    if not whole.max() < 4 * len(whole):  # Any other cell is NaN.
+        return None
+    counts = np.bincount(whole)
+    distinct = pl.Series(texts.name, np.flatnonzero(counts)).cast(pl.String).sort()
+    levels = distinct.cast(pl.UInt32).to_numpy()
+    if distinct.str.len_bytes().to_numpy() @ counts[levels] != texts.str.len_bytes().sum():
+        return None  # Some are written like 007 or +1.
+    places = np.empty(len(counts), np.int32)
+    places[levels] = np.arange(len(levels))
+    return places.take(whole), distinct
 
 
 def level_codes(texts: pl.Series, distinct: pl.Series) -> Ints:

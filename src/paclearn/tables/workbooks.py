@@ -129,12 +129,12 @@ def _column_number(letters: bytes) -> int:
 def _signs(styles: bytes) -> dict[bytes, str]:
     """The percent or currency sign of each cell style that shows one."""
     root = ElementTree.fromstring(styles)
-    codes = {
-        one.get("numFmtId"): one.get("formatCode", "") for one in root.iterfind(".//{*}numFmt")
-    }
+    codes = {"9": "0%", "10": "0.00%"}
+    for one in root.iterfind(".//{*}numFmt"):
+        codes[one.get("numFmtId", "")] = one.get("formatCode", "")
     signs = {}
     for index, style in enumerate(root.iterfind("{*}cellXfs/{*}xf")):
-        code = ({"9": "0%", "10": "0.00%"} | codes).get(style.get("numFmtId", ""), "")
+        code = codes.get(style.get("numFmtId", ""), "")
         money = re.search("[$£€¥₹]", re.sub(r"\[\$|_.", "", code))
         if "%" in re.sub(r'"[^"]*"|[\\_].', "", code):
             signs[b"%d" % index] = _PERCENT

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -115,18 +116,21 @@ def regular_rows(
         return None
     if np.count_nonzero(marks[: ends[-1]]) != len(ends) * (width - 1):
         return None
-    # A row's first two bytes mostly show that it holds data, which spares the search.
-    filler, names = f'{separator}" \t', [name for name in header if name and width > 1]
-    suspect = np.zeros(256, dtype=bool)
-    suspect[list(f"{filler}\n\ufeff{''.join(names[:2])[:2]}".encode())] = True
-    starts = np.append(0, ends[:-1] + 1)
-    starts = starts[suspect.take(codes.take(starts))]
-    if (suspect[codes[np.minimum(starts + 1, ends[-1])]] | (codes[starts] == ord("\n"))).any():
-        again = rb"[^\w\n]*".join([b"", *(re.escape(name.encode()) for name in names[:5])])
-        blank = rb"[%s]*+\n" % re.escape(filler.encode())
-        if re.search(rb"\n(?:%s|%s)" % (blank, again or blank), b"\n" + data):
-            return None
+    if _has_odd_row(data, np.append(0, ends[:-1] + 1), separator, header if width > 1 else ()):
+        return None
     return int(ends[-1]) + 1, lines
+
+
+def _has_odd_row(data: bytes, starts: Ints, separator: str, header: Sequence[str]) -> bool:
+    """Whether a row may be blank or the header again. Its first two bytes mostly show it is not."""
+    codes, filler = np.frombuffer(data, np.uint8), f'{separator}" \t'
+    names = list(filter(None, header))[:5]
+    suspect = np.zeros(256, dtype=bool)
+    suspect[list(f"{filler}\n\ufeff{''.join(names)[:2]}".encode())] = True
+    starts = starts[suspect.take(codes.take(starts))]
+    starts = starts[suspect[codes.take(starts + 1, mode="clip")] | (codes[starts] == ord("\n"))]
+    blank, again = f"[{re.escape(filler)}]*+\n", r"[^\w\n]*".join(["", *map(re.escape, names)])
+    return any(map(re.compile(f"{blank}|{again or blank}".encode()).match, repeat(data), starts))
 
 
 def _running_parity(flags: Bools) -> Bools:
