@@ -200,8 +200,9 @@ class _Clusters:
 
     def _products(self, features: Floats) -> Floats:
         """For each value, the products of its rows in pairs, weighted so as to count each row."""
-        products = self._sums(features) ** 2 - self._sums(features**2)
-        return np.asarray(products.sum(axis=0) / self.sizes / _variety(features))
+        squares = self._sums((features**2).sum(axis=0, keepdims=True))[0]
+        products = (self._sums(features) ** 2).sum(axis=0) - squares
+        return np.asarray(products / self.sizes / _variety(features))
 
     def _alike(self, features: Floats) -> float:
         """The correlation between two rows that share a value."""

@@ -77,11 +77,12 @@ class Watch:
         if self.kept is None or later.kept is None:
             return later if self.kept is None else self
         rows, moved = self.rows + later.rows, later.kept.with_columns(pl.col(_PLACE) + self.rows)
-        wanted = (pl.col(_PLACE) < _FIRST_ROWS) | (pl.col(_DRAW) < _MOST_ROWS / rows)
-        kept = pl.concat([self.kept, moved], how="diagonal_relaxed").filter(wanted)
+        kept = pl.concat([self.kept, moved], how="diagonal_relaxed", rechunk=True)
+        if rows > _MOST_ROWS:
+            kept = kept.filter((kept[_PLACE] < _FIRST_ROWS) | (kept[_DRAW] < _MOST_ROWS / rows))
         sketched = tuple(map(Sketched.joined, self.sketched, later.sketched))
         hashes = self.hashes.joined(later.hashes)
-        return replace(self, rows=rows, kept=kept.rechunk(), hashes=hashes, sketched=sketched)
+        return replace(self, rows=rows, kept=kept, hashes=hashes, sketched=sketched)
 
     def check(self, name: str) -> Findings:
         """Stop if the rows would make a certificate false; else say how it must be qualified."""

@@ -58,11 +58,11 @@ def _loose_codes(table: Table, name: str) -> Ints:
 def _loosely(cells: pl.Series) -> Ints:
     varied = cells.head(100).n_unique() > 90 and not cells.null_count()
     places, texts = (slice(-1), cells) if varied else factorized(cells)
-    words = beyond_ascii(texts, lambda one: one.str.normalize("NFKC")).str.to_lowercase()
-    words = words.str.replace_all(r"\W\W+|[^\w ]", " ").str.strip_chars()
+    normal = beyond_ascii(texts, lambda one: one.str.normalize("NFKC"))
+    words = pl.lit(normal).str.to_lowercase().str.replace_all(r"\W\W+|[^\w ]", " ")
     # A sign or a point matters where there is no word.
-    words = words.zip_with(texts.str.contains(r"\p{L}{2}"), texts)
-    return hash_categories(words.extend_constant(None, 1))[places]
+    worded = pl.when(pl.lit(texts).str.contains(r"\p{L}{2}")).then(words.str.strip_chars())
+    return hash_categories(pl.select(worded.otherwise(texts).append(None)).to_series())[places]
 
 
 def in_sample(hashes: Ints, halvings: int) -> Bools:
