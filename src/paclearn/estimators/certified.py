@@ -27,7 +27,7 @@ from paclearn.model.learner import Fit
 from paclearn.model.unit import Unit
 from paclearn.options import BatchOptions, RequirementOptions
 from paclearn.pipeline.batch import certified_model
-from paclearn.pipeline.requirements import limits_goal, oriented
+from paclearn.pipeline.classes import limits_goal, oriented
 from paclearn.pipeline.roles import with_target
 from paclearn.pipeline.workers import in_turn
 from paclearn.tables import Label, Labels, Table, read

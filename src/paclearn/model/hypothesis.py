@@ -1,7 +1,9 @@
 """What every hypothesis can do."""
 
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self, cast
 
+import msgspec
 import numpy as np
 
 from paclearn.arrays import Array, Floats, Ints
@@ -10,11 +12,17 @@ from paclearn.model.bands import Band
 from paclearn.stored import Family
 from paclearn.tables import Label, Table
 
+DECIMALS = 6
+"""Scores are rounded, so that a row gets the same one however a matrix product is batched."""
+
 
 class Hypothesis(Family):
     """A function of one row, or of one unit's rows. It never looks across units."""
 
     __slots__ = ()
+
+    names_people: ClassVar[bool] = False
+    """Whether it must hold the identifiers of users or students, so its file is private."""
 
     @property
     def kind(self) -> str:
@@ -30,11 +38,6 @@ class Hypothesis(Family):
     def columns(self) -> tuple[str, ...]:
         """The columns that a prediction needs."""
         raise NotImplementedError
-
-    @property
-    def names_people(self) -> bool:
-        """Whether it must hold the identifiers of users or students, so its file is private."""
-        return False
 
     @property
     def reads_neighbours(self) -> bool:
@@ -122,3 +125,19 @@ class Classifier(Scorer):
 
     def predict(self, table: Table) -> dict[str, Array]:
         return {"prediction": np.array(self.classes)[self.decide(table)]}
+
+
+class Region(Scorer):
+    """A hypothesis that leaves out the rows whose score exceeds ``cut``."""
+
+    __slots__ = ()
+
+    cut: float
+
+    def with_cut(self, cut: float) -> Self:
+        return cast(Self, msgspec.structs.replace(cast(Any, self), cut=float(cut)))
+
+
+def profile(heading: str, traits: Sequence[str]) -> list[str]:
+    """Lay out one group or component, after an empty line."""
+    return ["", f"   {heading}", *(f"      {trait}" for trait in traits)]

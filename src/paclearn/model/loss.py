@@ -1,6 +1,6 @@
 """What every loss can do."""
 
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from paclearn.arrays import Floats
 from paclearn.model.hypothesis import Hypothesis
@@ -16,15 +16,13 @@ class Loss(Family, Generic[H_contra]):
 
     __slots__ = ()
 
+    ordered: ClassVar[bool] = False
+    """Whether earlier rows may have shaped later ones, so that they cannot be shuffled."""
+
     @property
     def binary(self) -> bool:
         """Whether, by its definition, it takes only the two ends of its range."""
         return True
-
-    @property
-    def ordered(self) -> bool:
-        """Whether earlier rows may have shaped later ones, so that they cannot be shuffled."""
-        return False
 
     @property
     def refutable(self) -> bool:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from paclearn.arrays import Bools, Floats
+from paclearn.model.hypothesis import Region
 from paclearn.model.loss import CutLoss
-from paclearn.model.region import Region
 from paclearn.points.intervals import Intervals
 from paclearn.proof.certificate import Quantity
 from paclearn.stored import Stored

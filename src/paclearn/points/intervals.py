@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from paclearn.arrays import Array, Floats
 from paclearn.features.base import Number
-from paclearn.model.region import Region
+from paclearn.model.hypothesis import Region
 from paclearn.points.blocks import plain_blocks
 from paclearn.points.printing import CardTable, Layout
 from paclearn.points.reasons import line_reasons

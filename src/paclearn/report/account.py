@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from paclearn.model.bands import band_rows
+from paclearn.model.hypothesis import Region
 from paclearn.model.model import Model
-from paclearn.model.region import Region
 from paclearn.points.intervals import Intervals
 from paclearn.points.points import Points
 from paclearn.points.printing import CardTable

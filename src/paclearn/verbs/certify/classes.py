@@ -16,7 +16,7 @@ from paclearn.model.hypothesis import Classifier
 from paclearn.model.loss import Loss
 from paclearn.model.rates import ClassError, Cost, FalseDiscoveries
 from paclearn.options import RequirementOptions
-from paclearn.pipeline.requirements import oriented, rate_requirements
+from paclearn.pipeline.classes import oriented, rate_requirements
 from paclearn.proof.budget import Share
 from paclearn.tables import Label, Labels, Table, label_key
 from paclearn.tables.labels import BLANK, UNKNOWN

@@ -13,8 +13,7 @@ from paclearn.holdout.risk import BoundRisk, is_rare
 from paclearn.holdout.sample import Sample
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.options import flag
-from paclearn.pipeline.classes import best_constant, majority_remark
-from paclearn.pipeline.requirements import limits_goal, oriented
+from paclearn.pipeline.classes import best_constant, limits_goal, majority_remark, oriented
 from paclearn.points.scoring import Scoring
 from paclearn.proof.budget import Share
 from paclearn.tables import Labels, Table

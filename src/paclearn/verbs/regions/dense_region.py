@@ -12,8 +12,8 @@ from paclearn.features.base import Number
 from paclearn.features.encoder import Inputs
 from paclearn.features.scaling import Scaling, about
 from paclearn.learners.threads import one_blas_thread
+from paclearn.model.hypothesis import DECIMALS
 from paclearn.model.learner import Fit
-from paclearn.model.region import DECIMALS
 from paclearn.stored import Stored
 from paclearn.tables import Table
 from paclearn.verbs.regions.mixture import (

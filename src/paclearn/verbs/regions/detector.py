@@ -10,8 +10,8 @@ from paclearn.features.base import Category
 from paclearn.features.encoder import Inputs
 from paclearn.features.scaling import Scaling, spoken
 from paclearn.learners.threads import one_blas_thread
+from paclearn.model.hypothesis import DECIMALS, profile
 from paclearn.model.learner import Fit
-from paclearn.model.region import DECIMALS, profile
 from paclearn.stored import Stored
 from paclearn.tables import Table
 from paclearn.verbs.regions.mixture import (

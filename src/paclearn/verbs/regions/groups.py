@@ -13,8 +13,8 @@ from paclearn.features.encoder import Inputs
 from paclearn.features.scaling import Scaling
 from paclearn.features.word_space import WordSpace
 from paclearn.learners.threads import one_blas_thread
+from paclearn.model.hypothesis import DECIMALS, Region, profile
 from paclearn.model.learner import Fit
-from paclearn.model.region import DECIMALS, Region, profile
 from paclearn.privacy import fewest_rows
 from paclearn.stored import Stored
 from paclearn.tables import Table

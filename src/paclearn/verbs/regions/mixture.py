@@ -9,7 +9,7 @@ from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.features.encoder import Inputs
 from paclearn.features.scaling import Scaling
-from paclearn.model.region import Region
+from paclearn.model.hypothesis import Region
 from paclearn.privacy import FEWEST_ROWS
 from paclearn.stored import Stored
 from paclearn.verbs.regions.kmeans import kmeans
