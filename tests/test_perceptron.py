@@ -10,7 +10,8 @@ from scipy import sparse, stats
 
 import paclearn
 from paclearn.features.encoder import Encoder, Inputs
-from paclearn.learners.linear import LinearLearner, PlaLearner, PocketLearner, design, kernels
+from paclearn.learners.linear import design, kernels
+from paclearn.learners.linear.learners import LinearLearner, PlaLearner, PocketLearner
 from paclearn.learners.linear.perceptron import Walk, answers_of, run_pla, scores_of, trace
 from paclearn.learners.linear.pocket import run_pocket
 from paclearn.learners.linear.separation import separate

@@ -11,7 +11,9 @@ from cases.structure import CASES, documents
 import paclearn
 from paclearn.cli import main
 from paclearn.tables.tagged import read_tagged, split_words
-from paclearn.verbs.tagger.kernels import decode, perceptron_pass
+from paclearn.verbs.tagger.clues import clues
+from paclearn.verbs.tagger.kernels import visit
+from paclearn.verbs.tagger.tagger import padded
 
 CONLLU = """# newdoc id = letter
 # text = I can't
@@ -35,26 +37,41 @@ def best_path(clues, weights, follows, truth=None, margin=0):
     return max(product(range(weights.shape[1]), repeat=len(clues)), key=score)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_the_kernels_agree_with_trying_every_sequence(seed):
+@pytest.mark.parametrize(
+    ("seed", "tags", "size"), [*((seed, 3, 5) for seed in range(4)), (0, 9, 3)]
+)
+def test_the_kernel_agrees_with_trying_every_sequence(seed, tags, size):
     rng = np.random.default_rng(seed)
-    weights, follows = (rng.normal(size=(n, 3)).astype(np.float32) for n in (9, 4))
+    weights, follows = (rng.normal(size=(n, tags)).astype(np.float32) for n in (9, tags + 1))
     weights[0] = 0
-    clues, truth = rng.integers(9, size=(5, 2), dtype=np.int32), rng.integers(3, size=5)
-    borders, path = np.array([0, 5]), np.zeros(5, dtype=np.int64)
-    decode(clues, borders, weights, follows, path)
+    clues, truth = rng.integers(9, size=(size, 2), dtype=np.int32), rng.integers(tags, size=size)
+    shown, path = rng.integers(16, size=size), np.zeros(size, dtype=np.int64)
+    sentence = (clues, shown, truth, path), np.array([0, size]), np.array([0])
+    clues = clues * np.column_stack([shown % 4 > 0, shown // 4 > 0])
+    before = padded(np.vstack([weights[1:], follows]))
+    state = before.copy(), np.zeros_like(before)
+    visit(*sentence, np.empty(0), tags, 0.0, state)
     assert tuple(path) == best_path(clues, weights, follows)
 
     moves, steps = np.zeros_like(weights), np.zeros_like(follows)
-    for tags, sign in ((truth, 1), (best_path(clues, weights, follows, truth, 2), -1)):
-        np.add.at(moves, (clues, np.array(tags)[:, None]), sign)
-        np.add.at(steps, ([3, *tags[:-1]], tags), sign)
-    moves[0] = 0
-    arrays = [weights.copy(), np.zeros_like(weights), follows.copy(), np.zeros_like(follows)]
-    perceptron_pass(clues, borders, truth, np.array([0]), np.array([0.5]), 2.0, *arrays)
-    expected = (weights + moves, moves / 2, follows + steps, steps / 2)
-    for found, wanted in zip(arrays, expected, strict=True):
-        np.testing.assert_allclose(found, wanted, atol=1e-5)
+    for way, sign in ((truth, 1), (best_path(clues, weights, follows, truth, 2), -1)):
+        np.add.at(moves, (clues, np.array(way)[:, None]), sign)
+        np.add.at(steps, ([tags, *way[:-1]], way), sign)
+    visit(*sentence, np.array([0.5]), tags, 2.0, state)
+    change = padded(np.vstack([moves[1:], steps]))
+    np.testing.assert_allclose(state, (before + change, change / 2), atol=1e-5)
+
+
+def test_the_spelling_of_clues_never_changes():
+    texts, indices = clues(pl.Series(["Hi", "A1", "x"]), np.array([0, 2, 3]))
+    assert texts[indices[1]].to_list() == [
+        *("word=a1", "word-1=hi", "word+1=NONE", "word-2=NONE", "word+2=NONE"),
+        *("shape=X9", "shape-1=Xx", "shape+1=NONE", "length=2"),
+        *("first1=a", "first2=a1", "first3=a1", "first4=a1", "last1=1"),
+        *("last2=a1", "last2-1=hi", "last2+1=NONE", "last3=a1", "last3-1=hi", "last3+1=NONE"),
+        *("last4=a1", "word-1=hi word=a1", "word=a1 word+1=NONE", "shape-1=Xx shape=X9"),
+        *("shape=X9 shape+1=NONE", "word-1=hi last2=a1"),
+    ]
 
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n")])

@@ -57,8 +57,7 @@ HOMES = {
     "verbs.regions.groups": ("groups",),
     "verbs.regions.mixture": ("mixture",),
     "verbs.skills.skills": ("traits", "skills", "answer-error"),
-    "verbs.tagger.loss": ("word-error",),
-    "verbs.tagger.tagger": ("tagger",),
+    "verbs.tagger.tagger": ("tagger", "word-error"),
 }
 """The tags that each module defines. Files hold tags and never paths, so modules may move."""
 

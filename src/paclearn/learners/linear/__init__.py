@@ -4,7 +4,3 @@ The modules work on arrays. ``X`` has a row for each example and no constant col
 counts classes from 0, and ``weights`` has the weight of x0 = 1 first. Two classes have one row of
 weights, whose positive side is class 1; more have a row each, and the highest score wins.
 """
-
-from paclearn.learners.linear.learners import LinearLearner, PlaLearner, PocketLearner
-
-__all__ = ["LinearLearner", "PlaLearner", "PocketLearner"]

@@ -133,6 +133,16 @@ def multiply_add(typing: Any, left: Any, right: Any, onto: Any) -> Any:
 
 
 @_instruction
+def maximum(typing: Any, left: Any, right: Any) -> Any:
+    """Return the larger value in each lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+
+    return left(left, right), generate
+
+
+@_instruction
 def total(typing: Any, lanes: Any) -> Any:
     """Add up the lanes, by adding one half to the other until one is left."""
 

@@ -97,7 +97,7 @@ def _replays(
     """Offer PLA's updates as a description, if running it on those rows alone gives it again."""
     if fit.hypothesis.kind != "pla" or not 0 < (fit.updates or 0) < len(table):
         return
-    from paclearn.learners.linear import PlaLearner
+    from paclearn.learners.linear.learners import PlaLearner
 
     assert isinstance(task.learner, PlaLearner)
     visible, rng = table.select(task.columns), np.random.default_rng(seed)

@@ -13,9 +13,9 @@ from paclearn.verbs.learn.options import LearnOptions
 _LEARNERS = {
     "auto": ("auto", "AutoLearner"),
     "scorecard": ("scorecard", "ScorecardLearner"),
-    "linear": ("linear", "LinearLearner"),
-    "pla": ("linear", "PlaLearner"),
-    "pocket": ("linear", "PocketLearner"),
+    "linear": ("linear.learners", "LinearLearner"),
+    "pla": ("linear.learners", "PlaLearner"),
+    "pocket": ("linear.learners", "PocketLearner"),
     "threshold": ("concepts", "ThresholdLearner"),
     "interval": ("concepts", "IntervalLearner"),
     "conjunction": ("concepts", "ConjunctionLearner"),

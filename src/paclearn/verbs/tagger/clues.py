@@ -1,11 +1,10 @@
 """What a tagger sees of a word: its spelling, and the words around it."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 
 from paclearn.arrays import Ints
+from paclearn.tables.spellings import factorized
 
 _EDGE = "NONE"  # No view of a word has these capitals.
 # Each view of a word, and the places, counted from the word to be tagged, where it is read.
@@ -25,31 +24,38 @@ def clues(words: pl.Series, borders: Ints) -> tuple[pl.Series, Ints]:
     Sentence i has the words from ``borders[i]`` up to ``borders[i + 1]``. Saved taggers hold these
     texts, such as ``last3=ing`` or ``word-1=the``, so their spelling never changes.
     """
-    kinds, codes = zip(*_kinds(words, borders), strict=True)
-    firsts = np.cumsum([0, *map(len, kinds[:-1])], dtype=np.int32)
-    return pl.concat(kinds), np.stack(codes, axis=1, dtype=np.int32) + firsts
+    spelled, spellings = factorized(words.fill_null(""))
+    views, edge = _views(spellings), len(spellings)
+    codes, values = factorized(pl.concat([*views, pl.Series([_EDGE, ""])], rechunk=True))
+    # Each view's value for each spelling, and then for a place beyond the sentence.
+    seen = np.insert(codes[:-2].reshape(views.width, edge), edge, codes[-2], axis=1)
+    seen = dict(zip(views.columns, seen.astype(np.int64), strict=True))
+    sentences = np.repeat(np.arange(len(borders) - 1), np.diff(borders))
+    places = np.arange(len(words)) + 4 * sentences + 2  # With two edges at each end.
+    padded = np.full(len(words) + 4 * len(borders), edge)
+    padded[places] = spelled
+    near = {place: padded[places + place] for place in range(-2, 3)}
+
+    # A key is a kind of clue and its two values; a kind with one is numbered by spelling.
+    singles = [(view, place) for view in seen for place in _PLACES.get(view, (0,))]
+    size = len(values)
+    keys = [seen[view] * size + codes[-1] for view, _ in singles]
+    keys += [seen[a][near[i]] * size + seen[b][near[j]] for (a, i), (b, j) in _PAIRS]
+    lengths = list(map(len, keys))
+    numbers = np.concatenate(keys) + np.repeat(np.arange(len(keys)) * size**2, lengths)
+    distinct, numbers = np.unique(numbers, return_inverse=True)
+    parts = np.split(numbers.astype(np.int32), np.cumsum(lengths)[:-1])
+    parts[: len(singles)] = [part[near[at]] for part, (_, at) in zip(parts, singles, strict=False)]
+
+    kinds, firsts, seconds = np.unravel_index(distinct, (len(keys), size, size))
+    heads = pl.Series([_name(*one) for one in singles] + [_name(*one) for one, _ in _PAIRS])
+    joints = pl.Series([""] * len(singles) + [f" {_name(*one)}" for _, one in _PAIRS])
+    texts = pl.concat_str(heads[kinds], values[firsts], joints[kinds], values[seconds])
+    return pl.select(texts).to_series(), np.stack(parts, axis=1)
 
 
-def _kinds(words: pl.Series, borders: Ints) -> Iterator[tuple[pl.Series, Ints]]:
-    """Yield each kind of clue: its distinct values, and each word's index among them."""
-    spellings, spelled = _numbered(words.fill_null(""))
-    lengths = np.diff(borders)
-    before = np.arange(len(words)) - np.repeat(borders[:-1], lengths)
-    after = np.repeat(lengths, lengths) - before - 1
-    seen = {}
-    for view in _views(spellings):
-        values, codes = _numbered(view)
-        own, edge = codes[spelled], len(values)
-        values = pl.concat([values, pl.Series([_EDGE])])
-        for place in _PLACES.get(view.name, (0,)):
-            name = f"{view.name}{place:+}=" if place else f"{view.name}="
-            inside = after >= place if place > 0 else before >= -place
-            seen[view.name, place] = name + values, np.where(inside, np.roll(own, -place), edge)
-    yield from seen.values()
-    for first, second in _PAIRS:
-        (left, lefts), (right, rights) = seen[first], seen[second]
-        pairs, codes = np.unique(lefts * len(right) + rights, return_inverse=True)
-        yield left.gather(pairs // len(right)) + " " + right.gather(pairs % len(right)), codes
+def _name(view: str, place: int) -> str:
+    return f"{view}{place:+}=" if place else f"{view}="
 
 
 def _views(spellings: pl.Series) -> pl.DataFrame:
@@ -64,8 +70,3 @@ def _views(spellings: pl.Series) -> pl.DataFrame:
         **{f"first{n}": lower.str.head(n) for n in range(1, 5)},
         **{f"last{n}": lower.str.tail(n) for n in range(1, 5)},
     )
-
-
-def _numbered(texts: pl.Series) -> tuple[pl.Series, Ints]:
-    values = texts.unique(maintain_order=True)
-    return values, texts.cast(pl.Enum(values)).to_physical().cast(pl.Int64).to_numpy()

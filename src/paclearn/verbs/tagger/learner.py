@@ -3,20 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
-from paclearn.arrays import Ints
 from paclearn.features.encoder import Inputs
 from paclearn.model.learner import Fit
 from paclearn.privacy import fewest_rows
 from paclearn.tables import Labels
 from paclearn.verbs.tagger.clues import clues
-from paclearn.verbs.tagger.kernels import perceptron_pass
-from paclearn.verbs.tagger.tagger import Tagger, sentence_borders
+from paclearn.verbs.tagger.kernels import count_holders, visit
+from paclearn.verbs.tagger.tagger import Tagger, padded, sentence_borders
 
 _MARGIN = 20.0
-# Hiding clues at random makes the spelling and the context ready for words never seen.
-_HIDDEN = 0.25
 _POINTS_PER_UPDATE = 4
 
 
@@ -31,32 +27,24 @@ class StructuredPerceptron:
     def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
         borders = sentence_borders(inputs.table, self.sentence)
         texts, indices = clues(inputs.table.texts(self.word), borders)
+        count_holders(indices, borders, holders := np.zeros((2, len(texts)), np.int32))
         # A clue that few sentences hold may be someone's address or number.
-        common = _holders(indices, borders, len(texts)) >= fewest_rows(inputs.table.height)
-        rows = (indices + 1) * common[indices]
+        common = holders[0] >= fewest_rows(inputs.table.height)
+        rows, texts = (common.cumsum() * common).astype(np.int32)[indices], texts.filter(common)
         tags, sentences = len(y.names), len(borders) - 1
-        weights, late = np.zeros((2, len(texts) + 1, tags), dtype=np.float32)
-        follows, late_follows = np.zeros((2, tags + 1, tags), dtype=np.float32)
-        truth, updates = y.codes.astype(np.int64), 0
+        weights = padded(np.zeros((len(texts) + tags + 1, tags)))
+        state = weights, late = weights, np.zeros_like(weights)
+        truth, path, updates = y.codes.astype(np.int64), np.empty(len(y), np.int64), 0
         for times in np.linspace(0, 1, self.epochs * sentences).reshape(self.epochs, -1):
-            draws = np.frombuffer(rng.bytes(rows.size), np.uint8).reshape(rows.shape)
-            shown = rows * (draws >= int(256 * _HIDDEN))
-            order = rng.permutation(sentences)
-            updates += perceptron_pass(
-                shown, borders, truth, order, times, _MARGIN, weights, late, follows, late_follows
+            # Hiding a quarter of the clues readies the spelling and the context for new words.
+            words = rows, rng.integers(2**63, size=len(y)), truth, path
+            updates += visit(
+                words, borders, rng.permutation(sentences), times, tags, _MARGIN, state
             )
-        averages = weights[1:] - late[1:], follows - late_follows
-        largest = max(1.0, *(float(np.abs(part).max()) for part in averages))
-        scale = min(_POINTS_PER_UPDATE, np.iinfo(np.int16).max / largest)
-        points, after = (np.rint(part * scale).astype(np.int16) for part in averages)
-        kept = np.flatnonzero(points.any(axis=1))
-        names = tuple(texts.gather(kept).to_list())
-        tagger = Tagger(self.word, self.sentence, y.names, names, points[kept], after)
+        average = (weights - late)[1:, :tags]
+        scale = min(_POINTS_PER_UPDATE, np.iinfo(np.int16).max / max(np.abs(average).max(), 1))
+        points, follows = np.split(np.rint(average * scale).astype(np.int16), [len(texts)])
+        kept = points.any(axis=1)
+        names = tuple(texts.filter(kept).to_list())
+        tagger = Tagger(self.word, self.sentence, y.names, names, points[kept], follows)
         return Fit(tagger, updates=updates)
-
-
-def _holders(indices: Ints, borders: Ints, count: int) -> Ints:
-    """The number of sentences that hold each clue."""
-    sentences = np.repeat(np.arange(len(borders) - 1), np.diff(borders))
-    pairs = pl.Series((sentences[:, None] * count + indices).ravel()).unique().to_numpy()
-    return np.bincount(pairs % count, minlength=count)

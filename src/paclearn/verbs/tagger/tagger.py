@@ -3,14 +3,21 @@
 import numpy as np
 import polars as pl
 
-from paclearn.arrays import Array, Ints
+from paclearn.arrays import Array, Floats, Ints
 from paclearn.model.hypothesis import Hypothesis
+from paclearn.model.loss import Loss
+from paclearn.proof.certificate import Quantity
 from paclearn.stored import Stored
-from paclearn.tables import Label, Table
+from paclearn.tables import Label, Labels, Table
 from paclearn.verbs.tagger.clues import clues
 from paclearn.wording import counted, quoted
 
 _CLUES_SHOWN = 5
+
+
+def padded(points: Array) -> Floats:
+    """Lay points out as `kernels` wants its weights: after a row for no clue, and in blocks."""
+    return np.pad(points.astype(np.float32), ((1, 0), (0, -points.shape[1] % 8)))
 
 
 def sentence_borders(table: Table, columns: tuple[str, ...]) -> Ints:
@@ -79,7 +86,7 @@ class Tagger(Stored, Hypothesis, frozen=True, tag="tagger"):
 
     def explain(self, table: Table) -> list[str]:
         path, rows = self._decode(table.texts(self.word), sentence_borders(table, self.sentence))
-        earned = np.where(rows > 0, self._weights()[rows, path[:, None]], 0)
+        earned = padded(self.points)[rows, path[:, None]]
         return [
             "; ".join(f"{self.clues[row[j] - 1]} ({points[j]:+.0f})" for j in best if points[j] > 0)
             or "the neighbouring tags"
@@ -100,20 +107,31 @@ class Tagger(Stored, Hypothesis, frozen=True, tag="tagger"):
             lines.append(f"   {quoted(tag):<{width}}   {shown}".rstrip())
         return "\n".join(lines)
 
-    def _weights(self) -> Array:
-        """The points, after a row of zeros for clues that it does not know."""
-        return np.vstack([np.zeros(len(self.tags)), self.points], dtype=np.float32)
-
     def _decode(self, words: pl.Series, borders: Ints) -> tuple[Ints, Ints]:
-        from paclearn.verbs.tagger.kernels import decode
+        from paclearn.verbs.tagger.kernels import visit
 
-        names, indices = clues(words, borders)
-        known = pl.DataFrame({"clue": self.clues}, {"clue": pl.String}).with_row_index("row", 1)
-        # Words with spaces in them can give two clues one text.
-        found = names.to_frame("clue").join(
-            known.unique("clue", keep="first"), "clue", "left", maintain_order="left"
-        )
-        rows = found["row"].fill_null(0).cast(pl.Int32).to_numpy()[indices]
-        path = np.zeros(len(words), dtype=np.int64)
-        decode(rows, borders, self._weights(), self.follows.astype(np.float32), path)
+        texts, indices = clues(words, borders)
+        # Words with spaces in them can give two clues one text, and then the first counts.
+        known = pl.Series(self.clues, dtype=pl.String)
+        firsts = known.arg_unique()
+        rows = texts.replace_strict(known[firsts], firsts + 1, default=0, return_dtype=pl.Int32)
+        rows, (truth, path) = rows.to_numpy()[indices], np.zeros((2, len(words)), np.int64)
+        weights = padded(np.vstack([self.points, self.follows]))
+        all_shown = rows, np.full(len(words), -1), truth, path
+        order, state = np.arange(len(borders) - 1), (weights, weights)
+        visit(all_shown, borders, order, np.empty(0), len(self.tags), 0.0, state)
         return path, rows
+
+
+class WordError(Stored, Loss[Tagger], frozen=True, tag="word-error"):
+    """One where a word does not get the tag in ``target``."""
+
+    target: str
+
+    def quantity(self, rows: str) -> Quantity:
+        words = rows.replace("the rows", "the words", 1)
+        return Quantity(loss="word error", words=("it mistags at most ", f" of {words}"))
+
+    def values(self, hypothesis: Tagger, table: Table) -> Floats:
+        truth = Labels.of(table, self.target, hypothesis.tags).codes
+        return np.asarray(hypothesis.decide(table) != truth, dtype=np.float64)

@@ -26,9 +26,8 @@ from paclearn.pipeline.usual_names import refuse_blanks, role_columns, usual_col
 from paclearn.tables import Labels, Table, read
 from paclearn.tables.tagged import read_tagged, read_text
 from paclearn.verbs.tagger.learner import StructuredPerceptron
-from paclearn.verbs.tagger.loss import WordError
 from paclearn.verbs.tagger.options import TaggerOptions
-from paclearn.verbs.tagger.tagger import Tagger, sentence_borders
+from paclearn.verbs.tagger.tagger import Tagger, WordError, sentence_borders
 from paclearn.wording import counted, quoted
 
 _USUAL = {
@@ -130,8 +129,8 @@ def _without_copies(
 def _scattered(table: Table, keys: tuple[str, ...], runs: tuple[str, ...]) -> bool:
     """Whether the same ``keys`` open more than one of the runs of equal ``runs``."""
     starts = sentence_borders(table, runs)[:-1]
-    opened = np.column_stack([table.categories(key)[0][starts] for key in keys])
-    return len(np.unique(opened, axis=0)) < len(starts)
+    opened = zip(*(table.categories(key)[0][starts].tolist() for key in keys), strict=True)
+    return len(set(opened)) < len(starts)
 
 
 def _check_sentences(table: Table, word: str, keys: tuple[str, ...], target: str) -> None:
