@@ -129,10 +129,8 @@ def _in_order(moments: Floats, hashes: Ints, seed: int) -> tuple[Ints, int, bool
 
 def _check_unsorted(log: Table, reward: str, context: tuple[str, ...]) -> None:
     rewards = rewards_in(log, reward)
-    steps, minority = (
-        np.diff(rewards),
-        min((rewards > rewards.min()).sum(), (rewards < rewards.max()).sum()),
-    )
+    minority = min((rewards > rewards.min()).sum(), (rewards < rewards.max()).sum())
+    steps = np.diff(rewards)
     if minority >= 10 and (steps.min() >= 0 or steps.max() <= 0):
         raise InputError(
             f"{log.name} is sorted by {quoted(reward)}, which would make the certificate false. "
@@ -152,8 +150,9 @@ def _check_unsorted(log: Table, reward: str, context: tuple[str, ...]) -> None:
 def _scope(log: Table, hashes: Ints, loss: WeightedReward) -> str:
     """Stop at signs that the rows are not independent visits, or say how to qualify the claim."""
     # A logging policy that learns earns more as it goes, so only a fall in rewards is drift.
-    roles, misses = (loss.action, loss.propensity, loss.reward), 1 - rewards_in(log, loss.reward)
-    found = Watch.of(log, None, roles=roles, losses=misses.take, copies=False).findings(log.name)
+    rest, misses = log.without([loss.action, loss.propensity]), 1 - rewards_in(log, loss.reward)
+    watch = Watch.of(rest, None, roles=[loss.reward], losses=misses.take, copies=False)
+    found = watch.findings(log.name)
     causes = [one.cause for one in found.doubts]
     if look_copied(multiplicities(hashes)):
         causes.append(f"The rows of {log.name} look copied.")
@@ -178,7 +177,7 @@ def bet_in_order(
     assert isinstance(policy, Policy)
     assert isinstance(loss, WeightedReward)
     if request.max_weight is None:
-        loss = _best_capped(loss, policy, early, share.delta)
+        loss = msgspec.structs.replace(loss, max_weight=_best_cap(loss, policy, early, share.delta))
     weights, rewards = loss.agrees(policy, late) * loss.weights(late), rewards_in(late, loss.reward)
     if _lowest_mean(weights, loss.max_weight, _FALSE_ALARMS) > 1:
         raise InputError(
@@ -206,22 +205,18 @@ def bet_in_order(
     return replace(task, goal=BoundLoss(loss)), entry
 
 
-def _best_capped(
-    loss: WeightedReward, policy: Policy, early: Table, delta: float
-) -> WeightedReward:
+def _best_cap(loss: WeightedReward, policy: Policy, early: Table, delta: float) -> float:
     """Rehearse the bets on the last early rows, whose propensities are most like the next."""
     recent = early.take(np.arange(len(early) // 2, len(early)))
     weights = loss.agrees(policy, recent) * loss.weights(recent)
     usual = np.quantile(weights[weights > 0] if weights.any() else [2], _CAP_QUANTILES)
-    caps = sorted({*np.ceil(usual - 1e-9).tolist()}, reverse=True)
+    caps: list[float] = sorted({*np.ceil(usual - 1e-9).tolist()}, reverse=True)
 
     def rehearsed(cap: float) -> float:
         earned = np.minimum(weights, cap) * rewards_in(recent, loss.reward)
         return _lowest_mean(np.tile(earned, 2), cap, delta)
 
-    return msgspec.structs.replace(
-        loss, max_weight=max(caps, key=rehearsed) if caps[1:] else caps[0]
-    )
+    return max(caps, key=rehearsed) if caps[1:] else caps[0]
 
 
 def _lowest_mean(values: Floats, cap: float, delta: float) -> float:

@@ -116,4 +116,5 @@ def _bumps(points: Floats) -> Floats:
 
 
 def _standard(values: Floats) -> Floats:
+    values = values / (np.abs(values).max() or 1.0)  # This keeps the squares from overflowing.
     return np.asarray((values - values.mean()) / (values.std() or 1.0))

@@ -16,7 +16,7 @@ from paclearn.holdout.task import Task
 from paclearn.model.history import History
 from paclearn.model.model import Model
 from paclearn.model.unit import Unit
-from paclearn.options import Data, names, verb
+from paclearn.options import names, verb
 from paclearn.pipeline.batch import certified_model, labelled_rows
 from paclearn.pipeline.classes import majority_remark
 from paclearn.pipeline.roles import read_rows
@@ -74,9 +74,10 @@ def skills(request: SkillsOptions) -> Model[Skills]:
     answered, _ = labelled_rows(table, target)
     marks = _marks(answered, target, request)
     topic = request.topic or usual_column(table.without((student, question, target)), _TOPICS)
-    topics = _topics(table, question, topic, request.topics)
-    if topic and request.topic is None and request.topics is None:
-        notes += (f"The topics are taken from {quoted(topic)}.",)
+    topics = {} if request.topics is None else look_up(request.topics, question, _TOPICS)
+    if topic and request.topics is None:
+        topics = _topics_in(table, question, topic)
+        notes += () if request.topic else (f"The topics are taken from {quoted(topic)}.",)
     loose = len({*table.categories(question)[1]} - {*topics})
     if loose and (topic or request.topics is not None):
         notes += (f"No topic for {counted(loose, 'question')}: they count as one.",)
@@ -165,12 +166,8 @@ def _marks(table: Table, target: str, request: SkillsOptions) -> Labels:
     return marks.with_positive(right[0] if request.positive is None else request.positive)
 
 
-def _topics(
-    table: Table, question: str, column: str | None, listing: Data | None
-) -> dict[str, str]:
-    """Each question's topic, from a second table or from a column of this one."""
-    if listing is not None or column is None:
-        return {} if listing is None else look_up(listing, question, _TOPICS)
+def _topics_in(table: Table, question: str, column: str) -> dict[str, str]:
+    """Each question's topic, which all of its rows must agree on."""
     (asked, questions), filed = table.categories(question), table.categories(column)[0]
     rows, examples = np.flatnonzero(filed >= 0), np.full(len(questions), -1)
     examples[asked[rows]] = rows
@@ -179,9 +176,8 @@ def _topics(
             f"Question {quoted(questions[asked[torn].min()])} has more than one {quoted(column)}. "
             "Give it one, or leave that column out with --ignore."
         )
-    return look_up(
-        table.select([question, column]).take(examples[examples >= 0]), question, _TOPICS
-    )
+    pairs = table.select([question, column]).take(examples[examples >= 0])
+    return look_up(pairs, question, _TOPICS)
 
 
 def _completed(learner: ItemResponses, answered: Table, marks: Labels, model: Skills) -> Skills:
