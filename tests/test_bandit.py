@@ -192,6 +192,13 @@ def test_a_saved_policy_is_not_certified_on_impossible_rewards():
         paclearn.certify(click_log(2000, 1).with_columns(pl.col("click") * 5), model=model)
 
 
+def test_percentages_are_read_as_fractions():
+    log = click_log(2000, 0).with_columns(pl.col("propensity").round(3), pl.col("click") / 2)
+    written = log.with_columns((pl.col("propensity", "click") * 100).round(1).cast(str) + "%")
+    plain, signed = (paclearn.bandit(rows).certificate.bound for rows in (log, written))
+    assert 0 < signed == pytest.approx(plain)
+
+
 def test_a_context_may_be_empty():
     bandit = Bandit(ADS)
     assert bandit.log().is_empty()

@@ -144,6 +144,29 @@ def test_a_rare_class_is_found_at_random_and_then_pinned_down():
     assert np.mean(model.predict({"x": x}) != (x > 0.92)) < 0.01
 
 
+def test_na_among_numbered_classes_is_a_skip_and_the_scale_does_not_matter():
+    x = np.random.default_rng(0).normal(size=300)
+    rows = pl.DataFrame({"x": x, "y": 1 * (x > 0)}).with_columns(
+        pl.when(pl.int_range(300) % 5 > 0).then("y")
+    )
+    marked = rows.with_columns(pl.col("y").cast(str).fill_null("NA"))
+    blank, na = (paclearn.label(one, answers="y", budget=45) for one in (rows, marked))
+    assert (na.hypothesis, na.notes[-1]) == (blank.hypothesis, blank.notes[-1])
+    typed = paclearn.label(**asking(marked, []), budget=45)
+    assert typed.hypothesis == blank.hypothesis
+    huge = paclearn.label({"x": x * 1e200, "y": x > 0}, answers="y", budget=45)
+    assert np.mean(huge.predict({"x": x * 1e200}) == (x > 0)) > 0.9
+
+
+def test_an_audit_forgets_an_answer_that_is_taken_back():
+    fresh, undone = (ActiveTest(SIGN, read(pool(500, 0)), 0.2, 0.05, 0) for _ in range(2))
+    answers = []
+    for _ in range(12):
+        answers.append(Answer(fresh.next_row(answers), "yes"))
+        undone.next_row([*answers[:-1], answers[-1]._replace(label=None)])
+        assert undone.evidence(answers) == fresh.evidence(answers)
+
+
 def test_the_golden_answers_resume(tmp_path):
     state = tmp_path / "labels.json"
     state.write_bytes((Path(__file__).parent / "golden" / "labels-v1.json").read_bytes())

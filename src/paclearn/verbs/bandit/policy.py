@@ -83,7 +83,7 @@ class WeightedReward(Stored, Loss[Policy], frozen=True, tag="weighted-reward"):
 
     def weights(self, table: Table) -> Floats:
         """One over each row's propensity, up to the cap."""
-        chances = table.numbers(self.propensity)
+        chances = _fractions(table, self.propensity)
         if not (possible := (chances > 0) & (chances <= 1)).all():
             raise InputError(
                 f"{table.name}, {table.place(int(possible.argmin()))}: {quoted(self.propensity)} "
@@ -105,7 +105,7 @@ class WeightedReward(Stored, Loss[Policy], frozen=True, tag="weighted-reward"):
 
 def rewards_in(table: Table, column: str) -> Floats:
     """A column of rewards, with 0 for a blank."""
-    rewards = table.numbers(column)
+    rewards = _fractions(table, column)
     if (outside := (rewards < 0) | (rewards > 1)).any():
         row = int(outside.argmax())
         raise InputError(
@@ -113,3 +113,9 @@ def rewards_in(table: Table, column: str) -> Floats:
             "reward must be from 0 to 1. Divide rewards by the largest that is possible."
         )
     return np.where(np.isnan(rewards), 0.0, rewards)
+
+
+def _fractions(table: Table, column: str) -> Floats:
+    """A column's numbers, with 12% as 0.12."""
+    values, style = table.numbers(column), table.style(column)
+    return values / 100 if style.unit == "%" and not style.fractions else values

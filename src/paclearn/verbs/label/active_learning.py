@@ -105,11 +105,10 @@ class ActiveLearning:
 
     def _labelled(self, chosen: Sequence[Answer]) -> tuple[Ints, Labels]:
         """The places in the tutor's pool of the rows that were not skipped, and their labels."""
-        given = [answer for answer in chosen if answer.label is not None]
-        table = Table.from_columns(
-            {"label": pl.Series([one.label for one in given], dtype=pl.String)}
-        )
-        return np.searchsorted(self.rows, [one.row for one in given]), Labels.of(table, "label")
+        cells = pl.Series([answer.label for answer in chosen], dtype=pl.String)
+        y = Labels.of(Table.from_columns({"label": cells}), "label")
+        given = np.flatnonzero(y.codes >= 0)
+        return np.searchsorted(self.rows, [answer.row for answer in chosen])[given], y.take(given)
 
     def _ranking(self, basis: Sequence[Answer]) -> Ints:
         rows, y = self._labelled(basis)

@@ -32,6 +32,7 @@ from paclearn.pipeline.roles import encoding_for, input_columns, read_rows
 from paclearn.proof.certificate import claim, issue
 from paclearn.stored import digest
 from paclearn.tables import Labels, label_key
+from paclearn.tables.numerals import is_missing
 from paclearn.verbs.label.active_learning import ActiveLearning
 from paclearn.verbs.label.active_test import ActiveTest
 from paclearn.verbs.label.asking import FORMAT, VERSION, Answer, Command, Journal, Oracle, interview
@@ -67,7 +68,10 @@ def label(request: LabelOptions) -> Model:
         if callable(request.answers):
             return session.run(partial(_from_function, session, request.answers))
         cells, spellings = session.pool.spellings(request.answers)
-        known = [*map(session.accepted, spellings), None]
+        # Among numbers a ? or an NA is a blank, unless it was named as a class.
+        numeric = session.pool.kind(request.answers) == "number"
+        blanks = {*filter(is_missing, spellings)} - {*session.classes} if numeric else set()
+        known = [*(None if one in blanks else session.accepted(one) for one in spellings), None]
         return session.run(lambda row, answers: known[cells[row]])
 
 
