@@ -118,7 +118,7 @@ def _log_tail(gaps: Floats, counts: Floats, rates: Floats, shape: Array) -> tupl
             tail = width / 2 + weights.sum().imag
             slope = width / 2 * saddle * (rates @ (1 / (1 - saddle * gaps)))
             slope += ((weights * path) @ inverses @ rates).imag
-            return top + math.log(tail * _STEP / math.pi), -slope / tail
+            return top + math.log(tail * _STEP / math.pi), float(-slope / tail)
         # Newton's step on the log of the distance from the saddle, where the path is straighter.
         turns = misses / (slopes * width * shape)
         shape *= np.exp(-turns / np.maximum(np.abs(turns), 1))
