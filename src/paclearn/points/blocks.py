@@ -5,6 +5,7 @@ Blocks are derived from a sum's terms and never stored, so any sum has them.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeGuard
 
@@ -82,6 +83,7 @@ class Block(NamedTuple):
         return f"{self.name} is {line.words}"
 
 
+@lru_cache(maxsize=64)
 def blocks_of(total: Sum) -> tuple[Block, ...]:
     """Gather a sum's terms by column, in the order of their first terms, combinations last."""
     groups: dict[str | int, list[tuple[Term, float]]] = {}

@@ -100,11 +100,13 @@ class Points(Stored, Scoring, frozen=True, tag="points"):
             return self.sums[0].totals(table)
         if len({total.terms for total in self.sums}) > 1:
             return np.column_stack([total.totals(table) for total in self.sums])
-        totals = np.tile([float(total.start) for total in self.sums], (len(table), 1))
-        points = np.array([total.points for total in self.sums]).T
-        for term, own in zip(self.sums[0].terms, points, strict=True):
-            totals += term.values(table)[:, None] * own
-        return totals
+        totals = [np.full(len(table), float(total.start)) for total in self.sums]
+        for place, term in enumerate(self.sums[0].terms):
+            values = term.values(table)
+            for own, total in zip(totals, self.sums, strict=True):
+                if points := total.points[place]:
+                    own += points * values
+        return np.column_stack(totals)
 
     @property
     def border(self) -> float:

@@ -39,15 +39,13 @@ def line_reasons(
     places, pushes = _strongest(total.contributions(table).T * ways, most)
     said = pl.Series(list(map(str, total.terms)), dtype=pl.String).gather(places.ravel())
     worths = pl.Series((pushes * ways).ravel())
-    worths = (worths.exp() if factors else worths).round_sig_figs(4).cast(pl.String)
+    worths = (worths.exp() if factors else worths).round_sig_figs(4)
     signs = pl.Series([" (times "] * 2 if factors else [" (", " (+"])
     start = f"the starting points ({signed(total.start)})"
     if factors:
         start = f"the starting amount ({grouped(float(f'{np.exp(total.start):.12g}'))})"
     said = said.set(pl.Series(pushes.ravel() <= 0), None)
-    return _joined(
-        said, signs.gather((ways > 0).astype(np.int8)), worths.str.strip_suffix(".0"), start
-    )
+    return _joined(said, signs.gather((ways > 0).astype(np.int8)), worths, start)
 
 
 def column_reasons(card: "Points", risk: Risk, table: Table) -> list[str]:
@@ -70,7 +68,7 @@ def column_reasons(card: "Points", risk: Risk, table: Table) -> list[str]:
         if len(spots := np.flatnonzero((places == place) & (pushes > 0))):
             said.scatter(spots, _cells(name, blocks, table.take(spots % len(table))))
     signs = pl.Series([" (-", " (+"]).gather((ways * risk.sign > 0).astype(np.int8))
-    return _joined(said, signs, _written(pl.Series(pushes.ravel())), _NO_REASON)
+    return _joined(said, signs, pl.Series(pushes.ravel()), _NO_REASON)
 
 
 def _strongest(pushes: Floats, most: int) -> tuple[Ints, Floats]:
@@ -83,8 +81,9 @@ def _joined(said: pl.Series, signs: pl.Series, worths: pl.Series, otherwise: str
     """Write out each row's reasons, given every row's first, then every row's second, and so on."""
     if not len(said):
         return [otherwise] * len(signs)
+    ends = worths.cast(pl.String).str.strip_suffix(".0") + ")"
     ranks = (slice(start, start + len(signs)) for start in range(0, len(said), len(signs)))
-    reasons = [said[rank] + signs + worths[rank] + ")" for rank in ranks]
+    reasons = [pl.concat_str(said[rank], signs, ends[rank]) for rank in ranks]
     joined = pl.concat_str(reasons, separator="; ", ignore_nulls=True).replace("", otherwise)
     return pl.select(joined).to_series().to_list()
 
@@ -96,13 +95,11 @@ def _cells(column: str, blocks: list[Block], table: Table) -> pl.Series:
         sentences = [block.sentence(line).removesuffix(", or blank") for line in block.lines]
         said = pl.Series(sentences).gather(block.covers(table).argmax(axis=0))
     else:
-        said = f"{quoted(column)} is " + _written(table.texts(column))
+        # Cut long decimals short, and leave the rest as it was written.
+        distinct = (texts := table.texts(column)).unique()
+        short = distinct.str.replace(r"^(-?\d+)\.0$|^(-?\d*[.,]0*\d{3})\d{3,}$", "$1$2")
+        said = texts.replace_strict(distinct, f"{quoted(column)} is " + short)
     return said.set(pl.Series(table.blanks(column)), f"{quoted(column)} is blank")
-
-
-def _written(values: pl.Series) -> pl.Series:
-    """Cut long decimals short, and leave the rest as it was written."""
-    return values.cast(pl.String).str.replace(r"^(-?\d+)\.0$|^(-?\d*[.,]0*\d{3})\d{3,}$", "$1$2")
 
 
 def _is_banded(block: Block) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
@@ -32,7 +33,7 @@ from paclearn.tables import Table
 from paclearn.tables.spellings import category_key, matched
 from paclearn.wording import number, quoted
 
-_WORDED = Date | Month | Weekday | TimeOfDay
+_COUNTED = Date | Month | Weekday
 _REST = re.compile(r"(?i)anything else|otherwise|else")
 _BLANK = re.compile(r"(?i)(?:^|,? or | \(or )blank\)?$")
 _PART_OF_A_DATE = re.compile(r"(?i)the (?:month|weekday|time) of ")
@@ -93,10 +94,7 @@ class LineReader:
     def _feature(self, words: str) -> Feature:
         """Find what a name stands for, among the original's features or else in the rows."""
         for again in (False, True):
-            for one in (
-                *self.encoder.features,
-                *(part.feature for part in self._old_parts),
-            ):
+            for one in (*self.encoder.features, *(part.feature for part in self._old_parts)):
                 if words.casefold() in {one.name.casefold(), name_words(one).casefold()}:
                     self.table.find(one.columns[0])
                     return one
@@ -122,7 +120,7 @@ class LineReader:
         if isinstance(feature, Category):
             return Among(feature.column, self._categories(feature, words), negated)
         typed = self.sheet.range(feature, bare := _BLANK.sub("", said[0]))
-        low, high = typed._replace(includes_high=False).ends(whole=_is_counted(feature))
+        low, high = typed._replace(includes_high=False).ends(whole=isinstance(feature, _COUNTED))
         ends = [_open(low), _open(high)]
         if typed.low == typed.high and typed.low in feature.codes:
             feature = feature.raw
@@ -203,10 +201,10 @@ class LineReader:
             # A published score lists only what earns points, as in "diabetes, yes, 1".
             listing = len(typed) == 1 or all(one.low == one.high for _, one in typed)
             has_rest = rest is not None or (listing and self.old is None)
-            old = self._old_ranges(feature)
+            old, whole = self._old_ranges(feature), isinstance(feature, _COUNTED)
             cuts = {one.low for one in old} | {one.high for one in old}
             cuts |= {-math.inf for one in old if one.seen == "count"}
-            parts = partition(sheet, feature, typed, values, _is_counted(feature), has_rest, cuts)
+            parts = partition(sheet, feature, typed, values, whole, has_rest, cuts)
             seen = self._seen(feature, [low for _, low, _ in parts])
             for owner, low, high in parts:
                 worth = points[owner] if owner else rest or 0.0
@@ -219,11 +217,10 @@ class LineReader:
         worths |= {code: points[entry] for code, entry in codes.items()}
         return [*earning, *((Between(feature.raw, x, x, True), one) for x, one in worths.items())]
 
-    @property
+    @cached_property
     def _old_parts(self) -> list[Amount | Condition]:
-        return [
-            one for total in self.old or () for one in total.parts if not isinstance(one, Among)
-        ]
+        parts = (part for total in self.old or () for part in total.parts)
+        return [part for part in parts if not isinstance(part, Among)]
 
     def _old_ranges(self, feature: Feature) -> list[Between]:
         return [x for x in self._old_parts if isinstance(x, Between) and x.feature == feature]
@@ -237,7 +234,7 @@ class LineReader:
         flag = not (signed or bool((values > 1).any()))
         for one in self._old_ranges(feature)[:1]:
             whole, signed, flag = one.seen is not None, one.seen == "whole", one.seen == "flag"
-        if not whole or any(end % 1 for end in ends) or isinstance(feature, _WORDED):
+        if not whole or any(end % 1 for end in ends) or isinstance(feature, _COUNTED | TimeOfDay):
             return None
         if flag and ends <= {1}:
             return "flag"
@@ -308,7 +305,3 @@ def _adjoin(high: float, low: float) -> bool:
 
 def _rising(slope: Amount) -> tuple[str, float]:
     return slope.feature.name, -math.inf if slope.low is None else slope.low
-
-
-def _is_counted(feature: Feature) -> bool:
-    return isinstance(feature, Date | Month | Weekday)

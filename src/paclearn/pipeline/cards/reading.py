@@ -170,10 +170,8 @@ def _of_two(reader: LineReader, card: Points) -> Points:
         odds = fitted_odds(card.scores(table), labels.codes)
     card = replace(card, risk=Risk(*odds, turned=turned, edges=edges))
     weights = np.ones(len(rows))
-    lines, fewest = (
-        line_rows(card.sums[0], table, labels.codes * 1.0, weights),
-        fewest_rows(len(rows)),
-    )
+    lines = line_rows(card.sums[0], table, labels.codes * 1.0, weights)
+    fewest = fewest_rows(len(rows))
     tallies = tuple(one for one in lines if round(one.share * len(rows)) >= fewest)
     return replace(card, risk=described(card, table, labels, weights), tallies=tallies)
 
