@@ -17,7 +17,7 @@ MOST_SCORES = 2**18
 In a file with more rows than this, the groups share that allowance.
 """
 
-_FEWEST_SCORES = 2**12
+_FEWEST_SCORES, _WORTH_THREADS = 2**12, 20_000
 
 # No user's column has a name that starts so.
 COUNT, SCORE, NEGATIVE, SLICE = "\0count", "\0score", "\0negative", "\0slice"
@@ -58,9 +58,14 @@ class Counts(NamedTuple):
         """Count a batch. Series then become text, as another batch may type them otherwise."""
         texts = [name for name, one in cells.items() if isinstance(one, pl.Series)]
         frame, bits = _coarsened(pl.DataFrame({name: cells[name] for name in (*texts, *cells)}), 0)
-        counted = frame.lazy().group_by(frame.columns).agg(pl.len().cast(pl.Int64).alias(COUNT))
-        frame = counted.collect(engine="streaming")
-        return cls((frame.with_columns(tidied(frame[name]) for name in texts),), bits)
+        if len(frame) < _WORTH_THREADS:
+            distinct, counts = frame.to_struct().value_counts(name=COUNT)
+            columns = [*distinct.struct.unnest(), counts]
+        else:
+            counted = frame.lazy().group_by(frame.columns).len(COUNT)
+            columns = counted.collect(engine="streaming").get_columns()
+        columns[: len(texts)] = map(tidied, columns[: len(texts)])
+        return cls((pl.DataFrame([*columns[:-1], columns[-1].cast(pl.Int64)]),), bits)
 
     def joined(self, other: "Counts") -> "Counts":
         both = Counts((*self.parts, *other.parts), max(self.dropped_bits, other.dropped_bits))
@@ -68,7 +73,9 @@ class Counts(NamedTuple):
 
     def merged(self) -> "Counts":
         frame, bits = _coarsened(pl.concat(self.parts), self.dropped_bits)
-        return Counts((frame.group_by(pl.exclude(COUNT)).agg(pl.sum(COUNT)),), bits)
+        if pl.DataFrame(frame.get_columns()[:-1]).to_struct().n_unique() < len(frame):
+            frame = frame.group_by(pl.exclude(COUNT)).agg(pl.sum(COUNT))
+        return Counts((frame,), bits)
 
 
 def _coarsened(frame: pl.DataFrame, bits: int) -> tuple[pl.DataFrame, int]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-import polars as pl
 
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
@@ -182,7 +181,7 @@ class Reader:
         own, tallies = {**self._shared(reading.unit), TRUTH: self.subjects[0].target}, {}
         for subject, counts in zip(self.subjects, reading.counts, strict=True):
             (frame,), bits = counts.merged()
-            frame = frame.sort(pl.exclude(COUNT))
+            frame = frame.to_struct().sort().struct.unnest()
             columns = {own.get(cells.name, cells.name): cells for cells in frame}
             # The rows are sorted, so a constant seed would always set the same ranks aside.
             numbers = [cells.to_numpy() for cells in frame if cells.dtype.is_numeric()]

@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 import polars as pl
 
-from paclearn.arrays import Bools, Floats, Ints
+from paclearn.arrays import Array, Bools, Floats, Ints
 from paclearn.model.shares import Shares
 from paclearn.proof.alarm_kernels import PURSE, Raised, bet, raised, settled
 from paclearn.proof.budget import Share
@@ -93,17 +93,23 @@ class Alarms:
         """Bet on some records, and add the ``new`` among them to the history."""
         if not len(records):
             return
-        rows, times, fresh = (records[name].to_numpy() for name in (ROW, TIME, FRESH))
-        is_new = np.isin(rows, new[ROW].to_numpy()) if new is not records else np.True_
         request, review = self.claims.request, self.state.calendar is not None
-        moments, periods = times if request.time else rows.astype(float), rows // self.state.span
-        for place, losses in self.claims.losses(records):
-            known, totals = (losses > AWAITED) & is_new, np.fmax(losses, 0).clip(max=1)
+        is_new = records[ROW].is_in(new[ROW].implode()) if new is not records else records[ROW] >= 0
+        columns = [one.to_numpy() for one in (records[ROW], records[TIME], records[FRESH], is_new)]
+        # A row outside a claim matters to it only if it is the first or last of its time.
+        borders = np.diff(columns[1], prepend=np.nan, append=np.nan) != 0
+        borders = (borders[1:] | borders[:-1]) & (review or request.time is not None)
+        for place, every in self.claims.losses(records):
+            used = every > AWAITED if request.sampled else ~np.isnan(every)
+            some = slice(None) if used.all() else np.flatnonzero(used | borders)
+            rows, times, fresh, is_new, used, losses = (
+                one[some] for one in (*columns, used, every)
+            )
+            totals, known = np.fmax(losses, 0).clip(max=1), (losses > AWAITED) & is_new
             if new is records or str(place) not in records:
-                self.tally(2 + 2 * place, periods, totals * known)
-                self.tally(3 + 2 * place, periods, known * 1.0)
-            used = losses > AWAITED if request.sampled else ~np.isnan(losses)
+                self.tally(2 + 2 * place, rows, totals * known, known)
             own, limit = purses[:, place : place + 1], self.claims.watched[place].scaled_limit
+            moments = times if request.time else rows.astype(float)
             for reading in _readings(own, fresh.all()):
                 steps = rows, times, moments, (used & fresh if reading.start else used).astype(int)
                 purse = own[reading.start].copy()
@@ -122,9 +128,14 @@ class Alarms:
         found = (raised(settled(one, limit, share, review, growth), withdrawn) for one in purses)
         return (every := next(found)) and (fresh := next(found)) and max(every, fresh)
 
-    def tally(self, column: int, periods: Ints, values: Floats | None = None) -> None:
-        """Add to one column of the history."""
-        self.state.history[:, column] += np.bincount(periods, values, PERIODS)
+    def tally(self, first: int, rows: Ints, *columns: Array) -> None:
+        """Add values of some rows, in rising order, to the history from its ``first`` column on."""
+        borders = np.searchsorted(rows, np.arange(PERIODS + 1) * self.state.span)
+        periods = np.flatnonzero(np.diff(borders))
+        for place, values in enumerate(columns, first):
+            self.state.history[periods, place] += np.add.reduceat(
+                values, borders[periods], dtype=float
+            )
 
     def take_bins(self, rows: Ints, fresh: Bools, bins: list[Ints], times: Floats) -> None:
         """Count the bins of some of the last rows, which had these ``times``, and bet on them.
@@ -145,18 +156,18 @@ class Alarms:
             self.columns, bins, self.bins, self.events, strict=True
         ):
             size, purses = own.stop - own.start, state.inputs[:, events]
-            cells = step * size + codes
+            cells = codes * np.int64(len(ends)) + step
             every, copied = (
-                np.bincount(one, None, len(ends) * size) for one in (cells, cells[copies])
+                np.bincount(one, None, size * len(ends)).reshape(size, -1) * 1.0
+                for one in (cells, cells[copies])
             )
-            counts = np.array([every, every - copied], float).reshape(2, -1, size)
-            np.add.at(
-                state.history[:, self.first_bin :][:, own], places[0] // state.span, counts[0]
-            )
+            self.tally(self.first_bin + own.start, places[0], *every)
             for reading in _readings(purses, not len(copies)):
-                some, purse = counts[reading.start], purses[reading.start].copy()
-                steps = *places, some.sum(axis=1).astype(int)
-                bet(purse, column.limits, column.alarm_shares, steps, column.members @ some.T)
+                counts, purse = every - copied * reading.start, purses[reading.start].copy()
+                # A product by BLAS would set its threads spinning.
+                totals = np.einsum("eb,bs->es", column.members, counts)
+                steps = *places, counts.sum(axis=0).astype(int)
+                bet(purse, column.limits, column.alarm_shares, steps, totals)
                 purses[reading] = purse
 
 

@@ -179,8 +179,7 @@ class _Monitor:
         state.dated = request.time is not None and table.kind(request.time) == "date"
         numbers = state.rows + np.arange(len(table))
         state.advance(len(table))
-        self.alarms.tally(0, periods := numbers // state.span)
-        self.alarms.tally(1, periods, times if request.time else numbers * 1.0)
+        self.alarms.tally(0, numbers, np.ones(len(table)), times if request.time else numbers)
         self.alarms.take_bins(numbers[rows], fresh, bins, times)
         state.time = float(times[-1])
         known = {ROW: numbers[rows], TIME: times[rows], FRESH: fresh, KEY: marks[rows]}
