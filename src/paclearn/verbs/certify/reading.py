@@ -124,7 +124,7 @@ class Reader:
             settled += tuple(model.provenance.options.get("use", ()))
 
         def losses(rows: Ints) -> Floats:
-            if model is not None and model.hypothesis.reads_neighbours:
+            if len(rows) == len(table) or (model is not None and model.hypothesis.reads_neighbours):
                 return self.subjects[0].losses(table)[rows]
             return self.subjects[0].losses(table.take(rows))
 

@@ -94,8 +94,9 @@ class Alarms:
         if not len(records):
             return
         request, review = self.claims.request, self.state.calendar is not None
-        is_new = records[ROW].is_in(new[ROW].implode()) if new is not records else records[ROW] >= 0
-        columns = [one.to_numpy() for one in (records[ROW], records[TIME], records[FRESH], is_new)]
+        # Arrays that cannot be written to would have the bets compiled a second time.
+        columns = [records[name].to_numpy(writable=True) for name in (ROW, TIME, FRESH)]
+        columns.append(np.full(len(records), new is records or np.isin(columns[0], new[ROW])))
         # A row outside a claim matters to it only if it is the first or last of its time.
         borders = np.diff(columns[1], prepend=np.nan, append=np.nan) != 0
         borders = (borders[1:] | borders[:-1]) & (review or request.time is not None)
