@@ -11,7 +11,7 @@ import paclearn
 from paclearn.cli import main
 from paclearn.proof.binomial import binomial_bound
 from paclearn.tables import parquet
-from paclearn.verbs.certify import counting
+from paclearn.verbs.certify import counting, scores
 
 
 def graded(mistakes, n):
@@ -221,6 +221,15 @@ def test_rounding_many_scores_loses_no_mistake(monkeypatch):
         result = certify(rows, score="score", **{option: 0.1})
         wrong = ((rows["score"] > result.threshold) != bool(code)) & (rows["y"] == code)
         assert 0 < wrong.sum() <= result.certificate.evidence.test.mistakes
+
+
+def test_a_rounding_that_unlabelled_rows_bring_about_is_paid_for(monkeypatch):
+    monkeypatch.setattr(scores, "MOST_SCORES", 700)
+    rows = scored(600)
+    more = pl.concat([rows, scored(600, 1).with_columns(y=None)], how="vertical_relaxed")
+    exact, rough = (certify(one, score="score", max_fpr=0.1).certificate for one in (rows, more))
+    paid = [[step.reason for step in one.claims[0].payments] for one in (exact, rough)]
+    assert ["the chosen cut" in reasons for reasons in paid] == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -163,6 +163,22 @@ def test_equal_candidates_are_rarely_told_apart_and_a_bad_one_is():
     rarely(failure, runs=15, prediction=[*"abcdefg"])
 
 
+def test_copies_do_not_tell_two_candidates_apart():
+    y, x = np.arange(400) % 2, np.random.default_rng(0).random(400)
+    rows = pl.DataFrame({"x": x, "y": y, "a": y, "b": y ^ (np.arange(400) < 2)})
+    copies = pl.concat([rows] * 10).sample(fraction=1, shuffle=True, seed=0)
+    assert certify(copies, prediction=["a", "b"]).tied == ()
+    assert certify(copies, prediction=["a", "b"], repeats=None).tied == ("b",)
+
+
+def test_a_judge_does_not_make_distinct_spellings_one():
+    y = np.array(["s", "x"] * 500, object)
+    rows = {"y": np.where(np.arange(1000) < 200, y, None), "guess": ["s", "X", "s", "x"] * 250}
+    options = {"prediction": "guess", "judge": "judge", "max_error": 0.1}
+    assert certify({**rows, "judge": y}, **options).verdict == "pass"
+    assert certify({**rows, "judge": y}, **options, spellings="distinct").verdict == "fail"
+
+
 def test_an_incumbents_file_is_joined_by_its_key(tmp_path):
     rows, path = scored(), tmp_path / "production.csv"
     old = rows.select("id", "y", guess="old", score="old_score").sample(

@@ -77,7 +77,7 @@ def class_code(demand: Demand, classes: tuple[Label, ...], positive: Label | Non
     texts, keys = list(map(str, classes)), list(map(label_key, classes))
     name = positive if demand.name is None else demand.name
     if name is None and not (set(keys) <= {"0", "1"} or set(keys) <= {"-1", "1"}):
-        named = f"{demand.metric}({texts[-1]}){demand.text[len(demand.metric) :]}"
+        named = f"{demand.metric}({texts[-1] or 'CLASS'}){demand.text[len(demand.metric) :]}"
         raise InputError(f'"{demand.text}" needs to know the class. Name it, as in "{named}".')
     wanted = "1" if name is None else str(name)
     if label_key(wanted) not in keys:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from paclearn.arrays import Floats, Ints
-from paclearn.compiling import vector_kernel
+from paclearn.compiling import inlined, vector_kernel
 from paclearn.proof.budget import Share
 
 # Each stake is the best one if the odds of a loss have grown by one of these factors.
@@ -60,7 +60,8 @@ def bet(
     """
     goals = np.array([1 / one.delta for one in shares])
     given = 1 - 1 / np.sqrt(np.sqrt(1 + (steps[0] + 1) / _EARLY_ROWS))  # It nears 1 slowly.
-    _bet(purses, limits, goals, given, *steps, np.ascontiguousarray(totals, np.float64), review)
+    totals, powers = np.ascontiguousarray(totals, np.float64), np.ones((2, _TABLED, len(_ODDS)))
+    _bet(purses, limits, goals, given, *steps, totals, review, powers)
 
 
 def settled(purse: Floats, limit: float, share: Share, review: bool, growth: float = 0) -> Floats:
@@ -98,8 +99,9 @@ def _bet(
     counts: Ints,
     totals: Floats,
     review: bool,
+    powers: Floats,
 ) -> None:
-    ones, zeros = np.ones((_TABLED, len(_ODDS))), np.ones((_TABLED, len(_ODDS)))
+    ones, zeros = powers[0], powers[1]
     for alarm in range(len(limits)):
         purse, limit, goal = purses[alarm], limits[alarm], goals[alarm]
         for power in range(1, _TABLED):
@@ -137,9 +139,14 @@ def _bet(
                 count, total, largest = count + size, total + lost, max(largest, size)
                 size = lost = whole = 0.0
                 if wealth >= goal and status < _PENDING:
-                    since, since_time, before, had = purse[1:5].sum(axis=1) / wealth
-                    mean = (total - had) / (count - before)
-                    purse[_ALARM, 1:6] = row, time, since, since_time, mean
+                    since = since_time = before = had = 0.0
+                    for k in range(len(_ODDS)):
+                        since, since_time = since + purse[1, k], since_time + purse[2, k]
+                        before, had = before + purse[3, k], had + purse[4, k]
+                    mean = (total - had / wealth) / (count - before / wealth)
+                    _store(
+                        purse, _ALARM, (0.0, row, time, since / wealth, since_time / wealth, mean)
+                    )
                     status = _PENDING if review else _FINAL
             if review and times[step] != time:
                 if status == _PENDING and total - total_then > limit * (count - count_then):
@@ -160,5 +167,13 @@ def _bet(
                     if gain > 1e150:
                         gain, purse[_LOGS, k] = 1.0, purse[_LOGS, k] + np.log(gain)
                     purse[_FRACTIONS, k] = gain - 1
-        purse[_TALLY, :7] = spent, count, total, largest, count_then, total_then, wealth
-        purse[_OPEN], purse[_ALARM, 0] = (size, lost, first, row, time, moment, due, whole), status
+        _store(purse, _TALLY, (spent, count, total, largest, count_then, total_then, wealth))
+        _store(purse, _OPEN, (size, lost, first, row, time, moment, due, whole))
+        purse[_ALARM, 0] = status
+
+
+@inlined
+def _store(purse: Floats, row: int, values: tuple[float, ...]) -> None:
+    """Numba takes seconds to compile an assignment to a slice."""
+    for place in range(len(values)):
+        purse[row, place] = values[place]

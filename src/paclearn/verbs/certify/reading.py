@@ -75,8 +75,10 @@ class Reader:
             unique = without_copies(table, compared, self._unit(table))
             data = replace(unique, notes=(*table.notes, copies_note(table, unique)))
         if scheduler is None:
-            batches = track(ahead(read_batches(data, encoding)), "Reading")
-            reading = reduce(Reading.joined, map(self, batches))
+            batches = read_batches(data, encoding)
+            # A thread that waits on a pipe could not be interrupted.
+            batches = batches if is_pipe(data) else ahead(batches)
+            reading = reduce(Reading.joined, map(self, track(batches, "Reading")))
         else:
             reading = reduce(Reading.joined, map_batches(self, data, encoding, scheduler))
         if not reading.rows:

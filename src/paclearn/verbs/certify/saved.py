@@ -92,8 +92,9 @@ class Saved:
             promised = []
         if isinstance(model.hypothesis, Classifier) and isinstance(model.loss, Error | Cost):
             return self._of_classifier(demands, promised)
+        kind = "one that abstains" if model.task == "classification" else f"a {model.task} model"
         options = (*request.two_class_options, "against", "judge")
-        request.refuse(f"is for classifiers, and this is a {model.task} model", *options)
+        request.refuse(f"is for classifiers, and this is {kind}", *options)
         quantity = model.loss.quantity("")
         (low, high), at_most = quantity.range, quantity.side == "upper"
         for one in demands:

@@ -93,7 +93,7 @@ class Cut(_Scored, Classes):
         worst = np.where(Labels.of(tally.held_out, self.target, labels).codes == 1, -np.inf, np.inf)
         given = Recorded(labels, np.where(np.isnan(scores), worst, scores), 0.0)
         parts = fixed.requirements, fixed.by, fixed.group_losses
-        goal = CutForRates(*parts, costs=request.costs, blurred=sample.size > MOST_SCORES)
+        goal = CutForRates(*parts, costs=request.costs, blurred=tally.size > MOST_SCORES)
         chosen, claims, remarks = goal.assess(given, sample, share)
         assert isinstance(chosen, Recorded)
         places = [one.loss for one in goal.requirements]

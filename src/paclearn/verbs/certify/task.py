@@ -88,7 +88,7 @@ def certify(request: CertifyOptions) -> Certification:
         threshold=gate.found[0].cut,
         rule=gate.found[0].rule,
         candidates=certificates,
-        tied=_tied(reader, candidates[best][0], others),
+        tied=_tied(reader, reading, candidates[best][0], others),
         refutations=gate.refutations,
         needed=needed,
         remarks=(*remarks, *advice),
@@ -154,13 +154,17 @@ def _issued(name: str, subject: Subject, gate: Gate, reading: Reading) -> Certif
     )
 
 
-def _tied(reader: Reader, best: Subject, others: list[str]) -> tuple[str, ...] | None:
+def _tied(
+    reader: Reader, reading: Reading, best: Subject, others: list[str]
+) -> tuple[str, ...] | None:
     """The candidates that the best is not shown to beat on the same rows, paying for every pair."""
     if not (others and best.compares) or reader.request.judge is not None:
         return None
     duels = tuple(replace(best, demands=(), incumbent=name) for name in others)
     reader = replace(reader, subjects=duels, watched=False)
-    tallies, share = reader.tallies(reader.read()), reader.request.share
-    share = share.one_of(len(others), "other candidates")
-    leads = (one.assess(tallies[one], share).claims[0] for one in duels)
-    return tuple(name for name, lead in zip(others, leads, strict=True) if (lead.bound or 0) <= 0)
+    share, tied = reader.request.share.one_of(len(others), "other candidates"), set()
+    for own in filter(None, (reader.read(), reader.read_once(reading))):
+        for duel, tally in reader.tallies(own).items():
+            if (duel.assess(tally, share).claims[0].bound or 0) <= 0:
+                tied.add(duel.incumbent)
+    return tuple(name for name in others if name in tied)
