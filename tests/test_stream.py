@@ -21,7 +21,7 @@ from paclearn.proof.binomial import binomial_bound
 from paclearn.proof.evidence import OnlineMistakes
 from paclearn.stored import digest
 from paclearn.tables import read, sources
-from paclearn.verbs.stream.resuming import State
+from paclearn.verbs.stream.streaming import State
 
 GOLDEN = Path(__file__).parent / "golden" / "stream-v1.json"
 

@@ -15,6 +15,7 @@ from paclearn.errors import InputError
 from paclearn.tables import Table
 from paclearn.tables.dates import looks_dated
 from paclearn.tables.numerals import are_missing, looks_measured, looks_numeric, numerals
+from paclearn.tables.spellings import tidied
 from paclearn.tables.style import Style, round_limits
 from paclearn.tables.units import is_known
 
@@ -25,6 +26,7 @@ SLOTS_EACH = MOST_LEVELS + 2
 """A column's slots: its number, its blank, and its categories."""
 
 _SETTLED = 3  # After this many numbers, a word among them is a slip.
+_WRITING = ("unit", "converts", "fractions", "bracketed")
 _SENTENCE = r"(?:\S*\p{L}\S*\s+){3}|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}]{7}"
 
 
@@ -51,7 +53,7 @@ class StreamColumn(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
         """The first row that this role cannot read as it should, or else the number of rows."""
         surprises = np.zeros(len(table), dtype=bool)
         if self.role == "unknown":
-            surprises = ~are_missing(table.texts(self.name)).to_numpy() & labelled
+            surprises = ~are_missing(self._texts(table)).to_numpy() & labelled
         elif self.role == "number" and table.has(self.name):
             column = table.select([self.name]).columns[table.find(self.name)]
             if len(column.numbers.strays):
@@ -65,7 +67,7 @@ class StreamColumn(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
 
     def adapt(self, row: Table, labelled: bool, numbers_seen: float) -> None:
         """Take the role that one surprising row calls for."""
-        cell = row.texts(self.name)
+        cell = self._texts(row)
         if self.role == "number" and (numbers_seen >= _SETTLED or not labelled):
             try:
                 row.numbers(self.name)
@@ -78,22 +80,16 @@ class StreamColumn(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
             self.declared = True
         elif self.role == "unknown" and _is_amount(cell[0]):
             own = row if looks_numeric(cell[0]) else Table.from_columns({self.name: cell})
-            style = own.style(self.name)
-            self.role, self.style = (
-                "number",
-                Style(
-                    self.name,
-                    "number",
-                    unit=style.unit,
-                    converts=style.converts,
-                    fractions=style.fractions,
-                    bracketed=style.bracketed,
-                    mark="," if style.mark == "," else None,
-                    had_blanks=True,
-                ),
-            )
+            found = own.style(self.name)
+            kept = {name: getattr(found, name) for name in _WRITING}
+            mark, self.role = "," if found.mark == "," else None, "number"
+            self.style = Style(self.name, "number", mark=mark, had_blanks=True, **kept)
         else:
             self.role = "date" if self.role == "unknown" and looks_dated(cell[0]) else "category"
+
+    def _texts(self, table: Table) -> pl.Series:
+        """The cells as text; plain numbers are printed, which spares reading the file again."""
+        return tidied(table.at_hand(self.name))
 
     def places(self, table: Table, labelled: Bools) -> Ints:
         """Take in the new categories of labelled rows, and give each row's place in ``levels``.

@@ -35,20 +35,12 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 @kernel
 def _add_fragments(
-    letters: Ints,
-    start: int,
-    stop: int,
-    salt: int,
-    stamp: int,
-    stamps: Ints,
-    slots: Ints,
-    places: Ints,
-    count: int,
+    text: Ints, salt: int, stamp: int, stamps: Ints, slots: Ints, places: Ints
 ) -> int:
-    """Append each distinct fragment's slot, and its place: 4 * its end + its length - 1."""
-    window, size = uint64(0), uint64(count)
-    for place in range(uint64(start), uint64(stop)):
-        letter = uint64(letters[place])
+    """List and count the slots of distinct fragments, with their places: 4 * end + length - 1."""
+    window = size = uint64(0)
+    for place in range(uint64(len(text))):
+        letter = uint64(text[place])
         window = (window << uint64(16)) + letter
         if letter >= UNSPACED:
             single = ((letter ^ salt) * _MIXER) >> uint64(46)
@@ -56,7 +48,7 @@ def _add_fragments(
             size += uint64(stamps[single] != stamp)
             stamps[single] = stamp
             key, extra = window & uint64(2**32 - 1), uint64(1)
-        elif place >= uint64(start + 3):
+        elif place >= uint64(3):
             key, extra = window, uint64(3)
         else:
             continue
@@ -64,115 +56,98 @@ def _add_fragments(
         slots[size], places[size] = slot, uint64(4) * place + extra
         size += uint64(stamps[slot] != stamp)
         stamps[slot] = stamp
-    return int(size)
+    return int64(size)  # type: ignore[no-any-return]
 
 
 @vector_kernel
-def _score(weights: Floats, line: int, slots: Ints, values: Floats, count: int) -> float:
+def _score(weights: Floats, line: int, slots: Ints, values: Floats) -> float:
     total = 0.0
-    for cell in range(uint64(count)):
+    for cell in range(len(slots)):
         total += weights[uint64(line), slots[cell]] * values[cell]
     return total
 
 
 @vector_kernel
-def _doubt(shrinkage: Floats, line: int, slots: Ints, values: Floats, count: int) -> float:
-    total = 0.0
-    for cell in range(uint64(count)):
-        total += (1.0 - shrinkage[uint64(line), slots[cell]]) * values[cell] ** 2
-    return total
-
-
-@kernel
 def _update(
-    weights: Floats,
-    shrinkage: Floats,
-    line: int,
-    slots: Ints,
-    values: Floats,
-    count: int,
-    step: float,
-    rate: float,
+    weights: Floats, shrinkage: Floats, lines: Ints, slots: Ints, values: Floats, gap: float
 ) -> None:
-    for cell in range(uint64(count)):
-        at = uint64(line), slots[cell]
-        reach = (1.0 - shrinkage[at]) * values[cell]
-        weights[at] += step * reach
-        shrinkage[at] = min(shrinkage[at] + rate * reach * reach, 1 - _LEAST_VARIANCE)
+    """Move the first line towards closing the ``gap``, and any second one the other way."""
+    doubt = _SOFTNESS
+    for line in lines:
+        for cell in range(len(slots)):
+            doubt += (1.0 - shrinkage[line, slots[cell]]) * values[cell] ** 2
+    rate = 1 / doubt
+    for line in lines:
+        for cell in range(len(slots)):
+            at = line, slots[cell]
+            reach = (1.0 - shrinkage[at]) * values[cell]
+            weights[at] += gap * rate * reach
+            shrinkage[at] = min(shrinkage[at] + rate * reach * reach, 1 - _LEAST_VARIANCE)
+        gap = -gap
 
 
 @kernel
 def _vote(
-    ledger: Ints,
-    shrinkage: Floats,
-    letters: Ints,
-    owner: int,
-    slots: Ints,
-    places: Ints,
-    first: int,
-    stop: int,
+    ledger: Ints, shrinkage: Floats, text: Ints, owner: int, slots: Ints, places: Ints
 ) -> None:
     """Count a vote for each fragment of one text, unless that text cast one of its last two.
 
     It overwrites the text's ``slots`` and ``places``.
     """
-    text, undecided = uint32(1), uint64(first)
-    for cell in range(uint64(first), uint64(stop)):
-        slot = slots[cell]
-        text = uint32(text * 31 + slot)
+    voter, undecided = uint32(1), uint64(0)
+    for cell, slot in enumerate(slots):
+        voter = uint32(voter * 31 + slot)
         slots[undecided], places[undecided] = slot, places[cell]
         undecided += uint64(shrinkage[slot] < _VOTING_ENDS)
-    for cell in range(uint64(first), undecided):
+    for cell in range(undecided):
         slot, end, extra = slots[cell], places[cell] >> 2, places[cell] & 3
-        if ledger[slot, LAST_TEXT] == text or ledger[slot, TEXT_BEFORE] == text:
+        if ledger[slot, LAST_TEXT] == voter or ledger[slot, TEXT_BEFORE] == voter:
             continue
         vacant, same = ledger[slot, VOTES] == 0, ledger[slot, OWNER] == owner
         for at in range(4):
-            letter = letters[uint64(end - extra + at)] if at <= extra else uint32(0)
+            letter = text[uint64(end - extra + at)] if at <= extra else uint32(0)
             same &= ledger[slot, at] == letter
             if vacant:
                 ledger[slot, at] = letter
         if vacant or same:
             ledger[slot, OWNER] = owner
-            ledger[slot, TEXT_BEFORE], ledger[slot, LAST_TEXT] = ledger[slot, LAST_TEXT], text
+            ledger[slot, TEXT_BEFORE], ledger[slot, LAST_TEXT] = ledger[slot, LAST_TEXT], voter
             ledger[slot, VOTES] = min(ledger[slot, VOTES] + 1, 2**31)
         else:
             ledger[slot, VOTES] -= 1
 
 
+def room_for(cells: int, texts: int) -> tuple[Ints, Ints, Floats, Ints, Ints, Ints]:
+    """Room for a row: its slots, their places and values, its texts' borders, and two lines.
+
+    Last comes a byte for each slot, which says whether the row has used it, and fits the cache.
+    """
+    slots, places, values = np.empty(cells, np.uint32), np.empty(cells, int), np.ones(cells)
+    stamps = np.empty(FRAGMENT_SLOTS if texts else 0, np.uint8)
+    return slots, places, values, np.empty(texts + 1, int), np.zeros(2, np.uint64), stamps
+
+
 @kernel
 def predict_then_learn(
-    letters: Ints,
-    offsets: Ints,
-    owners: Ints,
-    salts: Ints,
-    numbers: Floats,
-    fixed_slots: Ints,
+    texts: tuple[Ints, Ints, Ints, Ints],
+    cells: tuple[Floats, Ints],
     labels: Ints,
     classes: int,
-    weights: Floats,
-    shrinkage: Floats,
-    ledger: Ints,
-    moments: Floats,
-    longest: int,
+    state: tuple[Floats, Floats, Ints, Floats],
+    spare: tuple[Ints, Ints, Floats, Ints, Ints, Ints],
     answers: Ints,
 ) -> int:
     """Answer each row from the rows before it, then learn from its label unless that is negative.
 
     Text column j of row i is ``letters[offsets[j, i]:offsets[j, i + 1]]``. ``fixed_slots`` has a
     slot for each of the ``numbers`` and then for each category, or -1. A blank number is NaN, and
-    uses the next slot. Returns the updates.
+    uses the next slot. ``spare`` comes from `room_for`. Returns the updates.
     """
-    room = longest * 2 + fixed_slots.shape[1] + 2
-    slots, places, values = np.empty(room, np.uint32), np.empty(room, np.int64), np.empty(room)
-    borders = np.empty(len(owners) + 1, np.int64)
-    # One byte for each slot says whether this row has used it, and fits the processor's cache.
-    stamps = np.empty(FRAGMENT_SLOTS if len(owners) else 0, np.uint8)
-    for cell in range(room):
-        values[cell] = 1.0
+    (letters, offsets, owners, salts), (numbers, fixed_slots) = texts, cells
+    (weights, shrinkage, ledger, moments), updates = state, 0
+    slots, places, values, borders, lines, stamps = spare
     slots[0], values[0] = CONSTANT_SLOT, CONSTANT
-    updates = 0
-    for row in range(len(labels)):
+    for row, label in enumerate(labels):
         count = 1
         for column in range(numbers.shape[1]):
             number, blank = numbers[row, column], np.isnan(numbers[row, column])
@@ -184,49 +159,38 @@ def predict_then_learn(
         for column in range(numbers.shape[1], fixed_slots.shape[1]):
             slots[count] = fixed_slots[row, column]
             count += fixed_slots[row, column] >= 0
-        borders[0] = count
-        stamp = uint8(row % 255 + 1)
-        if stamp == 1:
-            for slot in range(len(stamps)):
-                stamps[slot] = 0
-        for column in range(len(owners)):
-            start, stop, salt = offsets[column, row], offsets[column, row + 1], salts[column]
-            count = _add_fragments(letters, start, stop, salt, stamp, stamps, slots, places, count)
+        borders[0], stamp = count, uint8(row % 255 + 1)
+        for slot in range(len(stamps) if stamp == 1 else 0):
+            stamps[slot] = 0
+        for column, salt in enumerate(salts):
+            text = letters[offsets[column, row] : offsets[column, row + 1]]
+            count += _add_fragments(text, salt, stamp, stamps, slots[count:], places[count:])
             borders[column + 1] = count
 
-        label, rival, lead = labels[row], -1, 0.0
+        own, best, strongest, used = 0.0, -np.inf, -np.inf, slots[:count]
+        for line in range(len(weights)):
+            score = _score(weights, line, used, values)
+            if score > best:
+                best, answers[row] = score, line
+            if line == label:
+                own, lines[0] = score, line
+            elif score > strongest:
+                strongest, lines[1] = score, line
+        lead, sign = own - strongest, 1
         if classes <= 2:
-            score = _score(weights, int64(0), slots, values, count)
             answers[row] = score > 0 if classes == 2 else classes - 1
-            lead = score if label == 1 else -score
-        else:
-            best = strongest = -np.inf
-            for line in range(classes):
-                score = _score(weights, line, slots, values, count)
-                if score > best:
-                    best, answers[row] = score, line
-                if line == label:
-                    lead = score
-                elif score > strongest:
-                    strongest, rival = score, line
-            lead -= strongest
+            lines[0], sign = 0, 2 * label - 1
+            lead = sign * score
         if label < 0:
             continue
 
         if lead < 1:
             updates += 1
-            own = int64(label if classes > 2 else 0)
-            doubt = _doubt(shrinkage, own, slots, values, count)
-            if rival >= 0:
-                doubt += _doubt(shrinkage, rival, slots, values, count)
-            rate = 1 / (doubt + _SOFTNESS)
-            step = (1 - lead) * rate * (1 if classes > 2 or label == 1 else -1)
-            _update(weights, shrinkage, own, slots, values, count, step, rate)
-            if rival >= 0:
-                _update(weights, shrinkage, rival, slots, values, count, -step, rate)
-            for column in range(len(owners)):
-                first, stop = borders[column], borders[column + 1]
-                _vote(ledger, shrinkage[own], letters, owners[column], slots, places, first, stop)
+            _update(weights, shrinkage, lines[: len(weights)], used, values, sign * (1 - lead))
+            for column, owner in enumerate(owners):
+                text = letters[offsets[column, row] : offsets[column, row + 1]]
+                its = slice(borders[column], borders[column + 1])
+                _vote(ledger, shrinkage[lines[0]], text, owner, slots[its], places[its])
         for column in range(numbers.shape[1]):
             number = numbers[row, column]
             if not np.isnan(number):

@@ -1,13 +1,12 @@
 """The online learner, and its state as plain values."""
 
 from collections.abc import Iterator
-from copy import deepcopy
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from paclearn.arrays import Bools, Floats, Ints
+from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.features.fragments import folded
 from paclearn.tables import Table, label_key
@@ -39,7 +38,7 @@ class Snapshot(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ledger: Ints
 
     def __post_init__(self) -> None:
-        lines = (_lines(len(self.classes)), len(self.used))
+        lines = (len(self.classes) if len(self.classes) > 2 else 1, len(self.used))
         if not (
             self.weights.shape == self.shrinkage.shape == lines
             and self.moments.shape == (len(self.columns), 5)
@@ -49,14 +48,17 @@ class Snapshot(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         ):
             raise ValueError("its weights do not fit its columns and classes")
 
+    @classmethod
+    def begun(cls, target: str, seed: int, columns: list[StreamColumn]) -> "Snapshot":
+        """The state before any row."""
+        lines, ledger = np.zeros((1, 0), np.float32), np.zeros((0, 8), np.uint32)
+        moments = np.zeros((len(columns), 5))
+        return cls(target, seed, columns, [], 0, moments, ledger[:, 0], lines, lines, ledger)
+
 
 def first_slot(column: int) -> int:
     """Where the slots of a column begin."""
     return kernels.CONSTANT_SLOT + 1 + column * SLOTS_EACH
-
-
-def _lines(classes: int) -> int:
-    return classes if classes > 2 else 1
 
 
 def _prose(table: Table, name: str) -> pl.Series:
@@ -71,52 +73,28 @@ def _prose(table: Table, name: str) -> pl.Series:
 class OnlineLearner:
     """Weights that predict each row and then learn from it. A row with no label changes nothing.
 
-    Attributes
-    ----------
-    classes : list of str
-        The labels met so far, in order and as first written. Codes are indices into it.
+    ``classes`` has the labels met so far, in order and as first written. Codes are indices into it.
     """
 
-    def __init__(self, target: str, columns: list[StreamColumn], seed: int) -> None:
-        self.target, self.columns, self.seed = target, columns, seed
-        self.classes: list[str] = []
-        self.updates = 0
-        self._known: dict[str, list[str]] = {}
-        self.moments = np.zeros((len(columns), 5))
-        self.weights = np.zeros((1, first_slot(len(columns))), np.float32)
-        self.shrinkage = np.zeros(self.weights.shape, np.float32)
+    def __init__(self, saved: Snapshot) -> None:
+        self.target, self.columns, self.seed = saved.target, saved.columns, saved.seed
+        self.classes, self.updates = saved.classes, saved.updates
+        self._known = {one.name: list(one.levels) for one in saved.columns if one.levels}
+        self._salts = np.random.SeedSequence(self.seed).generate_state(len(self.columns), np.uint64)
+        self.moments, used = saved.moments.copy(), saved.used
+        shape = (2, len(saved.weights), first_slot(len(self.columns)))
+        self.weights, self.shrinkage = np.zeros(shape, np.float32)
+        self.weights[:, used], self.shrinkage[:, used] = saved.weights, saved.shrinkage
         self.ledger = np.zeros((kernels.FRAGMENT_SLOTS, 8), np.uint32)
-        self._salts = np.random.SeedSequence(seed).generate_state(len(columns), np.uint64)
-
-    @classmethod
-    def restore(cls, saved: Snapshot) -> "OnlineLearner":
-        """Carry on from a snapshot, exactly."""
-        learner = cls(saved.target, saved.columns, saved.seed)
-        learner.classes, learner.updates = saved.classes, saved.updates
-        learner._known = {one.name: list(one.levels) for one in saved.columns if one.levels}
-        learner.moments[:] = saved.moments
-        shape = (2, len(saved.weights), learner.weights.shape[1])
-        learner.weights, learner.shrinkage = np.zeros(shape, np.float32)
-        learner.weights[:, saved.used] = saved.weights
-        learner.shrinkage[:, saved.used] = saved.shrinkage
-        learner.ledger[saved.used[saved.used < kernels.FRAGMENT_SLOTS]] = saved.ledger
-        return learner
+        self.ledger[used[used < kernels.FRAGMENT_SLOTS]] = saved.ledger
 
     def snapshot(self) -> Snapshot:
-        """Copy the present state."""
+        """The present state, which must be stored before the next row."""
         used = np.flatnonzero(self.shrinkage.any(axis=0) | self.weights.any(axis=0))
-        return Snapshot(
-            self.target,
-            self.seed,
-            deepcopy(self.columns),
-            list(self.classes),
-            self.updates,
-            self.moments.copy(),
-            used.astype(np.uint32),
-            self.weights[:, used],
-            self.shrinkage[:, used],
-            self.ledger[used[used < kernels.FRAGMENT_SLOTS]],
-        )
+        head = self.target, self.seed, self.columns, self.classes, self.updates, self.moments
+        lines = self.weights[:, used], self.shrinkage[:, used]
+        ledger = self.ledger[used[used < kernels.FRAGMENT_SLOTS]]
+        return Snapshot(*head, used.astype(np.uint32), *lines, ledger)
 
     def styles(self) -> list[Style]:
         """How to read the columns of numbers, and those whose categories an earlier run met."""
@@ -194,32 +172,25 @@ class OnlineLearner:
         if owners:
             letters, ends = folded(pl.concat(_prose(piece, self.columns[at].name) for at in owners))
             offsets = np.array([ends[at * rows :][: rows + 1] for at in range(len(owners))])
-        numbers = np.array([piece.numbers(self.columns[at].name) for at in numeric], np.float64)
+        texts = letters, offsets, np.array(owners, np.int64), self._salts[owners]
+
+        categorical, numbers = self.having("category"), np.empty((rows, len(numeric)))
+        slots = np.empty((rows, len(numeric) + len(categorical)), np.int32)
+        for place, at in enumerate(numeric):
+            numbers[:, place], slots[:, place] = (
+                piece.numbers(self.columns[at].name),
+                first_slot(at),
+            )
+        for place, at in enumerate(categorical, len(numeric)):
+            levels = self.columns[at].places(piece, labels >= 0)
+            slots[:, place] = np.where(levels < 0, -1, first_slot(at) + 2 + levels)
+
+        longest = min(int(np.diff(offsets).sum(axis=0).max()), kernels.FRAGMENT_SLOTS)
+        spare = kernels.room_for(2 * longest + slots.shape[1] + 2, len(owners))
         moments, answers = self.moments[numeric], np.empty(rows, np.int32)
+        state = self.weights, self.shrinkage, self.ledger, moments
         self.updates += kernels.predict_then_learn(
-            letters,
-            offsets,
-            np.array(owners, np.int64),
-            self._salts[owners],
-            np.ascontiguousarray(numbers.reshape(len(numeric), rows).T),
-            self._fixed_slots(piece, labels >= 0),
-            labels,
-            len(self.classes),
-            self.weights,
-            self.shrinkage,
-            self.ledger,
-            moments,
-            min(int(np.diff(offsets).sum(axis=0).max()), kernels.FRAGMENT_SLOTS),
-            answers,
+            texts, (numbers, slots), labels, len(self.classes), state, spare, answers
         )
         self.moments[numeric] = moments
         return answers
-
-    def _fixed_slots(self, piece: Table, labelled: Bools) -> Ints:
-        numeric, categorical = self.having("number"), self.having("category")
-        slots = np.empty((len(piece), len(numeric) + len(categorical)), np.int32)
-        slots[:, : len(numeric)] = list(map(first_slot, numeric))
-        for place, at in enumerate(categorical, len(numeric)):
-            levels = self.columns[at].places(piece, labelled)
-            slots[:, place] = np.where(levels < 0, -1, first_slot(at) + 2 + levels)
-        return slots

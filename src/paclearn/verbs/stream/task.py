@@ -1,17 +1,14 @@
 """Online learning: predicting each row, then learning from it."""
 
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
-from pathlib import Path
 from typing import Any, cast
 
 import polars as pl
 
 from paclearn.errors import InputError
-from paclearn.guards.identifiers import identifier_columns
 from paclearn.holdout.goals import BoundLoss, Finding
 from paclearn.holdout.task import Entry, Task, no_targets
 from paclearn.keeping import owning
@@ -20,26 +17,20 @@ from paclearn.model.learner import Fit
 from paclearn.model.model import Model
 from paclearn.model.result import result_text
 from paclearn.model.training import Training
-from paclearn.options import flag, names, verb
+from paclearn.options import verb
 from paclearn.pipeline.batch import Origin, assemble
 from paclearn.pipeline.bookmarks import hashed
-from paclearn.pipeline.roles import with_target
 from paclearn.proof.certificate import Certificate, issue
 from paclearn.tables import Table, read_batches
 from paclearn.tables.sources import UNENDED, UNFINISHED, ahead, is_pipe
-from paclearn.verbs.stream.columns import MOST_LEVELS, Role, StreamColumn
-from paclearn.verbs.stream.counts import StreamCounts
+from paclearn.verbs.stream.columns import MOST_LEVELS
 from paclearn.verbs.stream.learner import OnlineLearner
 from paclearn.verbs.stream.options import StreamOptions
 from paclearn.verbs.stream.printing import printable
-from paclearn.verbs.stream.resuming import State
-from paclearn.verbs.stream.streaming import Run, StreamStep
+from paclearn.verbs.stream.streaming import OnPredictions, OnReport, Run
 from paclearn.wording import counted, listed, percent, quoted
 
-_MOST_COLUMNS = 10_000
-_MOST_NOTES = 20
 _PROCEDURE = "each labelled row was predicted first, and learnt from afterwards"
-_DECLARED: dict[str, Role] = {"ignore": "ignored", "text": "text", "category": "category"}
 _UNDERSTOOD = {
     "category": "Read as categories",
     "text": "Read as free text",
@@ -123,47 +114,26 @@ def stream(request: StreamOptions) -> Streamed:
 
 
 def streamed(
-    request: StreamOptions,
-    on_predictions: Callable[[pl.DataFrame], object] | None,
-    on_report: Callable[[str], object] | None,
+    request: StreamOptions, on_predictions: OnPredictions, on_report: OnReport
 ) -> Streamed:
     """Run a stream, handing over its predictions and its running reports as they arise."""
     if request.keep and on_predictions is None:
         raise InputError("--keep goes with the predictions. Add --predictions, or drop it.")
-    with owning(request.state) as path:
-        return _streamed(request, path, on_predictions, on_report)
-
-
-def _streamed(
-    request: StreamOptions,
-    path: Path | None,
-    on_predictions: Callable[[pl.DataFrame], object] | None,
-    on_report: Callable[[str], object] | None,
-) -> Streamed:
     early = iter if is_pipe(request.data) else ahead
-    growing = path is not None
-    batches = early(read_batches(request.data, request.encoding, growing=growing, tells_end=True))
-    first = next(batches)
-    run, opening_notes = _start(request, path, first)
-    notes, rows_before, name = dict.fromkeys(opening_notes), run.tally.rows, first.name
-
-    def deliver(step: StreamStep) -> None:
-        if on_predictions is not None:
-            on_predictions(_predictions(step, run.learner.classes, names(request.keep)))
-        if on_report is not None and step.report_due:
-            on_report(_report(run, request))
-
-    batches = _whole_labels(filter(len, chain([first], batches)), run.learner)
-    del first
-    with run.autosave:
-        for batch in early(map(partial(hashed, run.compared), batches)):
-            notes |= dict.fromkeys(batch.table.notes[: max(_MOST_NOTES - len(notes), 0)])
-            run.feed(batch, request.every, deliver)
-        run.finish(UNFINISHED in notes)
-    notes.pop(UNENDED, None)
+    with owning(request.state) as path:
+        batches = early(
+            read_batches(request.data, request.encoding, growing=bool(path), tells_end=True)
+        )
+        run = Run(request, path, first := next(batches))
+        batches = _whole_labels(filter(len, chain([first], batches)), run.learner)
+        del first
+        with run.autosave:
+            for batch in early(map(partial(hashed, run.compared), batches)):
+                run.feed(batch, on_predictions, on_report)
+            run.finish(UNFINISHED in run.notes)
     if not run.tally.rows:
-        raise InputError(f"{name} has no rows.")
-    return _result(request, run, name, run.tally.rows - rows_before, tuple(notes))
+        raise InputError(f"{run.name} has no rows.")
+    return _result(run)
 
 
 def _whole_labels(batches: Iterator[Table], learner: OnlineLearner) -> Iterator[Table]:
@@ -185,125 +155,36 @@ def _whole_labels(batches: Iterator[Table], learner: OnlineLearner) -> Iterator[
         table = next(batches, None) if following is None else following
 
 
-def _start(request: StreamOptions, path: Path | None, table: Table) -> tuple[Run, tuple[str, ...]]:
-    rereadable = isinstance(request.data, str | os.PathLike) and not is_pipe(request.data)
-    if path is not None and path.exists():
-        saved = State.load(path)
-        learner, tally, bookmarks = (
-            OnlineLearner.restore(saved.learner),
-            saved.tally,
-            saved.bookmarks,
-        )
-        compared = saved.compared
-        _check_resumable(request, learner)
-        notes = (*table.notes, f"Resumed from {path.name}, after {counted(tally.rows, 'row')}.")
-    else:
-        table, target = with_target(table, request.target)
-        inputs = sorted(table.without([target]).names, key=str.casefold)
-        if len(inputs) > _MOST_COLUMNS:
-            raise InputError(f"stream takes up to {_MOST_COLUMNS:,} columns. Keep fewer.")
-        counters = [name for name in inputs if name.casefold() in {"index", "idx", "row"}]
-        identifiers = {*identifier_columns(table, inputs), *counters} if inputs[1:] else set()
-        columns = [
-            StreamColumn(name, "identifier" if name in identifiers else "unknown")
-            for name in inputs
-        ]
-        learner, tally, bookmarks = OnlineLearner(target, columns, request.seed), StreamCounts(), []
-        notes, compared = table.notes, ()
-    _declare(request, learner, table)
-    return Run(learner, tally, bookmarks, compared or _compared(learner), rereadable, path), notes
-
-
-def _compared(learner: OnlineLearner) -> tuple[str, ...]:
-    """The columns by which rows are known again. A copy may have been given a new identifier."""
-    inputs = [one.name for one in learner.columns if one.role not in {"ignored", "identifier"}]
-    return (*inputs, learner.target)
-
-
-def _check_resumable(request: StreamOptions, learner: OnlineLearner) -> None:
-    target = (request.target or learner.target).strip().casefold()
-    if target != learner.target.casefold() or request.seed not in {0, learner.seed}:
-        raise InputError(
-            f'{request.state} was begun with --target "{learner.target}" and --seed '
-            f"{learner.seed}. Keep those, or start a new --state."
-        )
-
-
-def _declare(request: StreamOptions, learner: OnlineLearner, table: Table) -> None:
-    """Give columns the roles that the user names, from this run on."""
-    present = {table.find(one.name): one for one in learner.columns if table.has(one.name)}
-    for option in ("use", *_DECLARED):
-        for name in names(getattr(request, option)):
-            if (column := present.get(table.find(name))) is None:
-                raise InputError(
-                    f'{flag(option)} "{name}" is not an input of this stream. Drop it.'
-                )
-            if option != "use":
-                column.role, column.declared = _DECLARED[option], True
-            elif column.role == "identifier":
-                column.role = "unknown"
-    used = [
-        one.name for one in learner.columns if one.role not in {"ignored", "identifier", "date"}
-    ]
-    if not used:
-        raise InputError(f"{table.name} has no column left to learn from.")
-    table.select([*used, *names(request.keep)])
-
-
-def _predictions(step: StreamStep, classes: list[str], keep: tuple[str, ...]) -> pl.DataFrame:
-    columns = {step.rows.find(name): step.rows.cells(name) for name in keep}
-    if "prediction" in columns:
-        raise InputError('--keep "prediction" clashes with an output column. Rename it.')
-    answers = pl.Series([None, *classes], dtype=pl.String).gather(step.answers + 1)
-    return pl.DataFrame({**columns, "prediction": answers})
-
-
-def _report(run: Run, request: StreamOptions) -> str:
-    tally = run.tally
-    so_far = f"{counted(tally.mistakes, 'mistake')} on {counted(tally.labelled, 'labelled row')}"
-    if doubt := tally.doubt(bool(request.repeats)):
-        return f"{so_far}; no bound, because {doubt}."
-    made, _ = tally.claim(request.share, bool(request.repeats), run.scope)
-    return (
-        f"{so_far}; the average error of the models so far is at most {made.show(made.bound or 1)}."
-    )
-
-
-def _certificate(request: StreamOptions, run: Run) -> Certificate:
-    made, assumptions = run.tally.claim(request.share, bool(request.repeats), run.scope)
-    level = request.confidence
-    return issue(
-        [made], confidence=level, unit="row", procedure=_PROCEDURE, assumptions=assumptions
-    )
-
-
-def _result(
-    request: StreamOptions, run: Run, name: str, new: int, notes: tuple[str, ...]
-) -> Streamed:
-    learner, tally = run.learner, run.tally
-    if run.progress.skipped:
-        notes += (
-            f"Skipped the first {counted(run.progress.skipped, 'row')} of {name}, as read before.",
-        )
+def _result(run: Run) -> Streamed:
+    learner, tally, skipped = run.learner, run.tally, run.progress.skipped
+    notes = tuple(note for note in run.notes if note != UNENDED)
+    if skipped:
+        notes += (f"Skipped the first {counted(skipped, 'row')} of {run.name}, as read before.",)
     for role, words in _UNDERSTOOD.items():
         if columns := [quoted(learner.columns[place].name) for place in learner.having(role)]:
             notes += (f"{words}: {listed(columns)}.",)
     if full := [quoted(one.name) for one in learner.columns if len(one.levels) == MOST_LEVELS]:
         notes += (f"Only the first {MOST_LEVELS} categories earn points in {listed(full)}.",)
+    certificate = None
+    if tally.labelled:
+        (made, assumptions), level = run.claim(), run.request.confidence
+        certificate = issue(
+            [made], confidence=level, unit="row", procedure=_PROCEDURE, assumptions=assumptions
+        )
     return Streamed(
         rows=tally.rows,
         labelled=tally.labelled,
         mistakes=tally.mistakes,
-        new_rows=new,
-        skipped=run.progress.skipped,
+        new_rows=tally.rows - run.rows_before,
+        skipped=skipped,
         classes=dict(zip(learner.classes, tally.by_class, strict=True)),
-        certificate=_certificate(request, run) if tally.labelled else None,
+        certificate=certificate,
         notes=notes,
-        _final=partial(_model, request, run, name, notes),
+        _final=partial(_model, run, notes),
     )
 
 
-def _model(request: StreamOptions, run: Run, name: str, notes: tuple[str, ...]) -> Model:
+def _model(run: Run, notes: tuple[str, ...]) -> Model:
     learner, tally = run.learner, run.tally
     if len(learner.classes) < 2:
         raise InputError(
@@ -311,7 +192,7 @@ def _model(request: StreamOptions, run: Run, name: str, notes: tuple[str, ...]) 
             "Stream more labelled rows."
         )
     encoder, hypothesis = printable(learner)
-    made, (source, *assumptions) = tally.claim(request.share, bool(request.repeats), run.scope)
+    made, (source, *assumptions) = run.claim()
     used = {"number", "category", "text"}
     task = Task(
         name="classification",
@@ -325,7 +206,7 @@ def _model(request: StreamOptions, run: Run, name: str, notes: tuple[str, ...]) 
         remarks=("The model shown is the stream's last, and its own error is not certified.",),
     )
     training, sketch = Training(tally.labelled, updates=learner.updates), tally.sketch(run.compared)
-    origin = Origin(name, tally.rows, f"{tally.total:016x}", notes, training, (sketch,))
+    origin = Origin(run.name, tally.rows, f"{tally.total:016x}", notes, training, (sketch,))
     finding = Finding(hypothesis, (made,))
     entry = Entry(Table.from_columns({}), encoder, Fit(hypothesis), finding, _PROCEDURE)
-    return assemble("stream", task, origin, replace(request, seed=learner.seed), entry)
+    return assemble("stream", task, origin, replace(run.request, seed=learner.seed), entry)
