@@ -226,6 +226,22 @@ def test_copies_in_a_later_batch_of_a_wide_table_are_seen():
     assert watch.findings("rows").copied
 
 
+def test_an_identifier_is_seen_in_the_last_column_of_a_wide_table():
+    rng = np.random.default_rng(0)
+    who = np.arange(300) // 10
+    rows = frame(rng.normal(size=(300, 210)), rng.integers(2, size=30)[who], patient_id=who)
+    with pytest.raises(InputError, match="share a value of patient_id"):
+        paclearn.learn(rows, **QUICK)
+    with pytest.raises(InputError, match="share a value of patient_id"):
+        paclearn.certify(rows.with_columns(p=1), target="y", prediction="p")
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_the_largest_numbers_overflow_no_guard():
+    rows = plain(np.random.default_rng(0), 200).with_columns(pl.first() * 1e307)
+    assert not Watch.of(read(rows), "y", copies=False).findings("rows").doubts
+
+
 def test_a_model_of_declared_copies_knows_its_rows_again():
     rows = plain(np.random.default_rng(0), 400).drop("y").with_row_index("id")
     model = paclearn.anomalies(pl.concat([rows] * 2), repeats="copies")

@@ -8,6 +8,7 @@ import numpy as np
 
 from paclearn.guards.cells import Cells
 from paclearn.guards.doubts import Doubt, Found, Scope
+from paclearn.guards.identifiers import foremost
 from paclearn.guards.labels import find_selection
 from paclearn.guards.neighbours import find_made_up_rows
 from paclearn.guards.order import find_series
@@ -32,7 +33,8 @@ def examined(
     selection = find_selection(some := _thinned(cells), cells.target in settled)
     rows = cells.units(group)
     some = some if rows is cells else _thinned(rows)
-    columns = [name for name in suspects if name not in (group, cells.target)][:_MOST_COLUMNS]
+    columns = [name for name in suspects if name not in (group, cells.target)]
+    columns = foremost(cells.table, columns, _MOST_COLUMNS)
     unit = find_unit(some, columns, settled)
     if unit is None and cells.losses is not None and cells.target is not None:
         # Sites that differ in their labels would differ in another model's losses, or other rates.

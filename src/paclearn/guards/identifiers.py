@@ -1,7 +1,7 @@
 """Names and spellings that suggest an identifier. They lower the evidence that a guard needs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -34,6 +34,11 @@ def is_named(table: Table, name: str) -> bool:
     if named_like_identifier(name) or numbers_people(name):
         return True
     return _PERSON.fullmatch(name) is not None and not is_free_text(_first(table), name)
+
+
+def foremost(table: Table, columns: Sequence[str], most: int) -> list[str]:
+    """The first of a wide table's columns, and as many later ones that `is_named` suspects."""
+    return [*columns[:most], *[name for name in columns[most:] if is_named(table, name)][:most]]
 
 
 def is_coded(table: Table, name: str, digits: int = 1) -> bool:

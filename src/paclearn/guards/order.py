@@ -45,7 +45,7 @@ def find_series(cells: Cells) -> Doubt | Scope | None:
     if n < _SHORTEST_SERIES:
         return None
     names = [name for name in cells.inputs if table.kind(name) == "number"][:_MOST_COLUMNS]
-    numbers = map(table.loosely, names)
+    numbers = (table.loosely(name).clip(-1e150, 1e150) for name in names)
     columns = [one for one in numbers if len(multiplicities(one[:: n // 200 + 1])) >= 10]
     # What goes closely with a column that the rows are sorted by moves as smoothly as that does.
     for key in [ranks(one) for one in columns if _is_sorted(one)]:

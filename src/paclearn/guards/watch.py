@@ -12,6 +12,7 @@ from paclearn.guards.cells import Cells
 from paclearn.guards.copies import CLASS_BITS, find_copies, find_repeats, is_coarse, is_compared
 from paclearn.guards.doubts import Findings
 from paclearn.guards.evidence import examined
+from paclearn.guards.identifiers import foremost
 from paclearn.guards.order import find_rise
 from paclearn.guards.overlap import Sketched, find_sketched, sketched_rows
 from paclearn.model.sketch import Repeats, Sketch, content_hashes, in_sample
@@ -66,7 +67,7 @@ class Watch:
         wanted = draws <= min(2**64 * _MOST_ROWS // (table.start + len(table)), 2**64 - 1)
         wanted[: max(_FIRST_ROWS - table.start, 0)] = True
         rows = np.flatnonzero(wanted)
-        kept = _copied(table, rows, (*table.names[:_MOST_COLUMNS], target, group))
+        kept = _copied(table, rows, (*foremost(table, table.names, _MOST_COLUMNS), target, group))
         numbers = {_PLACE: rows, _DRAW: draws[rows] / 2.0**64}
         frame = pl.DataFrame(kept | numbers | ({_LOSS: losses(rows)} if losses else {}))
         hashes = _comparable_rows(table, target) if copies and group is None else Repeats()
