@@ -20,7 +20,7 @@ from paclearn.errors import InputError
 from paclearn.holdout.cuts import cut_between, passed_levels
 from paclearn.holdout.pool import need_fixed_size, pooled, pooled_rows
 from paclearn.holdout.sample import Sample
-from paclearn.model.rates import narrowed
+from paclearn.model.error import narrowed
 from paclearn.proof.binomial import allowed_mistakes
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, Quantity, claim

@@ -10,9 +10,9 @@ from paclearn.holdout.goals import Finding
 from paclearn.holdout.rate_cuts import CutForRates
 from paclearn.holdout.requirements import BoundAll, Requirement, truth_of
 from paclearn.holdout.sample import Sample
+from paclearn.model.error import ClassError, FalseDiscoveries
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.learner import Fit, Learner
-from paclearn.model.rates import ClassError, FalseDiscoveries
 from paclearn.proof.binomial import allowed_mistakes, binomial_bound
 from paclearn.proof.budget import Share
 from paclearn.tables import Labels

@@ -6,11 +6,10 @@ from typing import Any, Self
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.errors import InputError, suggestion
 from paclearn.holdout.demands import Demand
-from paclearn.model.error import Error
+from paclearn.model.error import Among, ClassError, ClassMistakes, Error, FalseDiscoveries
 from paclearn.model.given import ColumnMean, ColumnShare
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.loss import Loss
-from paclearn.model.rates import Among, ClassError, ClassMistakes, FalseDiscoveries
 from paclearn.proof.certificate import Side
 from paclearn.tables import Label, Table, label_key
 from paclearn.wording import number

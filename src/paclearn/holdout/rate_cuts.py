@@ -19,9 +19,9 @@ from paclearn.holdout.cuts import (
 from paclearn.holdout.goals import Finding
 from paclearn.holdout.requirements import BoundAll, Requirement, group_remarks, truth_of
 from paclearn.holdout.sample import Sample
+from paclearn.model.error import ClassError, FalseDiscoveries, Within
 from paclearn.model.hypothesis import Classifier, Hypothesis
 from paclearn.model.loss import Loss
-from paclearn.model.rates import ClassError, FalseDiscoveries, Within
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, claim
 from paclearn.proof.evidence import Passed

@@ -13,9 +13,9 @@ from paclearn.arrays import Ints
 from paclearn.errors import InputError
 from paclearn.holdout.goals import Finding
 from paclearn.holdout.sample import Sample
+from paclearn.model.error import ClassError, FalseDiscoveries, Within
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.loss import Loss
-from paclearn.model.rates import ClassError, FalseDiscoveries, Within
 from paclearn.privacy import fewest_rows
 from paclearn.proof.binomial import allowed_mistakes
 from paclearn.proof.budget import Share

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from paclearn.arrays import Bools, Floats, Ints
+from paclearn.model.error import Within
 from paclearn.model.given import Gain
 from paclearn.model.hypothesis import Hypothesis
 from paclearn.model.loss import Loss
-from paclearn.model.rates import Within
 from paclearn.model.unit import Unit
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, claim

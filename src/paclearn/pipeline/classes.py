@@ -9,8 +9,7 @@ from paclearn.arrays import Floats
 from paclearn.errors import InputError
 from paclearn.holdout.rate_cuts import CutForRates
 from paclearn.holdout.requirements import BoundAll, Requirement, groups_in
-from paclearn.model.error import Error
-from paclearn.model.rates import ClassError, Cost, FalseDiscoveries
+from paclearn.model.error import ClassError, Cost, Error, FalseDiscoveries
 from paclearn.options import RequirementOptions, flag
 from paclearn.tables import Label, Labels, Table, label_key
 from paclearn.wording import listed, percent, quoted

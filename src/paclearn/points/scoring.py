@@ -8,10 +8,9 @@ import numpy as np
 from paclearn.arrays import Array, Bools, Floats
 from paclearn.features.base import HAIR, just_below
 from paclearn.model.bands import Band
-from paclearn.model.error import Error
+from paclearn.model.error import Error, narrowed
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.loss import Loss
-from paclearn.model.rates import narrowed
 from paclearn.proof.certificate import Quantity
 from paclearn.stored import Stored
 from paclearn.tables import Labels, Table

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from paclearn.errors import InputError
 from paclearn.holdout.outcomes import outcomes_of
+from paclearn.model.error import Cost
 from paclearn.model.model import Model
-from paclearn.model.rates import Cost
 from paclearn.model.training import TestedRows
 from paclearn.options import Data, flag
 from paclearn.points.intervals import Intervals

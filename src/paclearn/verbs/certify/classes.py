@@ -10,11 +10,10 @@ from paclearn.errors import InputError
 from paclearn.holdout.demands import Demand
 from paclearn.holdout.metrics import Recorded, class_loss
 from paclearn.holdout.requirements import BoundAll, Requirement
-from paclearn.model.error import Error
+from paclearn.model.error import ClassError, Cost, Error, FalseDiscoveries
 from paclearn.model.given import Gain
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.loss import Loss
-from paclearn.model.rates import ClassError, Cost, FalseDiscoveries
 from paclearn.options import RequirementOptions
 from paclearn.pipeline.classes import oriented, rate_requirements
 from paclearn.proof.budget import Share

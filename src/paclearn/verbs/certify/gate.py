@@ -11,8 +11,8 @@ from paclearn.guards.doubts import COPIED, Findings
 from paclearn.holdout.goals import Finding
 from paclearn.holdout.readings import worse_of
 from paclearn.holdout.requirements import groups_in
+from paclearn.model.error import narrowed
 from paclearn.model.hypothesis import Hypothesis
-from paclearn.model.rates import narrowed
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim
 from paclearn.tables import Table

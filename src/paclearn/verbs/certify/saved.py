@@ -12,11 +12,10 @@ from paclearn.holdout.metrics import class_loss
 from paclearn.holdout.outcomes import outcomes_of
 from paclearn.holdout.requirements import groups_in
 from paclearn.holdout.risk import ranking_claims
-from paclearn.model.error import Error
+from paclearn.model.error import Cost, Error
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.loss import Loss
 from paclearn.model.model import Model, Provenance, load
-from paclearn.model.rates import Cost
 from paclearn.model.unit import Unit
 from paclearn.points.scoring import Scoring, SetCoverage
 from paclearn.privacy import fewest_rows

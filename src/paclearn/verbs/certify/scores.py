@@ -13,9 +13,8 @@ from paclearn.holdout.demands import limit_on
 from paclearn.holdout.goals import class_set_cut
 from paclearn.holdout.metrics import Recorded, class_code
 from paclearn.holdout.rate_cuts import CutForRates
-from paclearn.model.error import Error
+from paclearn.model.error import ClassError, Error, FalseDiscoveries
 from paclearn.model.hypothesis import Scorer
-from paclearn.model.rates import ClassError, FalseDiscoveries
 from paclearn.proof.budget import Share
 from paclearn.tables import Labels, Table, label_key, read
 from paclearn.tables.labels import BLANK

@@ -14,12 +14,11 @@ from paclearn.errors import InputError
 from paclearn.holdout.demands import Demand, demands_of
 from paclearn.holdout.metrics import class_loss, column_loss, of_view
 from paclearn.holdout.risk import band_losses
-from paclearn.model.error import Error
+from paclearn.model.error import ClassError, Error, FalseDiscoveries, Within
 from paclearn.model.given import ColumnMean
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.loss import Loss
 from paclearn.model.model import Model
-from paclearn.model.rates import ClassError, FalseDiscoveries, Within
 from paclearn.pipeline.classes import check_spellings
 from paclearn.points.intervals import Intervals
 from paclearn.points.scoring import Scoring, SetCoverage
