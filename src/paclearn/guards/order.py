@@ -150,7 +150,7 @@ def _may_drift(cells: Cells, name: str) -> bool:
     return _rise(losses[~trained], days[~trained]) > _FAINT
 
 
-class _Trial(NamedTuple):
+class _Unseen(NamedTuple):
     """The mean loss and date of each unit that a model has not seen; and if it reads the date."""
 
     losses: Floats
@@ -183,7 +183,7 @@ def _drifts(task: Task[Any], table: Table, name: str, rng: np.random.Generator) 
 
 def _trial(
     task: Task[Any], table: Table, name: str, end: float, rng: np.random.Generator
-) -> _Trial | None:
+) -> _Unseen | None:
     """Learn from half of the units before the ``end``, and try the model on all the others."""
     units, early = task.unit.codes(table), table.values(name) < end
     candidates = np.flatnonzero(np.bincount(units[early]))
@@ -199,7 +199,7 @@ def _trial(
     sample, hypothesis = Sample(unseen, task.unit, rng), entry.finding.hypothesis
     losses = sample.scaled(task.goal.loss, hypothesis)
     days = sample.unit_losses(np.where(np.isnan(losses), np.nan, unseen.values(name)))[0]
-    return _Trial(sample.unit_losses(losses)[0], days, name in hypothesis.columns)
+    return _Unseen(sample.unit_losses(losses)[0], days, name in hypothesis.columns)
 
 
 def _rise(losses: Floats, days: Floats) -> float:
