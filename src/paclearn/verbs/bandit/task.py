@@ -26,9 +26,8 @@ from paclearn.proof.betting import betting_bound, play
 from paclearn.proof.certificate import claim
 from paclearn.proof.evidence import Bets
 from paclearn.tables import Labels, Table
-from paclearn.verbs.bandit.learner import Outcomes, PolicyRules
 from paclearn.verbs.bandit.options import PolicyOptions
-from paclearn.verbs.bandit.policy import Policy, WeightedReward, rewards_in
+from paclearn.verbs.bandit.policy import Outcomes, Policy, PolicyRules, WeightedReward, rewards_in
 from paclearn.wording import counted, listed, percent, quoted
 
 _USUAL = {

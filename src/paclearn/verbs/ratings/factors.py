@@ -1,13 +1,17 @@
 """Predicting a rating from nothing but who gives it and to what."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.errors import InputError
-from paclearn.features.identifiers import place_of, places
+from paclearn.features.encoder import Inputs
+from paclearn.features.identifiers import numbered, place_of, places
 from paclearn.model.history import History
 from paclearn.model.hypothesis import Hypothesis
+from paclearn.model.learner import Fit
 from paclearn.model.loss import Loss
 from paclearn.proof.certificate import Quantity
 from paclearn.stored import Stored
@@ -15,6 +19,8 @@ from paclearn.tables import Table
 from paclearn.wording import counted, number, quoted
 
 _ITEMS_SHOWN = 5
+_FIRST_PACE = 0.06
+_FIRST_FACTORS = 0.04
 
 
 class Side(Stored, frozen=True, tag="factors-side"):
@@ -133,3 +139,51 @@ class RatingError(Stored, Loss[Hypothesis], frozen=True, tag="rating-error"):
     def values(self, hypothesis: Hypothesis, table: Table) -> Floats:
         misses = hypothesis.predict(table)["prediction"] - table.numbers(self.target)
         return np.minimum(np.square(misses), self.width**2, dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Factorisation:
+    """Learns `Factors` from standardised ratings, and from who rated what (SVD++; Koren, 2008)."""
+
+    user: str
+    item: str
+    factors: int
+    epochs: int
+
+    def fit(self, inputs: Inputs, y: Floats, rng: np.random.Generator) -> Fit:
+        from paclearn.verbs.ratings.kernels import factor_pass  # Predicting needs no Numba.
+
+        user_names, users = numbered(inputs.table, self.user)
+        item_names, items = numbered(inputs.table, self.item)
+        mean, spread = float(f"{y.mean():.4g}"), float(y.std()) or 1.0
+        rows = np.argsort((users << 32) + rng.integers(1 << 32, size=len(y)), kind="stable")
+        borders = np.searchsorted(users[rows], np.arange(len(user_names) + 1))
+        items, ratings = items[rows], ((y[rows] - mean) / spread).astype(np.float32)
+        # Items that many people rate tend to be rated differently, which also places a new one.
+        counts = np.bincount(items).astype(np.float32)
+        fame = np.log1p(np.append(counts, np.float32(0)))
+        fame -= fame[items].mean()
+
+        own, user_factors = np.zeros((2, len(user_names) + 1, self.factors), dtype=np.float32)
+        hints, item_factors = np.zeros((2, len(fame), self.factors), dtype=np.float32)
+        item_factors[:-1] = _FIRST_FACTORS * (2 * rng.random(hints[:-1].shape, np.float32) - 1)
+        trend, user_offsets, item_offsets = (
+            np.zeros(size, dtype=np.float32) for size in (1, len(own), len(fame))
+        )
+        learnt = trend, user_offsets, item_offsets, own, hints, user_factors, item_factors
+        for pace in np.linspace(_FIRST_PACE, 0, self.epochs, endpoint=False):
+            order = rng.permutation(len(user_names))
+            factor_pass(order, borders, items, ratings, fame, 1 / counts, pace, *learnt)
+
+        # A new user is taken to have the average taste.
+        usual = user_factors[:-1].mean(axis=0)
+        user_factors[:-1] -= usual
+        item_offsets += trend * fame + item_factors @ usual
+        return Fit(
+            Factors(
+                mean,
+                (float(y.min()), float(y.max())),
+                Side(self.user, user_names, spread * user_offsets, spread * user_factors),
+                Side(self.item, item_names, spread * item_offsets, item_factors.astype(np.float16)),
+            )
+        )

@@ -17,8 +17,7 @@ from paclearn.pipeline.batch import certified_model, labelled_rows
 from paclearn.pipeline.roles import read_rows
 from paclearn.pipeline.usual_names import look_up, refuse_blanks, role_columns, usual_column
 from paclearn.tables import Table
-from paclearn.verbs.ratings.factors import Factors, RatingError
-from paclearn.verbs.ratings.learner import Factorisation
+from paclearn.verbs.ratings.factors import Factorisation, Factors, RatingError
 from paclearn.verbs.ratings.options import RatingsOptions
 from paclearn.wording import counted, number, quoted
 
