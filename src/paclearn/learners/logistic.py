@@ -155,16 +155,36 @@ def multiple(term: Floats, outcome: Outcome, offset: Floats | float = 0.0) -> fl
     return float(best[0])
 
 
-def pin(beta: Floats, inverse: Floats, terms: Ints, values: Floats | float = 0.0) -> None:
-    """Fix some coefficients in place, and move the others to make up for it."""
-    own, across = inverse[:, terms[:, None], terms], inverse[:, terms]
-    pulls = across / own if len(terms) == 1 else np.linalg.inv(own) @ across
-    beta -= ((beta[:, terms] - values)[:, None] @ pulls)[:, 0]
-    inverse -= across.mT * pulls if len(terms) == 1 else across.mT @ pulls
-    beta[:, terms] = values
+class Posterior:
+    """A copy of a fit, in which terms can be fixed one by one while the free ones make up for it."""
 
+    def __init__(self, beta: Floats, inverse: Floats) -> None:
+        self.beta, self.inverse = beta.copy(), inverse.copy()
+        self.free = np.ones(beta.shape[1], dtype=bool)
 
-def worth(beta: Floats, inverse: Floats, terms: Ints) -> float:
-    """The rise in deviance from doing without some terms."""
-    part = beta[:, terms, None]
-    return float((part * np.linalg.solve(inverse[:, terms[:, None], terms], part)).sum())
+    def pin(self, term: int, values: Floats | float = 0.0) -> None:
+        """Fix a term's coefficient in each class."""
+        across = self.inverse[:, term]
+        pulls = across / across[:, term, None]
+        self.beta -= (self.beta[:, term] - values)[:, None] * pulls
+        self.inverse -= across[:, :, None] * pulls[:, None]
+        self.beta[:, term], self.free[term] = values, False
+
+    def worths(self) -> Floats:
+        """The rise in deviance from doing without each term; infinite for the first, or a fixed one."""
+        worths, terms = np.full(len(self.free), np.inf), np.flatnonzero(self.free)[1:]
+        worths[terms] = (self.beta[:, terms] ** 2 / self.inverse[:, terms, terms]).sum(axis=0)
+        return worths
+
+    def worth(self, terms: Ints) -> float:
+        """The rise in deviance from doing without several terms at once."""
+        part = self.beta[:, terms, None]
+        return float((part * np.linalg.solve(self.inverse[:, terms[:, None], terms], part)).sum())
+
+    def drop(self, terms: Ints) -> None:
+        """Fix several terms at 0."""
+        across = self.inverse[:, terms]
+        pulls = np.linalg.inv(across[:, :, terms]) @ across
+        self.beta -= (self.beta[:, None, terms] @ pulls)[:, 0]
+        self.inverse -= across.mT @ pulls
+        self.beta[:, terms], self.free[terms] = 0, False

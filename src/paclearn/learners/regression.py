@@ -18,7 +18,7 @@ from paclearn.learners.scorecard.draft import Rounding
 from paclearn.learners.scorecard.form import PAGE_LINES, Form
 from paclearn.learners.scorecard.learner import MOST_ROWS, sampled
 from paclearn.learners.scorecard.screening import screened
-from paclearn.learners.scorecard.search import smooth_teacher
+from paclearn.learners.scorecard.teacher import Teacher
 from paclearn.learners.threads import one_blas_thread
 from paclearn.model.learner import Fit
 from paclearn.model.training import CurvePoint
@@ -212,7 +212,7 @@ def _better_scale(
     # Where many are 0, predicting 0 misses least, and a sum would have to be cut off there.
     power, bar = (2, 1 + _LEAST_GAIN) if np.mean(y == 0) > _PILE else (1, 1 - _LEAST_GAIN / 2)
     for scale in scales:
-        teacher = smooth_teacher(columns, scale.outcome.take(rows), 5)
+        teacher = Teacher(columns, scale.outcome.take(rows)).fit(5)
         centres = limits.within_limits(scale.amounts(teacher.scores - teacher.optimism()))
         losses.append(float(np.abs((centres - y) / (y.max() or 1)) ** power @ weights))
     losses[0] *= bar

@@ -16,9 +16,9 @@ from paclearn.learners.scorecard.draft import Draft, Piece, Rounding
 from paclearn.learners.scorecard.form import BAND_LINES, MOST_COMBINATIONS, PAGE_LINES, Form
 from paclearn.learners.scorecard.rules import columns_of, conditions_of, sign_of
 from paclearn.learners.scorecard.screening import screened
-from paclearn.learners.scorecard.search import SETTLED, Survivors, best_teacher
+from paclearn.learners.scorecard.search import SETTLED, best_teacher
 from paclearn.learners.scorecard.shapes import Effect, Shape
-from paclearn.learners.scorecard.teacher import Teacher
+from paclearn.learners.scorecard.teacher import Survivors, Teacher
 from paclearn.model.training import CurvePoint
 from paclearn.points.conditions import Among, Between
 from paclearn.points.printing import LONGEST_NAME

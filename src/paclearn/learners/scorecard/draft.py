@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from paclearn.arrays import Bools, Floats, Ints
+from paclearn.arrays import Bools, Floats
 from paclearn.learners import logistic
-from paclearn.learners.logistic import Outcome
+from paclearn.learners.logistic import Outcome, Posterior
 from paclearn.learners.scorecard.columns import Variable
 from paclearn.learners.scorecard.rules import Rule
 from paclearn.points.conditions import Between
@@ -46,8 +46,11 @@ class Rounding:
     power: int = 0
     factors: bool = False
 
-    def snap(self, points: float) -> float:
+    def snap(self, points: Floats) -> Floats:
         """The nearest points that may be printed."""
+        return np.reshape([self._nearest(one) for one in points.ravel().tolist()], points.shape)
+
+    def _nearest(self, points: float) -> float:
         if self.factors:
             return math.log(float(f"{math.exp(min(max(points, -700), 700)):.{-self.power}e}"))
         return float(f"{round(points / 10.0**self.power)}e{self.power}")
@@ -77,95 +80,81 @@ class Draft:
         )
         self.deviance = self.outcome.evaluate(self.beta @ self.design)[1]
 
+    def _keep(self, beta: Floats, kept: Bools, rounds: int) -> None:
+        self.pieces = list(compress(self.pieces, kept[1:]))
+        self.design, self.beta = self.design[kept], beta[:, kept]
+        self._fit(rounds)
+
     def straighten(self, price: float) -> None:
         """Take out the bends that the other columns have left too slight for their price."""
         for at in range(len(self.pieces) - 1, 0, -1):
-            first, second = self.pieces[at - 1], self.pieces[at]
+            first, second = self.pieces[at - 1 : at + 1]
             low, high, pair = first.term, second.term, slice(at, at + 2)
             if not (isinstance(low, Amount) and isinstance(high, Amount)):
                 continue
-            if first.owner is not second.owner or low.high != high.low:
-                continue
             shares = np.array([low.per, high.per]) / (low.per + high.per)
             bend = shares[::-1] * [1, -1]
-            if (
-                (self.beta[:, pair] @ bend) ** 2 / (bend @ self.inverse[:, pair, pair] @ bend)
-            ).sum() < price:
+            worth = (self.beta[0, pair] @ bend) ** 2 / (bend @ self.inverse[0, pair, pair] @ bend)
+            if first.owner is second.owner and low.high == high.low and worth < price:
                 term = replace(low, per=low.per + high.per, high=high.high)
-                self.pieces[at - 1 : at + 1] = [
-                    first._replace(term=term, sign=first.sign * (first.sign == second.sign))
-                ]
-                self.design[at], self.beta[:, at] = (
-                    shares @ self.design[pair],
-                    self.beta[:, pair].sum(axis=1),
-                )
-                self.design, self.beta = (
-                    np.delete(self.design, at + 1, 0),
-                    np.delete(self.beta, at + 1, 1),
-                )
-                self._fit(1)
+                sign = first.sign * (first.sign == second.sign)
+                self.pieces[at - 1] = Piece(first.owner, term, sign)
+                self.design[at] = shares @ self.design[pair]
+                self.beta[0, at] += self.beta[0, at + 1]
+                self._keep(self.beta, np.arange(len(self.design)) != at + 1, 1)
 
     def prune(self, price: float, most: float) -> None:
         """Drop the pieces that go the wrong way, are not worth their price, or are too many."""
-        while True:
-            beta, inverse, kept = self.beta.copy(), self.inverse.copy(), np.arange(len(self.design))
+        while self.pieces:
+            fit = Posterior(self.beta, self.inverse)
             # Worths are estimates, so the fit is renewed before many pieces have gone.
-            for _ in range(len(self.pieces) // 5 + bool(self.pieces)):
-                worths = self._worths(beta, inverse, kept[1:], price)
-                pieces = [self.pieces[at - 1] for at in kept[1:]]
+            for _ in range(len(self.pieces) // 5 + 1):
+                pieces = list(compress(self.pieces, fit.free[1:]))
                 sloped = {one.owner for one in pieces if isinstance(one.term, Amount)}
                 gaps = sum(len(one.rare_gaps) for one in sloped if isinstance(one, Variable))
+                # A blank keeps its own line for as long as its column has others.
+                owners = {one.owner for one in pieces if not one.is_gap}
+                stays = np.array([one.is_gap and one.owner in owners for one in self.pieces])
+                # A large coefficient has made its rows certain, which hides what it is worth.
+                sure = (np.abs(fit.beta[:, 1:]).max(axis=0) > 4) & (self.outcome.link == "logit")
+                worths = fit.worths()[1:] + 1.01 * price * (stays | sure)
+                worths[fit.beta[0, 1:] * [one.sign for one in self.pieces] < 0] = -1
                 if worths.min() > price and len(pieces) + gaps <= most:
                     break
-                logistic.pin(beta, inverse, kept[[worths.argmin() + 1]])
-                kept = np.delete(kept, worths.argmin() + 1)
-            if len(kept) == len(self.design):
+                fit.pin(int(worths.argmin()) + 1)
+            if fit.free.all():
                 return
-            self.pieces = [self.pieces[at - 1] for at in kept[1:]]
-            self.design, self.beta = self.design[kept], beta[:, kept]
-            self._fit(1 + (len(kept) < 10))
-
-    def _worths(self, beta: Floats, inverse: Floats, terms: Ints, price: float) -> Floats:
-        pieces = [self.pieces[at - 1] for at in terms]
-        worths = (beta[:, terms] ** 2 / inverse[:, terms, terms]).sum(axis=0)
-        # A blank keeps its own line for as long as its column has others.
-        owners = {one.owner for one in pieces if not one.is_gap}
-        stays = np.array([one.is_gap and one.owner in owners for one in pieces])
-        # A large coefficient has made its rows certain, which hides what it is worth.
-        sure = (np.abs(beta[:, terms]).max(axis=0) > 4) & (self.outcome.link == "logit")
-        wrong_way = beta[0, terms] * [one.sign for one in pieces] < 0
-        return np.where(wrong_way, -1, worths + 1.01 * price * (stays | sure))
+            self._keep(fit.beta, fit.free, 1 + (fit.free.sum() < 10))
 
     def thin(self, price: float) -> None:
         """Among many classes, keep each combination's points only for those that need them."""
         self.beta -= np.sort(self.beta, axis=0)[len(self.beta) // 2]
-        combined = np.flatnonzero([False, *(isinstance(one.owner, tuple) for one in self.pieces)])
-        unused = np.zeros(self.beta.shape, dtype=bool)
-        for beta, inverse, idle in zip(self.beta, self.inverse.copy(), unused, strict=True):
-            while len(terms := combined[~idle[combined]]):
-                # The second part is for classes that the fit has made certain, as in `_worths`.
-                worths = beta[terms] ** 2 * (1 / inverse[terms, terms] + price / 16)
+        combined = np.array([False, *(isinstance(one.owner, tuple) for one in self.pieces)])
+        fits = list(map(Posterior, self.beta[:, None], self.inverse[:, None]))
+        for fit in fits:
+            while True:
+                # The second part is for classes that the fit has made certain, as in `prune`.
+                worths = np.where(combined, fit.worths() + fit.beta[0] ** 2 * price / 16, np.inf)
                 if worths.min() > price:
                     break
-                idle[terms[worths.argmin()]] = True
-                logistic.pin(beta[None], inverse[None], terms[[worths.argmin()]])
-        self._fit(3, unused)
+                fit.pin(int(worths.argmin()))
+        self.beta = np.vstack([fit.beta for fit in fits])
+        self._fit(3, ~np.array([fit.free for fit in fits]))
 
     def path(self, rows: slice) -> Iterator[Floats]:
         """Some rows' scores as the pieces are dropped, the least missed first."""
-        beta, inverse, at = self.beta.copy(), self.inverse.copy(), np.arange(1, len(self.design))
-        while len(at):
-            yield beta @ self.design[:, rows]
-            weakest = (beta[:, at] ** 2 / inverse[:, at, at]).sum(axis=0).argmin()
-            logistic.pin(beta, inverse, at[[weakest]])
-            at = np.delete(at, weakest)
+        fit = Posterior(self.beta, self.inverse)
+        for _ in self.pieces:
+            yield fit.beta @ self.design[:, rows]
+            fit.pin(int(fit.worths().argmin()))
 
     def rounded(self, rounding: Rounding, shift: float) -> tuple[tuple[Sum, ...], float]:
         """Each class's sum, with ``shift`` added to its score, and the deviance that rounding adds.
 
         The points that are still free make up for each rounding, and the constant comes last.
         """
-        beta, inverse, lines = self.beta.copy(), self.inverse.copy(), []
+        fit, lines = Posterior(self.beta, self.inverse), []
+        beta, inverse = fit.beta, fit.inverse
         used: dict[Variable, float] = {}
         for at, piece in enumerate(self.pieces, 1):
             term, steps = piece.term, 1.0
@@ -175,16 +164,12 @@ class Draft:
                 per = _natural_step(piece.owner, term.per, used.get(piece.owner), *sizes)
                 used[piece.owner] = per
                 term, steps = replace(term, per=per), term.per / per
-            points = np.array(
-                [rounding.snap(one * rounding.unit / steps) for one in beta[:, at].tolist()]
-            )
+            points = rounding.snap(beta[:, at] * rounding.unit / steps)
             points[points * piece.sign < 0] = 0
-            logistic.pin(beta, inverse, np.array([at]), points[:, None] * steps / rounding.unit)
+            fit.pin(at, points * steps / rounding.unit)
             if points.any() or piece.is_gap:
                 lines.append((piece._replace(term=term), points))
-        starts = np.array(
-            [rounding.snap(one) for one in ((beta[:, 0] + shift) * rounding.unit).tolist()]
-        )
+        starts = rounding.snap((beta[:, 0] + shift) * rounding.unit)
         beta[:, 0] = starts / rounding.unit - shift
         harm = self.outcome.evaluate(beta @ self.design)[1] - self.deviance
         terms: list[tuple[Term, Floats]] = []
@@ -192,14 +177,8 @@ class Draft:
             block = list(own)
             if any(points.any() for _, points in block):
                 starts = starts + _write(owner, block, terms)
-        sums = (
-            Sum(
-                rounding.snap(start),
-                tuple(term for term, _ in terms),
-                tuple(rounding.snap(points[code]) for _, points in terms),
-            )
-            for code, start in enumerate(starts.tolist())
-        )
+        table = rounding.snap(np.column_stack([starts, *(points for _, points in terms)])).tolist()
+        sums = (Sum(start, tuple(term for term, _ in terms), tuple(own)) for start, *own in table)
         return tuple(sums), harm
 
 

@@ -42,8 +42,8 @@ class ScorecardLearner(Form):
         tallies = line_rows(sums[0], table, wanted[0], weights) if classes == 2 else ()
         risk = Risk(1 / rounding.unit, -shift + 0.0)
         points = Points("scorecard", y.names, sums, slack=1e-9, risk=risk, tallies=tallies)
-        chosen = card.survivors.chosen(rng) if classes == 2 else ()
-        chosen = tuple((name, share) for name, share in chosen if name in points.columns)
+        shares = dict(card.survivors.chosen(rng)) if classes == 2 else {}
+        chosen = tuple((name, share) for name, share in shares.items() if name in points.columns)
         # A border that runs along a slope is never exact, however well it fits these rows.
         mistakes = max(round(len(y) * card.error), int(not points.whole))
         return Fit(points, mistakes, curve=card.curve(), chosen=chosen)

@@ -3,12 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import replace
 
 import numpy as np
 
-from paclearn.arrays import Floats
-from paclearn.learners import logistic
 from paclearn.learners.logistic import Outcome
 from paclearn.learners.scorecard.columns import Variable, fewest_rows
 from paclearn.learners.scorecard.form import MOST_COMBINATIONS, Form
@@ -23,47 +20,28 @@ from paclearn.learners.scorecard.rules import (
     sharpest_step,
     sign_of,
 )
-from paclearn.learners.scorecard.teacher import Teacher
+from paclearn.learners.scorecard.teacher import Survivors, Teacher
 
 FREE_COMBINATIONS = 30
 SETTLED = 0.02
 """With less than this share of the deviance left, the labels have no luck to smooth away."""
+_ROUNDS = 6
 _FOLDS = 3
-_CONTRARY_PRICE = 5.0
-_REDRAWS = 20
 _ROWS_PER_EXACT_RULE = 50
 _LEAST_GAIN = 0.002
 """The share of the deviance that a rule must save, however sure it is."""
-
-
-def smooth_teacher(columns: Sequence[Variable], outcome: Outcome, rounds: int = 6) -> Teacher:
-    """Fit each column's own effect, in as much detail as the rows and the time allow."""
-    outcome = replace(
-        outcome, y=outcome.y.astype(np.float32), weights=outcome.weights.astype(np.float32)
-    )
-    # The rows that tell anything: those outside the commonest class, or above 0.
-    telling = int(np.count_nonzero(outcome.y))
-    if outcome.link == "logit":
-        counts = outcome.y.sum(axis=1)
-        telling = int(len(outcome.weights) - max(counts.max(), len(outcome.weights) - counts.sum()))
-    room = 500 / len(outcome.y) ** 0.3 / (len(columns) + 1)
-    teacher = Teacher(columns, outcome, int(min(max(telling ** (1 / 3), 4), 12, max(room - 1, 2))))
-    teacher.fit(rounds)
-    return teacher
 
 
 def best_teacher(
     columns: Sequence[Variable], outcome: Outcome, form: Form
 ) -> tuple[Teacher, float]:
     """The teacher for a card of this form, and its error on new rows."""
-    teacher = smooth_teacher(columns, outcome)
+    teacher = Teacher(columns, outcome).fit(_ROUNDS)
     if not form.admits(column.feature for column in columns):
         columns = Survivors(teacher, form, 0, math.inf).columns
-        teacher = smooth_teacher(columns, outcome)
-    worths = {
-        one: logistic.worth(teacher.beta, teacher.inverse, at)
-        for one, at in teacher.terms().items()
-    }
+        teacher = Teacher(columns, outcome).fit(_ROUNDS)
+    fit = teacher.posterior()
+    worths = {owner: fit.worth(terms) for owner, terms in teacher.terms().items()}
     columns = sorted(columns, key=lambda one: -worths.get(one, 0))
     questions, before = Atoms.about(columns), teacher.unexplained
     classes = len(outcome.y)
@@ -177,13 +155,11 @@ def _placed(teacher: Teacher, code: int, rule: Rule, points: float) -> Rule:
 
 def _drop_idle(teacher: Teacher, questions: Atoms) -> None:
     """Drop the rules that later ones have made idle."""
-    while teacher.rules:
-        terms = np.arange(len(teacher.kinds))[-len(teacher.rules) :]
-        worths = (teacher.beta[:, terms] ** 2 / teacher.inverse[:, terms, terms]).sum(axis=0)
-        shares = worths / [questions.price(rule) for rule in teacher.rules]
-        if shares.min() > 0.3:
-            return
-        teacher.drop(terms[[shares.argmin()]])
+    fit, prices = teacher.posterior(), [questions.price(rule) for rule in teacher.rules]
+    first = len(fit.free) - len(prices)
+    while prices and (shares := fit.worths()[first:] / prices).min() <= 0.3:
+        fit.pin(first + int(shares.argmin()))
+    teacher.keep(fit)
 
 
 def _covers(
@@ -210,72 +186,6 @@ def _covers(
                 others = cover(questions, wanted, weights * ~fold, most, conditions)
                 unseen += np.average((any_holds(others) != wanted) & fold, weights=weights)
         if unseen <= bar + short / n:
-            rival = Teacher([], outcome, 0)
+            rival = Teacher([], outcome)
             rival.add(rules)
-            rival.fit(6)
-            yield rival, min(float(unseen), bar) + 1e-9 * len(rules)
-
-
-class Survivors:
-    """What is left once each column and combination is worth its price, and few enough remain.
-
-    The one that is missed least goes first, and ``beta`` makes up for those that have gone.
-    """
-
-    def __init__(self, teacher: Teacher, form: Form, price: float, most: float) -> None:
-        self.teacher, self.price, self.terms = teacher, price, teacher.terms()
-        self.beta, self.inverse = beta, inverse = teacher.beta.copy(), teacher.inverse.copy()
-        # A column that pulls against its own rates is hard to defend, so it must be worth more.
-        dearer = {
-            column: max(_CONTRARY_PRICE - price, 0)
-            for column in self.columns
-            if len(beta) == 1
-            and price
-            and np.cov(self.scores(column), teacher.given.y, ddof=0)[0, 1] < 0
-        }
-
-        def worth(owner: Variable | Rule) -> float:
-            extra = dearer.get(owner, 0) if isinstance(owner, Variable) else 0
-            return logistic.worth(beta, inverse, self.terms[owner]) - extra
-
-        worths = {owner: worth(owner) for owner in self.terms}
-        while worths:
-            weakest = min(worths, key=worths.__getitem__)
-            # A worth mostly rises as others go, so only the least needs to be measured again.
-            stale, worths[weakest] = worths[weakest], worth(weakest)
-            if worths[weakest] > stale + 1e-3:
-                continue
-            read = [*self.columns, *(atom.column for rule in self.combinations for atom in rule)]
-            if stale > price and len(worths) <= most and form.admits(one.feature for one in read):
-                break
-            logistic.pin(beta, inverse, self.terms.pop(weakest))
-            del worths[weakest]
-
-    @property
-    def columns(self) -> list[Variable]:
-        """The columns that keep an effect of their own."""
-        return [owner for owner in self.terms if isinstance(owner, Variable)]
-
-    @property
-    def combinations(self) -> list[Rule]:
-        """The rules on several columns."""
-        return [owner for owner in self.terms if not isinstance(owner, Variable)]
-
-    def scores(self, owner: Variable | Rule) -> Floats:
-        """One survivor's part of each class's scores."""
-        terms = self.terms[owner]
-        return np.asarray(self.beta[:, terms].astype(np.float32) @ self.teacher.design[terms])
-
-    def chosen(self, rng: np.random.Generator) -> tuple[tuple[str, float], ...]:
-        """How often each column stays worth its price when the rows are redrawn, to first order."""
-        teacher, shares = self.teacher, {}
-        flips = rng.integers(2, size=(len(teacher.scores[0]), _REDRAWS), dtype=np.int8) * 2 - 1
-        nudges = teacher.design @ (teacher.residuals[0][:, None] * flips)
-        betas = self.beta[0][:, None] + self.inverse[0] @ nudges
-        for column in self.columns:
-            at = self.terms[column]
-            worths = (betas[at] * np.linalg.solve(self.inverse[0][np.ix_(at, at)], betas[at])).sum(
-                0
-            )
-            shares[column.feature.columns[0]] = float(np.mean(worths > self.price))
-        return tuple(shares.items())
+            yield rival.fit(6), min(float(unseen), bar) + 1e-9 * len(rules)

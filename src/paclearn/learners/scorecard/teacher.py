@@ -5,16 +5,18 @@ shrunk as far as the evidence says, so what it shows of a column can be trusted.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
+from typing import Self
 
 import numpy as np
 
 from paclearn.arrays import Bools, Floats, Ints
 from paclearn.learners import logistic
-from paclearn.learners.logistic import Outcome
+from paclearn.learners.logistic import Outcome, Posterior
 from paclearn.learners.scorecard.columns import CONSTANT, RULE, Variable
+from paclearn.learners.scorecard.form import Form
 from paclearn.learners.scorecard.rules import Rule, columns_of, rows_of
 
 _FIRST_VARIANCES = np.array([1e4, 0.1, 0.05, 0.1, 0.5, 2.0])
@@ -25,26 +27,33 @@ _FAR = 2.0
 """In standard deviations of the noise."""
 _LEAST_NOISE = 1e-4
 _LEFT_OUT_ROWS = 1500
+_CONTRARY_PRICE = 5.0
+_REDRAWS = 20
 
 
 class Teacher:
     """A ridge model whose priors are fitted too, by MacKay's updates of the evidence.
 
-    Term ``j`` belongs to ``owners[j]``: a column, a combination, or None for the constant.
-    A rule on one column belongs to that column. ``rules`` lists those of kind `RULE`, which come
-    last. For an amount, ``outcome`` has its weights divided by the variance of the noise.
+    Term ``j`` comes from ``sources[j]``: a column, a rule, or None for the constant. It starts
+    with each column's own effect, in as much detail as the rows and the time allow. For an amount,
+    ``outcome`` is the ``given`` one with its weights divided by the variance of the noise.
     """
 
-    def __init__(self, columns: Sequence[Variable], outcome: Outcome, ramps: int) -> None:
-        self.given = self.outcome = outcome
-        bases = [column.basis(ramps) for column in columns]
-        self.design = np.vstack([np.ones_like(outcome.weights), *(terms for terms, _ in bases)])
+    def __init__(self, columns: Sequence[Variable], outcome: Outcome) -> None:
+        y, weights = outcome.y.astype(np.float32), outcome.weights.astype(np.float32)
+        self.given = self.outcome = outcome = Outcome(y, weights, outcome.link)
+        # The rows that tell anything: those outside the commonest class, or above 0.
+        telling, counts = np.count_nonzero(y), y.sum(axis=1)
+        if outcome.link == "logit":
+            telling = int(min(len(weights) - counts.max(), counts.sum()))
+        room = 500 / len(y) ** 0.3 / (len(columns) + 1)
+        ramps = int(min(max(telling ** (1 / 3), 4), 12, max(room - 1, 2)))
+        bases = {column: column.basis(ramps) for column in columns}
+        self.design = np.vstack([np.ones_like(weights), *(terms for terms, _ in bases.values())])
         self.design[1:] -= self.design[1:].mean(axis=1, keepdims=True)
-        self.kinds = np.array([CONSTANT, *(kind for _, kinds in bases for kind in kinds)])
-        self.owners: list[Variable | Rule | None] = [None]
-        for column, (_, kinds) in zip(columns, bases, strict=True):
-            self.owners += [column] * len(kinds)
-        self.rules: list[Rule] = []
+        self.kinds = np.array([CONSTANT, *(kind for _, kinds in bases.values() for kind in kinds)])
+        self.sources: list[Variable | Rule | None] = [None]
+        self.sources += [column for column, (_, kinds) in bases.items() for _ in kinds]
         self.pooled = _FIRST_VARIANCES * (1 if outcome.link == "logit" else 0.3)
         self.variances = self.pooled[self.kinds]
         self.beta: Floats = np.zeros((len(outcome.y), len(self.design)))
@@ -59,11 +68,16 @@ class Teacher:
         return self.deviance * self.noise / (self._null + 1e-9)
 
     @property
+    def rules(self) -> list[Rule]:
+        """Its steps and combinations, whose terms come last."""
+        return [source for source in self.sources if isinstance(source, tuple)]
+
+    @property
     def combinations(self) -> int:
         """The number of its rules that read several columns."""
         return sum(len(columns_of(rule)) > 1 for rule in self.rules)
 
-    def fit(self, rounds: int) -> None:
+    def fit(self, rounds: int) -> Self:
         """Refit the coefficients and their priors in turn."""
         steps = 3 if len(self.beta) == 1 else 10
         for turn in range(rounds):
@@ -76,6 +90,7 @@ class Teacher:
                 self.design, self.outcome, self.variances, self.beta, self.inverse, steps
             )
             self._evaluate()
+        return self
 
     def tame(self) -> None:
         """Draw the amounts that it misses by far towards it, as Huber does, and refit."""
@@ -91,23 +106,17 @@ class Teacher:
         self.residuals = self.outcome.residuals(self.means)
         self.curvatures = self.outcome.curvatures(self.means)
 
-    @property
-    def freedom(self) -> Floats:
-        """How far the rows, and not the prior, settle each term; summed over the classes."""
-        return np.asarray((1 - self.inverse.diagonal(0, 1, 2) / self.variances).clip(0).sum(axis=0))
-
     def _update_priors(self) -> None:
-        freedom, squares = self.freedom, (self.beta**2).sum(axis=0)
+        # How far the rows, and not the prior, settle each term; summed over the classes.
+        freedom = (1 - self.inverse.diagonal(0, 1, 2) / self.variances).clip(0).sum(axis=0)
+        squares = (self.beta**2).sum(axis=0)
         said = np.bincount(self.kinds, squares / self.variances, len(self.pooled))
         self.pooled *= (said + 0.5) / (np.bincount(self.kinds, freedom, len(self.pooled)) + 0.5)
-        fresh = np.array([a is not b for a, b in pairwise(self.owners)], dtype=bool)
-        groups = np.append(
-            0, fresh | (np.diff(self.kinds) != 0) | (self.kinds[1:] == RULE)
-        ).cumsum()
+        fresh = np.array([a is not b for a, b in pairwise(self.sources)], dtype=bool)
+        groups = np.append(0, fresh | (np.diff(self.kinds) != 0)).cumsum()
         own = np.bincount(groups, squares)[groups] + _POOLING * self.pooled[self.kinds]
-        self.variances[1:] = (own / (np.bincount(groups, freedom)[groups] + _POOLING)).clip(
-            1e-8, 100
-        )[1:]
+        own /= np.bincount(groups, freedom)[groups] + _POOLING
+        self.variances[1:] = own[1:].clip(1e-8, 100)
         if self.outcome.link != "logit":
             spare = max(len(self.scores[0]) - freedom.sum(), 1)
             pearson = (self.residuals**2 / (self.curvatures + 1e-20)).sum(dtype=float)
@@ -124,46 +133,37 @@ class Teacher:
         fresh = weighted @ terms.T - overlaps @ self.inverse[code] @ overlaps.T
         left = self.design @ self.residuals[code] - self.beta[code] / self.variances
         slopes = terms @ self.residuals[code] - overlaps @ (self.inverse[code] @ left)
-        fresh[np.diag_indices(len(fresh))] = np.maximum(
-            fresh.diagonal(), 0.02 * weighted.sum(axis=1)
-        )
+        np.fill_diagonal(fresh, np.maximum(fresh.diagonal(), 0.02 * weighted.sum(axis=1)))
         return slopes, fresh + np.eye(len(fresh)) / max(self.pooled[RULE], 1)
 
     def add(self, rules: Sequence[Rule]) -> None:
         """Take in more rules, with no points as yet."""
-        self.rules = [*self.rules, *rules]
+        self.sources = [*self.sources, *rules]
         self.design = np.vstack([self.design, *map(rows_of, rules)], dtype=np.float32)
-        self.owners = [
-            *self.owners,
-            *(rule if len(columns_of(rule)) > 1 else rule[0].column for rule in rules),
-        ]
         self.kinds = np.append(self.kinds, np.full(len(rules), RULE))
         self.variances = np.append(self.variances, np.full(len(rules), self.pooled[RULE]))
-        self.beta = np.pad(self.beta, ((0, 0), (0, len(rules))))
+        self.beta = np.hstack([self.beta, np.zeros((len(self.beta), len(rules)))])
 
     def terms(self) -> dict[Variable | Rule, Ints]:
-        """The terms of each column and combination."""
+        """The terms of each column and combination. A rule on one column belongs to that column."""
         places: dict[Variable | Rule, list[int]] = {}
-        for place, owner in enumerate(self.owners):
-            if owner is not None:
-                places.setdefault(owner, []).append(place)
+        for place, source in enumerate(self.sources):
+            if source is not None:
+                alone = isinstance(source, tuple) and len(columns_of(source)) == 1
+                places.setdefault(source[0].column if alone else source, []).append(place)
         return {owner: np.array(terms) for owner, terms in places.items()}
 
-    def drop(self, terms: Ints) -> None:
-        """Do without some terms; the others make up for them as far as they can."""
-        self.beta, self.inverse = self.beta.copy(), self.inverse.copy()
-        logistic.pin(self.beta, self.inverse, terms)
-        kept = np.setdiff1d(np.arange(len(self.kinds)), terms)
-        first = len(self.kinds) - len(self.rules)
-        self.rules = [self.rules[at - first] for at in kept if at >= first]
-        self.owners = [self.owners[at] for at in kept]
-        self.design, self.kinds, self.variances = (
-            self.design[kept],
-            self.kinds[kept],
-            self.variances[kept],
-        )
-        self.beta, self.inverse = self.beta[:, kept], self.inverse[:, kept[:, None], kept]
-        self._evaluate()
+    def posterior(self) -> Posterior:
+        """A copy of its fit, in which to try doing without terms."""
+        return Posterior(self.beta, self.inverse)
+
+    def keep(self, fit: Posterior) -> None:
+        """Do without the terms that have been fixed in a posterior."""
+        if not (kept := fit.free).all():
+            self.sources, self.design = list(compress(self.sources, kept)), self.design[kept]
+            self.kinds, self.variances = self.kinds[kept], self.variances[kept]
+            self.beta, self.inverse = fit.beta[:, kept], fit.inverse[:, kept][:, :, kept]
+            self._evaluate()
 
     def optimism(self) -> Floats:
         """How far each leading row's own label has pulled its scores, by one Newton step."""
@@ -181,3 +181,61 @@ class Teacher:
         rows = slice(optimism.shape[1])
         mistakes = self.given.take(rows).mistakes(self.scores[:, rows] - optimism)
         return float(mistakes @ self.given.weights[rows] / (self.given.weights[rows].sum() + 1e-30))
+
+
+class Survivors:
+    """What is left once each column and combination is worth its price, and few enough remain.
+
+    The one that is missed least goes first, and ``fit`` makes up for those that have gone.
+    """
+
+    def __init__(self, teacher: Teacher, form: Form, price: float, most: float) -> None:
+        self.teacher, self.price = teacher, price
+        self.terms, self.fit = teacher.terms(), teacher.posterior()
+        # A column that pulls against its own rates is hard to defend, so it must be worth more.
+        dearer: dict[Variable | Rule, float] = {}
+        if len(teacher.beta) == 1 and 0 < price < _CONTRARY_PRICE:
+            rates = teacher.given.y[0] - teacher.given.y.mean()
+            contrary = [one for one in self.columns if self.scores(one)[0] @ rates < 0]
+            dearer = dict.fromkeys(contrary, _CONTRARY_PRICE - price)
+
+        def worth(owner: Variable | Rule) -> float:
+            return self.fit.worth(self.terms[owner]) - dearer.get(owner, 0)
+
+        worths = {owner: worth(owner) for owner in self.terms}
+        while worths:
+            weakest = min(worths, key=worths.__getitem__)
+            # A worth mostly rises as others go, so only the least needs to be measured again.
+            stale, worths[weakest] = worths[weakest], worth(weakest)
+            if worths[weakest] > stale + 1e-3:
+                continue
+            read = [*self.columns, *(atom.column for rule in self.combinations for atom in rule)]
+            if stale > price and len(worths) <= most and form.admits(one.feature for one in read):
+                break
+            self.fit.drop(self.terms.pop(weakest))
+            del worths[weakest]
+
+    @property
+    def columns(self) -> list[Variable]:
+        """The columns that keep an effect of their own."""
+        return [owner for owner in self.terms if isinstance(owner, Variable)]
+
+    @property
+    def combinations(self) -> list[Rule]:
+        """The rules on several columns."""
+        return [owner for owner in self.terms if not isinstance(owner, Variable)]
+
+    def scores(self, owner: Variable | Rule) -> Floats:
+        """One survivor's part of each class's scores."""
+        terms = self.terms[owner]
+        return np.asarray(self.fit.beta[:, terms].astype(np.float32) @ self.teacher.design[terms])
+
+    def chosen(self, rng: np.random.Generator) -> Iterator[tuple[str, float]]:
+        """How often each column stays worth its price when the rows are redrawn, to first order."""
+        residuals, inverse = self.teacher.residuals[0][:, None], self.fit.inverse[0]
+        flips = rng.integers(2, size=(len(residuals), _REDRAWS), dtype=np.int8) * 2 - 1
+        betas = self.fit.beta.T + inverse @ (self.teacher.design @ (residuals * flips))
+        for column in self.columns:
+            at = self.terms[column]
+            worths = (betas[at] * np.linalg.solve(inverse[at[:, None], at], betas[at])).sum(axis=0)
+            yield column.feature.columns[0], float(np.mean(worths > self.price))
