@@ -125,6 +125,17 @@ class Variable:
         rest = len(self.order) - counts.max()
         return np.asarray(np.minimum(counts, rest / 5 + 1).cumsum())
 
+    @cached_property
+    def windows(self) -> tuple[Ints, Ints]:
+        """Where in `distinct` a step may be, and where in `order` its neighbours start, part and end."""
+        starts, known, fewest = self.starts, len(self.order), 2 * fewest_rows(len(self.values))
+        places = np.flatnonzero((starts >= fewest) & (starts <= known - fewest))
+        at, reach = starts[places], max(known // 16, fewest)
+        firsts = starts[starts.searchsorted(np.maximum(at - reach, 0), "right") - 1]
+        return places, np.array(
+            [firsts, at, starts[starts.searchsorted(np.minimum(at + reach, known))]]
+        )
+
     def round_cut(self, first: int, last: int) -> float:
         """A round cut just above one of the distinct values from ``first`` to ``last``."""
         below, above = float(self.distinct[first]), float(self.distinct[last + 1])

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import reduce
+from itertools import product
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from paclearn.arrays import Bools, Floats
 from paclearn.features.base import Category
 from paclearn.learners.logistic import thinned
-from paclearn.learners.scorecard.columns import Variable, fewest_rows
+from paclearn.learners.scorecard.columns import Variable
 from paclearn.learners.scorecard.form import Form
 from paclearn.points.conditions import Among, Between, Blank, Condition
 
@@ -18,6 +19,8 @@ _QUESTIONS = 200
 _PARENTS = 48
 _BEAM = 12
 _ROWS = 3000
+_LIKELY = 0.5
+"""The share of its price that a rule must gain in the beam, to be weighed exactly."""
 _STEP_PRICE = 11.0
 _PRICE_OF_A_MISTAKE = 4
 
@@ -33,7 +36,7 @@ class Atom(NamedTuple):
     @property
     def opposite(self) -> "Atom":
         """The other answer."""
-        return self._replace(denied=not self.denied)
+        return Atom(self.column, self.test, self.value, not self.denied)
 
     @property
     def rows(self) -> Bools:
@@ -46,11 +49,12 @@ class Atom(NamedTuple):
 
 
 Rule: TypeAlias = tuple[Atom, ...]
+_Places: TypeAlias = tuple[int, ...]
 
 
 def rows_of(rule: Rule) -> Bools:
     """The training rows where all of a rule's atoms hold."""
-    return np.asarray(np.logical_and.reduce([atom.rows for atom in rule]))
+    return reduce(np.logical_and, [atom.rows for atom in rule])
 
 
 def any_holds(rules: Sequence[Rule]) -> Bools:
@@ -94,36 +98,23 @@ def sign_of(rule: Rule, form: Form) -> int | None:
     return None if len(signs) > 1 else sum(signs)
 
 
-@dataclass(frozen=True, eq=False)
 class Atoms:
-    """The atoms that combinations are made of, and each training row's answers."""
+    """The atoms that combinations are made of, each followed by its opposite, and their rows."""
 
-    atoms: list[Atom]
-    answers: Bools
-
-    @classmethod
-    def about(cls, columns: Sequence[Variable]) -> "Atoms":
+    def __init__(self, columns: Sequence[Variable]) -> None:
         """Ask about columns, the most telling first; the earlier ones get finer cuts."""
-        atoms: list[Atom] = []
         shares = 1 / np.sqrt(np.arange(len(columns)) + 2)
-        for column, share in zip(columns, shares / shares.sum(), strict=True):
-            most = min(max(int(_QUESTIONS * share), 2), 16)
-            if column.is_ordered:
-                places = column.quantiles(np.arange(0.5, most) / most)
-                atoms += [Atom(column, "from", at) for at in column.distinct[places[places > 0]]]
-            else:
-                counts = np.diff(column.starts)[column.distinct.searchsorted(column.levels)]
-                common = column.levels[np.argsort(-counts, kind="stable")]
-                most = 1 if len(column.distinct) == 2 and not column.gaps else 2 * most
-                atoms += [Atom(column, "is", level) for level in common[:most]]
-            atoms += [Atom(column, "blank")] * bool(column.gaps)
-        return cls(atoms, np.array([atom.rows for atom in atoms]))
+        counts = (_QUESTIONS * shares / shares.sum()).astype(int).clip(2, 16)
+        asked = [atoms for atoms in map(_questions, columns, counts) if atoms]
+        self.atoms = [one for atoms in asked for atom in atoms for one in (atom, atom.opposite)]
+        self.answers = np.array([atom.rows for atom in self.atoms])
+        self.owners = np.repeat(np.arange(len(asked)), [len(atoms) for atoms in asked])
 
     def price(self, rule: Rule) -> float:
         """About the fall in deviance that luck gives the best rule of this length."""
         if len(rule) == 1:  # A step may be at any value of any column.
             return _STEP_PRICE
-        return 2 * (len(rule) * math.log(len(self.atoms) + 8) - math.lgamma(len(rule) + 1)) - 4
+        return 2 * (len(rule) * math.log(len(self.owners) + 8) - math.lgamma(len(rule) + 1)) - 4
 
     def proposals(
         self, residuals: Floats, curvatures: Floats, conditions: int, *, additive: bool
@@ -131,41 +122,68 @@ class Atoms:
         """Rules of each length that would gain most, by a beam search.
 
         If the model is ``additive``, it has the atoms' own effects, and a rule gains what is left
-        after them. If not, only rules that would add points are wanted.
+        after them, alike for an atom and its opposite. If not, only rules that would add points
+        are wanted.
         """
         if not self.atoms:
             return []
         rows, counts = thinned(np.abs(residuals) + curvatures, _ROWS)
-        answers = self.answers[:, rows].astype(np.float32)
-        sums = (np.array([residuals[rows], curvatures[rows]]) * counts).astype(np.float32)
-        whole, yes = sums.sum(axis=1)[:, None, None], (sums @ answers.T)[:, None]
-        each = np.concatenate([yes, whole - yes], axis=2)
-        atoms = [*self.atoms, *(atom.opposite for atom in self.atoms)]
-        if additive:  # One answer serves, since both gain the same.
-            first = np.arange(0, len(self.atoms), len(self.atoms) // _PARENTS + 1)
-        else:
-            first = np.argsort(-_gains(each)[0], kind="stable")[:_BEAM]
-        parents: list[Rule] = [(atoms[at],) for at in first]
-        found = [] if additive else parents[:2]
-        for _ in range(conditions if conditions > 2 or not additive else conditions - 1):
-            inside = np.array([rows_of(parent)[rows] for parent in parents], np.float32)
-            yes = ((inside * sums[:, None]).reshape(-1, len(counts)) @ answers.T).reshape(
-                2, len(parents), -1
-            )
-            own = (sums @ inside.T)[:, :, None]
-            cells = np.concatenate([yes, own - yes], axis=2)
-            gains = _contrasts(cells, own, each, whole) if additive else _gains(cells)
+        answers = self.answers[:, rows]
+        asked = answers[:: 1 + additive].astype(np.float32).T
+        sums = (np.array([residuals[rows], curvatures[rows]]) * counts).astype(np.float32)[:, None]
+        firsts = range(0, len(self.atoms), 2 * (len(self.owners) // _PARENTS + 1))
+        parents: list[_Places] = [(at,) for at in firsts] if additive else [()]
+        found: list[Rule] = []
+        # A range takes two atoms, so a rule may have one more of them than it has conditions.
+        for _ in range(conditions + 1 if not additive else 3 if conditions > 2 else 1):
+            inside = answers[np.array(parents, np.intp)].all(axis=1) * sums
+            cells, own = inside @ asked, inside.sum(axis=2, keepdims=True)
+            if additive:
+                gains = _contrasts(cells, own, sums @ asked, sums.sum(axis=2, keepdims=True))
+            else:
+                gains = np.maximum(cells[0], 0) ** 2 / (cells[1] + 1)
             gains[cells[1] >= own[1] * 0.999] = 0
-            parents = _best(parents, atoms, gains, conditions, additive)
-            if not parents:
+            if not (best := self._children(parents, gains, conditions, additive)):
                 break
-            found += parents if additive else parents[:3]
-            parents = parents[:_BEAM]
+            rules = [tuple(self.atoms[at] for at in places) for places in best]
+            least = _LIKELY * self.price(rules[0])
+            likely = sum(gain > least for gain in best.values()) if additive else 3
+            found, parents = found + rules[:likely], list(best)[:_BEAM]
         return found
 
+    def _children(
+        self, parents: list[_Places], gains: Floats, conditions: int, additive: bool
+    ) -> dict[_Places, float]:
+        """The best, with all four corners of a pair, and otherwise no two on like columns."""
+        gains = gains.reshape(len(parents), len(self.owners), -1)
+        tops = np.maximum.reduceat(gains, np.unique(self.owners, return_index=True)[1], axis=1)
+        places = np.argwhere((gains == tops[:, self.owners]) & (gains > 0))
+        ranked = places[np.argsort(-gains[tuple(places.T)], kind="stable")[: 10 * _BEAM]]
+        owners, seen, best = self.owners.tolist(), set(), {}
+        for first, question, denied in ranked.tolist():
+            parent, last = parents[first], 2 * question + denied
+            like = frozenset((owners[at // 2], not additive and at % 2) for at in (*parent, last))
+            if like in seen or not 1 + additive <= len(dict(like)) <= conditions:
+                continue
+            seen.add(like)
+            sides = [parent, (parent[0] ^ 1,)] if additive and len(parent) == 1 else [parent]
+            for side, end in product(sides, (last, last ^ 1)[: 1 + additive]):
+                best[(*side, end)] = gains[first, question, denied]
+            if len(seen) == _BEAM:
+                break
+        return best
 
-def _gains(cells: Floats) -> Floats:
-    return np.asarray(np.maximum(cells[0], 0) ** 2 / (np.abs(cells[1]) + 1))
+
+def _questions(column: Variable, most: int) -> list[Atom]:
+    if column.is_ordered:
+        places = column.quantiles(np.arange(0.5, most) / most)
+        atoms = [Atom(column, "from", at) for at in column.distinct[places[places > 0]].tolist()]
+    else:
+        counts = np.diff(column.starts)[column.distinct.searchsorted(column.levels)]
+        common = column.levels[np.argsort(-counts, kind="stable")]
+        most = 1 if len(column.distinct) == 2 and not column.gaps else 2 * most
+        atoms = [Atom(column, "is", level) for level in common[:most]]
+    return atoms + [Atom(column, "blank")] * bool(column.gaps)
 
 
 def _contrasts(cells: Floats, own: Floats, each: Floats, whole: Floats) -> Floats:
@@ -176,47 +194,18 @@ def _contrasts(cells: Floats, own: Floats, each: Floats, whole: Floats) -> Float
     return np.asarray((means[0] - means[1] - means[2] + means[3]) ** 2 / spreads.sum(axis=0))
 
 
-def _best(
-    parents: list[Rule], atoms: list[Atom], gains: Floats, conditions: int, additive: bool
-) -> list[Rule]:
-    """The best children, with all four corners of a pair, and otherwise no two on like columns."""
-    best: dict[frozenset[object], list[Rule]] = {}
-    flat = gains.ravel()
-    top = np.argpartition(-flat, min(len(flat) - 1, 300))[:300]
-    for place in top[np.lexsort((top, -flat[top]))].tolist():
-        if flat[place] <= 0 or len(best) == _BEAM:
-            break
-        parent, atom = parents[place // len(atoms)], atoms[place % len(atoms)]
-        rule = (*parent, atom)
-        read = {one.column for one in rule}
-        if not 1 + additive <= len(read) <= conditions:
-            continue
-        if not additive:
-            best.setdefault(frozenset((one.column, one.denied) for one in rule), [rule])
-        elif frozenset(read) not in best:
-            sides = [parent, (parent[0].opposite,)] if len(parent) == 1 else [parent]
-            best[frozenset(read)] = [
-                (*side, one) for side in sides for one in (atom, atom.opposite)
-            ]
-    return [rule for rules in best.values() for rule in rules]
-
-
-def sharpest_step(column: Variable, residuals: Floats, curvatures: Floats) -> tuple[float, Rule]:
-    """The cut across which the residuals of neighbouring rows differ most, and that gain."""
-    order, fewest = column.order, 2 * fewest_rows(len(residuals))
-    places = np.flatnonzero((column.starts >= fewest) & (column.starts <= len(order) - fewest))
-    if not len(places):
-        return 0.0, ()
-    sums = np.zeros((2, len(order) + 1))
-    sums[0, 1:], sums[1, 1:] = residuals[order].cumsum(), curvatures[order].cumsum()
-    at, reach = column.starts[places], max(len(order) // 16, fewest)
-    firsts = column.starts[column.starts.searchsorted((at - reach).clip(0), "right") - 1]
-    lasts = column.starts[column.starts.searchsorted((at + reach).clip(max=len(order)))]
-    below, above = sums[:, firsts] - sums[:, at], sums[:, lasts] - sums[:, at]
+def sharp_steps(column: Variable, residuals: Floats, curvatures: Floats) -> list[Rule]:
+    """The cut across which the residuals of neighbouring rows differ most, if they clearly do."""
+    places, ends = column.windows
+    sums = np.zeros((2, len(column.order) + 1))
+    sums[0, 1:], sums[1, 1:] = residuals[column.order], curvatures[column.order]
+    first, at, last = sums.cumsum(axis=1).take(ends, axis=1).swapaxes(0, 1)
+    below, above = first - at, last - at
     spreads = 1 / (0.25 - below[1]), 1 / (0.25 + above[1])
     gains = (above[0] * spreads[1] + below[0] * spreads[0]) ** 2 / (spreads[0] + spreads[1])
-    best = gains.argmax()
-    return float(gains[best]), (Atom(column, "from", column.distinct[places[best]]),)
+    if gains.max(initial=0) <= _LIKELY * _STEP_PRICE:
+        return []
+    return [(Atom(column, "from", column.distinct[places[gains.argmax()]]),)]
 
 
 def placed(rule: Rule, costs: Floats, tolerance: float) -> Rule:
@@ -233,22 +222,15 @@ def placed(rule: Rule, costs: Floats, tolerance: float) -> Rule:
         # Entry i is the cost of cutting just above the distinct value i.
         totals = own.cumsum(dtype=np.float64)[column.starts[1:-1] - 1] * (1 if denied else -1)
         best = int(totals.argmin())
-        worse = np.concatenate(
-            [[-1], np.flatnonzero(totals > totals[best] + tolerance), [len(totals)]]
-        )
-        after = worse.searchsorted(best)
-        cut = column.round_cut(worse[after - 1] + 1, worse[after] - 1)
-        atoms[slot] = Atom(column, test, cut, denied)
+        worse = totals > totals[best] + tolerance
+        first = np.flatnonzero(worse[:best]).max(initial=-1) + 1
+        last = best + np.flatnonzero(worse[best:]).min(initial=len(worse) - best) - 1
+        atoms[slot] = Atom(column, test, column.round_cut(first, last), denied)
     return tuple(atoms)
 
 
 def cover(
-    questions: Atoms,
-    wanted: Bools,
-    weights: Floats,
-    most: int,
-    conditions: int,
-    allowed: float = math.inf,
+    questions: Atoms, most: int, conditions: int, wanted: Bools, weights: Floats, allowed: float
 ) -> list[Rule]:
     """Nearly pure rules that between them hold on the wanted rows, found one after another.
 
@@ -260,7 +242,7 @@ def cover(
         against = price * (left.sum() / (price.sum() + 1e-9))
         offers = questions.proposals(left - against, against, conditions, additive=False)
         offers.sort(key=lambda rule: (price - left) @ rows_of(rule) + 0.1 * len(rule))
-        offers = [placed(rule, price - left, 0.5) for rule in offers[:6]]
+        offers = [placed(rule, price - left, 0.5) for rule in offers[:3]]
         gains = [(left - price) @ rows_of(rule) - 0.1 * len(rule) for rule in offers]
         if max(gains, default=0) < max(1.5, left.sum() / 2 / most):
             break

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from paclearn.arrays import Bools, Floats, Ints
+from paclearn.arrays import Floats, Ints
 from paclearn.learners import logistic
 from paclearn.learners.logistic import Outcome, Posterior
 from paclearn.learners.scorecard.columns import CONSTANT, RULE, Variable
@@ -124,10 +124,9 @@ class Teacher:
             self.outcome = replace(self.given, weights=self.given.weights / self.noise)
             self.curvatures = self.curvatures * (before / self.noise)
 
-    def gains(self, offers: Bools, code: int) -> tuple[Floats, Floats]:
+    def gains(self, terms: Floats, code: int) -> tuple[Floats, Floats]:
         """The slope and the curvature of one class's deviance in new terms, once the rest adapt."""
         curvatures = self.curvatures[code]
-        terms = offers.astype(np.float32)
         weighted = terms * curvatures
         overlaps = (weighted @ self.design.T).astype(np.float64)
         fresh = weighted @ terms.T - overlaps @ self.inverse[code] @ overlaps.T
@@ -136,13 +135,21 @@ class Teacher:
         np.fill_diagonal(fresh, np.maximum(fresh.diagonal(), 0.02 * weighted.sum(axis=1)))
         return slopes, fresh + np.eye(len(fresh)) / max(self.pooled[RULE], 1)
 
-    def add(self, rules: Sequence[Rule]) -> None:
+    def costs(self, term: Floats, code: int, points: float) -> Floats:
+        """What it costs for a new term to give each row its points, once the rest adapt."""
+        curvatures = self.curvatures[code]
+        imitation = self.inverse[code] @ (self.design @ (term * curvatures))
+        shift = points * (imitation.astype(np.float32) @ self.design)
+        return np.asarray(points * (curvatures * (points - 2 * shift) - 2 * self.residuals[code]))
+
+    def add(self, rules: Sequence[Rule]) -> Self:
         """Take in more rules, with no points as yet."""
         self.sources = [*self.sources, *rules]
         self.design = np.vstack([self.design, *map(rows_of, rules)], dtype=np.float32)
         self.kinds = np.append(self.kinds, np.full(len(rules), RULE))
         self.variances = np.append(self.variances, np.full(len(rules), self.pooled[RULE]))
         self.beta = np.hstack([self.beta, np.zeros((len(self.beta), len(rules)))])
+        return self
 
     def terms(self) -> dict[Variable | Rule, Ints]:
         """The terms of each column and combination. A rule on one column belongs to that column."""
