@@ -15,7 +15,7 @@ from paclearn.features.encoder import Encoder, Inputs
 from paclearn.learners.grading import Graded
 from paclearn.learners.linear.design import unused_texts
 from paclearn.learners.scorecard import ScorecardLearner
-from paclearn.learners.scorecard.learner import MOST_ROWS
+from paclearn.learners.scorecard.card import MOST_ROWS
 from paclearn.model.hypothesis import Classifier
 from paclearn.options import Names, names
 from paclearn.tables import Labels, Table, read

@@ -63,14 +63,14 @@ class Graded:
 
 def _odds(model: Scoring, table: Table, y: Labels, weights: Floats) -> Risk:
     """The learner's own odds, or else a fitted slope; then undo the tilt that costs gave them."""
-    totals, risk = model.scores(table), model.card.risk
-    if risk is None:
+    if (risk := model.card.risk) is None:
+        totals = model.scores(table)
         centred = totals if totals.ndim == 2 else np.outer(totals - model.border, [0, 1])
         slope = fitted_slope(centred, y.codes, weights * y.weights)
         risk = Risk(slope, -slope * model.border + 0.0)
     if y.costs is None or y.costs[0] == y.costs[1]:
         return risk
-    scores = risk.intercept + risk.slope * totals[None]
+    scores = risk.intercept + risk.slope * model.scores(table)[None]
     tilt = logistic.multiple(np.ones_like(scores), Outcome(y.codes[None], weights, "logit"), scores)
     return Risk(risk.slope, round(risk.intercept + tilt, 4))
 

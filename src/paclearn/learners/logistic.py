@@ -156,7 +156,7 @@ def multiple(term: Floats, outcome: Outcome, offset: Floats | float = 0.0) -> fl
 
 
 class Posterior:
-    """A copy of a fit, in which terms can be fixed one by one while the free ones make up for it."""
+    """A copy of a fit, in which terms can be fixed while the free ones make up for it."""
 
     def __init__(self, beta: Floats, inverse: Floats) -> None:
         self.beta, self.inverse = beta.copy(), inverse.copy()
@@ -171,7 +171,7 @@ class Posterior:
         self.beta[:, term], self.free[term] = values, False
 
     def worths(self) -> Floats:
-        """The rise in deviance from doing without each term; infinite for the first, or a fixed one."""
+        """The rise in deviance from doing without each term; infinite if it is first or fixed."""
         worths, terms = np.full(len(self.free), np.inf), np.flatnonzero(self.free)[1:]
         worths[terms] = (self.beta[:, terms] ** 2 / self.inverse[:, terms, terms]).sum(axis=0)
         return worths

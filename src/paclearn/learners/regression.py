@@ -12,12 +12,10 @@ from paclearn.arrays import Floats
 from paclearn.features.base import Feature
 from paclearn.features.encoder import Inputs
 from paclearn.learners.logistic import Outcome
-from paclearn.learners.scorecard.card import Card
-from paclearn.learners.scorecard.columns import Variable
+from paclearn.learners.scorecard.card import MOST_ROWS, Card, sampled
+from paclearn.learners.scorecard.columns import Variable, screened
 from paclearn.learners.scorecard.draft import Rounding
 from paclearn.learners.scorecard.form import PAGE_LINES, Form
-from paclearn.learners.scorecard.learner import MOST_ROWS, sampled
-from paclearn.learners.scorecard.screening import screened
 from paclearn.learners.scorecard.teacher import Teacher
 from paclearn.learners.threads import one_blas_thread
 from paclearn.model.learner import Fit
@@ -148,7 +146,7 @@ class RegressionLearner(Form):
         card = Card.search(features, table, scale.outcome, self)
         plain = replace(limits, centre=scale.rounded(card), multiplies=scale.multiplies)
         some = slice(_MARGIN_ROWS)
-        scores, optimism = card.draft.beta @ card.draft.design[:, some], card.teacher.optimism()
+        scores, optimism = card.draft.beta @ card.draft.design[:, some], card.teacher.optimism
         scores[:, : optimism.shape[1]] -= optimism
         trial = _Trial(
             table.take(np.arange(len(y))[some]),
@@ -213,7 +211,7 @@ def _better_scale(
     power, bar = (2, 1 + _LEAST_GAIN) if np.mean(y == 0) > _PILE else (1, 1 - _LEAST_GAIN / 2)
     for scale in scales:
         teacher = Teacher(columns, scale.outcome.take(rows)).fit(5)
-        centres = limits.within_limits(scale.amounts(teacher.scores - teacher.optimism()))
+        centres = limits.within_limits(scale.amounts(teacher.scores - teacher.optimism))
         losses.append(float(np.abs((centres - y) / (y.max() or 1)) ** power @ weights))
     losses[0] *= bar
     return scales[int(np.argmin(losses))]

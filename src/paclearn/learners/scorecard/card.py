@@ -3,38 +3,82 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
-from paclearn.arrays import Floats
-from paclearn.features.base import Category, Feature
-from paclearn.features.encoder import natural_order
-from paclearn.learners.logistic import Outcome
-from paclearn.learners.scorecard.columns import Variable
+from paclearn.arrays import Floats, Ints
+from paclearn.features.base import Feature
+from paclearn.features.encoder import Inputs
+from paclearn.learners.logistic import Outcome, thinned
+from paclearn.learners.scorecard.columns import Variable, screened
 from paclearn.learners.scorecard.draft import Draft, Piece, Rounding
 from paclearn.learners.scorecard.form import BAND_LINES, MOST_COMBINATIONS, PAGE_LINES, Form
 from paclearn.learners.scorecard.rules import columns_of, conditions_of, sign_of
-from paclearn.learners.scorecard.screening import screened
 from paclearn.learners.scorecard.search import SETTLED, best_teacher
 from paclearn.learners.scorecard.shapes import Effect, Shape
 from paclearn.learners.scorecard.teacher import Survivors, Teacher
+from paclearn.learners.threads import one_blas_thread
+from paclearn.model.learner import Fit
 from paclearn.model.training import CurvePoint
-from paclearn.points.conditions import Among, Between
-from paclearn.points.printing import LONGEST_NAME
-from paclearn.points.terms import Amount, Conjunction, Sum
-from paclearn.tables import Table
+from paclearn.points.points import Points
+from paclearn.points.printing import LONGEST_NAME, line_rows
+from paclearn.points.risk import Risk
+from paclearn.points.terms import Conjunction, Sum
+from paclearn.tables import Labels, Table
 
+MOST_ROWS = 40_000
+"""The size of the sample that is learnt from: a card gains little from more."""
+POINTS_PER_LOG_ODDS = (5, 10, 20, 50, 100)
 _LABELS_SHARE = 0.25
 """The labels' part in what the points are fitted to; the rest is the teacher's."""
-_COLUMN_PRICE = 3
-"""What a column costs, in lines: at least, and for each `_GAIN` of deviance explained."""
-_GAIN = 250
+_COLUMN_PRICE, _BEND_PRICE = 3, 4
+"""What a column and a slope's bend cost, in lines."""
 _LEAST_SHARE = 3e-4
 """The share of the deviance that a line must save, however many rows there are."""
 _ROWS_FOR_FULL_PRICE = 100
 _HARMLESS = 0.001
 """The share of the deviance that rounding may add."""
+
+
+@dataclass(frozen=True)
+class ScorecardLearner(Form):
+    """Learns a card of whole-number points; see `Form` for its settings."""
+
+    @one_blas_thread()
+    def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
+        """Learn from these rows, which ``rng`` shuffles."""
+        classes, features = len(y.names), self.features(inputs, len(y.names))
+        rarity = 1 / np.sqrt(y.counts[y.codes])
+        rows, weights = sampled(inputs, rarity, MOST_ROWS // min(max(classes // 3, 1), 3), rng)
+        table = inputs.table.take(rows)
+        wanted = (y.codes[rows] == np.arange(classes == 2, classes)[:, None]).astype(np.float64)
+        card = Card.search(features, table, Outcome(wanted, weights, "logit"), self)
+        # The dearer mistake is worth avoiding at lower odds.
+        shift = 0.0 if y.costs is None else math.log(y.costs[1] / y.costs[0])
+        sums, rounding = card.sums(map(Rounding, POINTS_PER_LOG_ODDS), shift)
+        tallies = line_rows(sums[0], table, wanted[0], weights) if classes == 2 else ()
+        risk = Risk(1 / rounding.unit, -shift + 0.0)
+        points = Points("scorecard", y.names, sums, slack=1e-9, risk=risk, tallies=tallies)
+        shares = dict(card.survivors.chosen(rng)) if classes == 2 else {}
+        chosen = tuple((name, share) for name, share in shares.items() if name in points.columns)
+        # A border that runs along a slope is never exact, however well it fits these rows.
+        mistakes = max(round(len(y) * card.error), int(not points.whole))
+        return Fit(points, mistakes, curve=card.curve(), chosen=chosen)
+
+
+def sampled(
+    inputs: Inputs, need: Floats, most: int, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """Shuffle the rows, and keep at most so many, by their ``need``; return them with weights.
+
+    Uneven weights are scaled to add up to the number of even rows that would tell as much.
+    """
+    weights = np.ones(len(inputs)) if inputs.weights is None else inputs.weights
+    order = rng.permutation(np.flatnonzero(weights))
+    weights = weights[order] / weights.max()
+    kept, counts = thinned(need[order] * weights, most)
+    weights = weights[kept] * (weights.sum() / (weights @ weights)) * counts
+    return order[kept], weights / counts.min()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,16 +103,12 @@ class Card:
         paged = not form.max_terms and len(outcome.y) == 1 and form.max_conditions != 3
         page = PAGE_LINES + BAND_LINES * (outcome.link != "logit")
         lines = page if paged and teacher.combinations <= MOST_COMBINATIONS else math.inf
-        # Beside strong columns, a weak one is more likely luck, and adds little if it is not.
-        gain = teacher.deviance * (1 / (teacher.unexplained + 1e-9) - 1)
-        dearer = min(max(gain / _GAIN, 1), 3) if len(outcome.y) == 1 else 1
-        survivors = Survivors(
-            teacher, form, _COLUMN_PRICE * dearer * price, min(terms, 0.8 * lines)
-        )
+        luck = 0 if len(outcome.y) > 1 else 1 if outcome.link == "logit" else 1.5
+        survivors = Survivors(teacher, form, _COLUMN_PRICE * price, min(terms, 0.8 * lines), luck)
         pieces = _pieces(survivors, form, price, lines, exact=settled)
         draft = Draft(list(pieces), table, goal, teacher.scores)
         if len(outcome.y) == 1:
-            draft.straighten(1.5 * price)
+            draft.straighten(_BEND_PRICE * price)
         draft.prune(price / 2, terms)
         if len(outcome.y) > 1:
             draft.thin(price)
@@ -86,7 +126,7 @@ class Card:
 
     def curve(self, mistakes: Callable[[Floats], Floats] | None = None) -> tuple[CurvePoint, ...]:
         """The mean error by number of terms, on the rows as fitted and as if each were left out."""
-        optimism = self.teacher.optimism()
+        optimism = self.teacher.optimism
         rows, size = slice(optimism.shape[1]), len(self.draft.pieces)
         outcome = self.teacher.given.take(rows)
         constant = np.broadcast_to(self.teacher.given.constant()[:, None], optimism.shape)
@@ -123,31 +163,24 @@ def _pieces(
     # Rows that the teacher is sure of still count a little, or a shape could do anything there.
     weights = teacher.curvatures.mean(axis=0)
     weights = weights + 0.05 * weights.mean() * teacher.given.weights
-    effects, options, influence = {}, {}, {}
-    for column in survivors.columns:
+    ranked = sorted(survivors.terms, key=lambda one: -survivors.scores(one).std())
+    options: dict[Effect, list[Shape]] = {}
+    for column in (one for one in ranked if isinstance(one, Variable)):
         alone = (rule for rule in teacher.rules if columns_of(rule) == [column])
         steps = [atom.value for rule in alone for atom in rule if atom.test == "from"]
-        scores = survivors.scores(column)
-        effects[column], influence[column] = Effect(column, scores, weights, steps), scores.std()
-        options[column] = effects[column].shapes(form, price)
+        effect = Effect(column, survivors.scores(column), weights, steps)
+        options[effect] = effect.shapes(form, price)
     lines -= 2 * len(survivors.combinations)
     terms = 1.5 * (form.max_terms or math.inf) + 2  # The last fit prunes the rest more exactly.
     while True:
-        shapes = [
-            min(own, key=lambda one: one.loss + price * one.effort) for own in options.values()
-        ]
-        if (
-            sum(map(_printed_lines, options, shapes)) <= lines
-            and sum(one.terms for one in shapes) <= terms
-        ):
+        best = {one: min(own, key=lambda shape: shape.cost(price)) for one, own in options.items()}
+        printed = sum(_printed_lines(effect.column, shape) for effect, shape in best.items())
+        if printed <= lines and sum(shape.terms for shape in best.values()) <= terms:
             break
         price *= 1.15
-    for column, shape in sorted(
-        zip(options, shapes, strict=True), key=lambda one: -influence[one[0]]
-    ):
-        if shape.lines:
-            yield from _column_pieces(effects[column], shape, exact=exact)
-    for rule in sorted(survivors.combinations, key=lambda one: -survivors.scores(one).std()):
+    for effect, shape in best.items():
+        yield from effect.pieces(shape, exact=exact)
+    for rule in (one for one in ranked if isinstance(one, tuple)):
         yield Piece(rule, Conjunction(tuple(conditions_of(rule))), sign_of(rule, form) or 0)
 
 
@@ -156,25 +189,3 @@ def _printed_lines(column: Variable, shape: Shape) -> float:
     name = len(column.feature.name)
     footnote = (name + 12) / 65 if shape.knots and not column.gaps else 0
     return shape.lines and shape.lines + name // (LONGEST_NAME + 1) + footnote
-
-
-def _column_pieces(effect: Effect, shape: Shape, *, exact: bool) -> Iterator[Piece]:
-    column, feature = effect.column, effect.column.feature
-    for edge, sign in zip(shape.cuts, shape.signs, strict=False):
-        cut = effect.cut(edge)
-        step = Between(feature, cut, or_blank=not column.gaps and cut <= column.typical)
-        yield Piece(column, Conjunction((step,)), sign, is_step=True)
-    knots = [effect.knot(edge, exact=exact) for edge in shape.knots]
-    for (low, high), sign in zip(pairwise(knots), shape.signs, strict=False):
-        if low < high:
-            blank = None if column.gaps else column.typical
-            yield Piece(column, Amount(feature, high - low, low, high, blank), sign)
-    for group in shape.groups:
-        assert isinstance(feature, Category)
-        names = sorted((feature.levels[at] for at in group), key=natural_order)
-        rest = set(column.levels.tolist()).difference(*shape.groups)
-        other = feature.levels[rest.pop()] if len(rest) == 1 else None
-        yield Piece(column, Conjunction((Among(feature.column, tuple(names), other=other),)))
-    for gap, _ in column.gaps:
-        if gap not in column.rare_gaps:
-            yield Piece(column, Conjunction((gap,)), is_gap=True)

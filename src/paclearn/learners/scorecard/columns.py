@@ -1,4 +1,4 @@
-"""Features as the search sees them: their values, the questions to ask of them, and a basis."""
+"""Features as the search sees them: which are worth a look, their values, and a basis."""
 
 import math
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import numpy as np
 from paclearn.arrays import Bools, Floats, Ints
 from paclearn.features.base import Category, Feature, Number
 from paclearn.features.dates import Month, TimeOfDay, Weekday
+from paclearn.learners.logistic import Outcome, thinned
 from paclearn.points.conditions import Between, Blank, Condition
 from paclearn.tables import Table
 from paclearn.wording import roundest
@@ -17,7 +18,11 @@ from paclearn.wording import roundest
 CONSTANT, TREND, WIGGLE, LEVEL, GAP, RULE = range(6)
 """The kinds of term in a smooth model. The coefficients of one kind share a prior."""
 CYCLIC = (Month, TimeOfDay, Weekday)
+MOST_COLUMNS = 80
 _HUGE = 1e307
+_MANY_LEVELS = 20
+_ROUNDS = 4
+_CELLS = 5_000_000
 
 
 def fewest_rows(n: int) -> int:
@@ -76,14 +81,18 @@ class Variable:
     def starts(self) -> Ints:
         """Where each distinct value starts in `order`, and where the last one ends."""
         ranked = self.values[self.order]
-        return np.flatnonzero(
-            np.concatenate([[True], ranked[1:] != ranked[:-1], [len(ranked) > 0]])
-        )
+        fresh = np.concatenate([[True], ranked[1:] != ranked[:-1], [len(ranked) > 0]])
+        return np.flatnonzero(fresh)
 
     @cached_property
     def distinct(self) -> Floats:
         """Its values, each once, rising."""
         return self.values[self.order[self.starts[:-1]]]
+
+    @cached_property
+    def resolution(self) -> float:
+        """The least gap between two values."""
+        return float(np.diff(self.distinct).min(initial=np.inf))
 
     @cached_property
     def typical(self) -> float:
@@ -92,13 +101,15 @@ class Variable:
             return 0.0
         low, high = self.values[self.order[[count // 2 - count // 100, count // 2 + count // 100]]]
         # Single precision turns 3.2 into 3.2000000477.
-        slack = min(abs(high), np.diff(self.distinct).min(initial=np.inf)) * 1e-4
+        slack = min(abs(high), self.resolution) * 1e-4
         return roundest(low - slack, np.nextafter(high + slack, np.inf), central=True)
 
     @cached_property
     def is_whole(self) -> bool:
         """Whether all its values are whole numbers, and not so vast that all numbers are."""
-        return bool(((self.distinct % 1 == 0) & (np.abs(self.distinct) < 1e15)).all())
+        return bool(
+            ((self.distinct.round() == self.distinct) & (np.abs(self.distinct) < 1e15)).all()
+        )
 
     @property
     def seen(self) -> Literal["whole", "count", "flag"] | None:
@@ -117,7 +128,7 @@ class Variable:
         """Places in `distinct` at these shares of the rows, where no one value counts for much."""
         if len(self.distinct) <= len(shares):
             return np.arange(len(self.distinct))
-        return np.unique(self._ranks.searchsorted(shares * self._ranks[-1]))
+        return np.array(sorted(set(self._ranks.searchsorted(shares * self._ranks[-1]).tolist())))
 
     @cached_property
     def _ranks(self) -> Floats:
@@ -127,14 +138,13 @@ class Variable:
 
     @cached_property
     def windows(self) -> tuple[Ints, Ints]:
-        """Where in `distinct` a step may be, and where in `order` its neighbours start, part and end."""
+        """Where in `distinct` a step may be; where in `order` its neighbours start, part, end."""
         starts, known, fewest = self.starts, len(self.order), 2 * fewest_rows(len(self.values))
         places = np.flatnonzero((starts >= fewest) & (starts <= known - fewest))
         at, reach = starts[places], max(known // 16, fewest)
         firsts = starts[starts.searchsorted(np.maximum(at - reach, 0), "right") - 1]
-        return places, np.array(
-            [firsts, at, starts[starts.searchsorted(np.minimum(at + reach, known))]]
-        )
+        lasts = starts[starts.searchsorted(np.minimum(at + reach, known))]
+        return places, np.array([firsts, at, lasts])
 
     def round_cut(self, first: int, last: int) -> float:
         """A round cut just above one of the distinct values from ``first`` to ``last``."""
@@ -167,9 +177,7 @@ class Variable:
         if len(knots) < 2:
             knots = self.distinct[[0, -1]]
         low, span = knots[0], knots[-1] - knots[0]
-        values = (
-            np.where(np.isnan(self.values), self.typical, self.values) if self.gaps else self.values
-        )
+        values = np.nan_to_num(self.values, nan=self.typical) if self.gaps else self.values
         with np.errstate(over="ignore"):
             places = ((values - low) / span).clip(-0.25, 1.25).astype(np.float32)
         trend = places - places.mean()
@@ -180,3 +188,63 @@ class Variable:
         edges = ((knots - low) / span).astype(np.float32)[:, None]
         ramps = ((places - edges[:-1]) / (np.diff(edges, axis=0) + 1e-30)).clip(0, 1)
         return np.vstack([trend, ramps * (2 / math.sqrt(len(ramps)))])
+
+
+def screened(
+    features: list[Feature], table: Table, outcome: Outcome, most: int = MOST_COLUMNS
+) -> list[Feature]:
+    """The features that say more than the luckiest of so many would, in their first order.
+
+    Among ``most`` or fewer, only columns of many categories are tested. Among more, each round
+    tests what the earlier picks leave unexplained, so that like columns do not crowd out others.
+    """
+    wide = len(features) > most
+    many = (one for one in features if isinstance(one, Category) and len(one.levels) > _MANY_LEVELS)
+    tested = features if wide else list(many)
+    if not tested:
+        return features
+    left = outcome.y - outcome.y.mean(axis=1, keepdims=True)
+    rows, counts = thinned(np.abs(left).sum(axis=0) + 1e-9, max(_CELLS // len(tested), 500))
+    table = table.take(np.arange(len(table))[rows])
+    roots = np.sqrt(outcome.weights[rows] * counts)
+    probes = [_probes(feature, table) for feature in tested]
+    owners = np.repeat(np.arange(len(tested)), list(map(len, probes)))
+    design, left = np.vstack(probes, dtype=np.float32), left[:, rows] * roots
+    design -= (design @ roots**2 / (roots @ roots))[:, None]
+    design *= roots
+    design /= np.linalg.norm(design, axis=1, keepdims=True) + 1e-20
+    picked = np.zeros(len(tested), dtype=bool)
+    for _ in range(_ROUNDS if wide else 1):
+        surprise = np.where(picked, -np.inf, _surprise(design, left, owners, len(tested)))
+        best = np.argsort(-surprise, kind="stable")[: max(most // _ROUNDS, 2)]
+        luck = np.sqrt(2 * np.log(len(tested) / np.arange(1, len(best) + 1)) + 2) if wide else 1.0
+        passed = np.flatnonzero(surprise[best] > luck)
+        if not len(passed):
+            break
+        picked[best[: passed[-1] + 1]] = True
+        known = design[picked[owners]]
+        gram = known @ known.T + 0.1 * np.eye(len(known))
+        left -= np.linalg.solve(gram, known @ left.T).T @ known
+    dropped = {id(feature) for feature, kept in zip(tested, picked, strict=True) if not kept}
+    return [feature for feature in features if id(feature) not in dropped]
+
+
+def _probes(feature: Feature, table: Table) -> Floats:
+    """A number's rank, its distance from the middle and its blanks; or the common categories."""
+    values = feature.values(table)
+    if isinstance(feature, Category):
+        codes, counts = np.unique(np.nan_to_num(values, nan=-1), return_counts=True)
+        return np.asarray(values == codes[counts >= 5, None])
+    ranked = np.sort(values)
+    ranks = (ranked.searchsorted(values) / len(values)).astype(np.float32)
+    blank = [np.isnan(values)] if np.isnan(ranked[-1]) else []
+    return np.array([ranks, (ranks - 0.5) ** 2, *blank])
+
+
+def _surprise(design: Floats, left: Floats, owners: Ints, count: int) -> Floats:
+    """Each column's chi-square against the residuals, as a normal deviate (Wilson and Hilferty)."""
+    squares = (design @ left.T.astype(np.float32)) ** 2 / ((left**2).mean(axis=1) + 1e-30)
+    freedom = np.maximum(np.bincount(owners, minlength=count), 1) * len(left)
+    spread = 2 / (9 * freedom)
+    totals = np.bincount(owners, squares.sum(axis=1), count)
+    return np.asarray((np.cbrt(totals / freedom) - 1 + spread) / np.sqrt(spread))

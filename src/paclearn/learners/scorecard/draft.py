@@ -21,17 +21,18 @@ from paclearn.tables import Table
 _VARIANCE = 400.0
 """Of a coefficient's prior, which only keeps it finite where the classes are separable."""
 _SMALL_COUNT = 20
+_STEPS = np.array([float(f"{digit}e{power}") for power in range(-300, 308) for digit in (1, 2, 5)])
 _FAIR_MISS = 0.1
 """The deviance that rounding one slope may add."""
 
 
 class Piece(NamedTuple):
-    """A term of a draft. A step holds from its cut up; ``sign`` is 0 if its points may have any."""
+    """A term of a draft. ``sign`` is 0 if its points may have any; a step gives its cut."""
 
     owner: Variable | Rule
     term: Term
     sign: int = 0
-    is_step: bool = False
+    step: float | None = None
     is_gap: bool = False
 
 
@@ -192,49 +193,37 @@ def _natural_step(
     """
     if column.seen == "count" and column.distinct[-1] <= _SMALL_COUNT:
         return 1.0
-    finest = max(float(np.diff(column.distinct).min()) * 0.999, width * 1e-6, 1e-300)
-    powers = range(math.floor(math.log10(finest)), math.floor(math.log10(max(width, finest))) + 2)
-    steps = np.array([float(f"{digit}e{power}") for power in powers for digit in (1, 2, 5)])
-    if not len(steps := steps[(finest <= steps) & (steps <= width)]):
+    finest = max(column.resolution * 0.999, width * 1e-6)
+    steps = _STEPS[_STEPS.searchsorted(finest) : _STEPS.searchsorted(width, "right")]
+    if not len(steps):
         return float(f"{width:.6g}")
     steps = steps[: max(np.count_nonzero(steps <= max(width / 2.5, before or 0)), 1)]
     earned = points[:, None] * (steps / width)
-    misses = (((earned.round() - earned) * (width / steps) / doubts[:, None]) ** 2).mean(axis=0)
-    fair = (misses < _FAIR_MISS) & earned.round().any(axis=0) | (np.abs(earned).max(axis=0) > 300)
-    if before in steps[(misses < 5 * _FAIR_MISS) & earned.round().any(axis=0)].tolist():
-        return float(before or 0)
-    tens = fair & (np.log10(steps).round(9) % 1 == 0)
-    return float(
-        steps[tens.argmax() if tens.any() else fair.argmax() if fair.any() else misses.argmin()]
-    )
+    whole = earned.round()
+    misses = (((whole - earned) * (width / steps) / doubts[:, None]) ** 2).mean(axis=0)
+    misses_if_earning = np.where(whole.any(axis=0), misses, np.inf)
+    if before is not None and before in steps[misses_if_earning < 5 * _FAIR_MISS]:
+        return before
+    fair = steps[(misses_if_earning < _FAIR_MISS) | (np.abs(earned).max(axis=0) > 300)].tolist()
+    tens = [step for step in fair if f"{step:e}"[0] == "1"]
+    return float([*tens, *fair, steps[misses.argmin()]][0])
 
 
 def _write(
     owner: Variable | Rule, block: list[tuple[Piece, Floats]], terms: list[tuple[Term, Floats]]
 ) -> Floats | float:
     """Add a block's lines, with steps as bands round the typical one; return that one's points."""
-    steps = [(piece.term, points) for piece, points in block if piece.is_step]
+    steps = {piece.step: points for piece, points in block if piece.step is not None}
     base: Floats | float = 0.0
     if steps and isinstance(owner, Variable):
-        cuts = [
-            one.low
-            for term, _ in steps
-            if isinstance(term, Conjunction)
-            for one in term.conditions
-            if isinstance(one, Between)
-        ]
-        bands = [
-            Between(owner.feature, *ends, seen=owner.seen) for ends in pairwise([None, *cuts, None])
-        ]
-        levels: Floats = np.cumsum([0 * steps[0][1], *(points for _, points in steps)], axis=0)
-        typical = [band.admits(owner.typical) for band in bands].index(True)
+        levels = np.cumsum([0 * block[0][1], *steps.values()], axis=0)
+        typical = sum(cut <= owner.typical for cut in steps)
         base = levels[typical]
-        terms += [
-            (Conjunction((band,)), levels[at] - base)
-            for at, band in enumerate(bands)
-            if at != typical
-        ]
-    terms += [(piece.term, points - base) for piece, points in block if not piece.is_step]
+        for at, ends in enumerate(pairwise([None, *steps, None])):
+            if at != typical:
+                band = Between(owner.feature, *ends, seen=owner.seen)
+                terms.append((Conjunction((band,)), levels[at] - base))
+    terms += [(piece.term, points - base) for piece, points in block if piece.step is None]
     slopes = [(piece.term, points) for piece, points in block if isinstance(piece.term, Amount)]
     if slopes and isinstance(owner, Variable):  # A rare gap reads as the typical value.
         earned = [points * term.steps(np.array(owner.typical)) for term, points in slopes]

@@ -78,10 +78,8 @@ class _Search:
         worths = {owner: fit.worth(terms) for owner, terms in smooth.terms().items()}
         columns = sorted(columns, key=lambda one: -worths.get(one, 0))
         self.questions, self.form = Atoms(columns), form
-        telling = [
-            one for one in columns[:10] if worths.get(one, 0) > _TELLING and len(fit.beta) == 1
-        ]
-        self.stepped = [one for one in telling if one.is_ordered and len(one.distinct) > 8]
+        fine = (one for one in columns[:10] if one.is_ordered and len(one.distinct) > 8)
+        self.stepped = [one for one in fine if worths.get(one, 0) > _TELLING and len(fit.beta) == 1]
 
     def grow(self, teacher: Teacher, conditions: int, most: int) -> bool:
         """Add the rules that pay, in rounds; say whether any was left out for lack of room."""
@@ -131,11 +129,7 @@ class _Search:
             first, prices[best] = first or gains[best], np.inf
             costs = teacher.costs(holds[best], code, slopes[best] / fresh[best, best])
             rule = placed(offers[best], costs, 2.0)
-            # Enough rows must meet it, and enough must fail each atom alone, to speak for that atom.
-            near = ((*rule[:at], atom.opposite, *rule[at + 1 :]) for at, atom in enumerate(rule))
-            if rule not in teacher.rules and all(
-                rows_of(one).sum() >= fewest for one in (rule, *near)
-            ):
+            if rule not in teacher.rules and _has_rows(rule, fewest):
                 yield float(gains[best]), rule
             pull = fresh[best] / fresh[best, best]
             slopes, fresh = slopes - pull * slopes[best], fresh - np.outer(pull, fresh[best])
@@ -156,21 +150,24 @@ class _Search:
         found = partial(cover, self.questions, most, conditions or 3)
         for wanted in (outcome.y[0] > 0.5, outcome.y[0] < 0.5):
             rules = found(wanted, weights, error / 2 * weights.sum())
-            short = len(rules) <= MOST_COMBINATIONS and all(
-                len(columns_of(one)) < 3 for one in rules
-            )
+            longest = max((len(columns_of(rule)) for rule in rules), default=0)
+            short = len(rules) <= MOST_COMBINATIONS and longest < 3
             bar = error if short or conditions == 3 else error / 2
             seen, unseen = np.average(any_holds(rules) != wanted, weights=weights), 0.0
             if not rules or seen > bar / 2:
                 continue
             # With this many rows for each rule, and few cuts to move, a flawless cover is no luck.
-            firm = short or (
-                error > 0 and all(atom.test != "from" for one in rules for atom in one)
-            )
-            if seen or n < _ROWS_PER_EXACT_RULE * len(rules) or not firm:
+            uncut = error > 0 and all(atom.test != "from" for rule in rules for atom in rule)
+            if seen or n < _ROWS_PER_EXACT_RULE * len(rules) or not (short or uncut):
                 for fold in np.arange(n) % _FOLDS == np.arange(_FOLDS)[:, None]:
                     wrong = any_holds(found(wanted, weights * ~fold, math.inf)) != wanted
                     unseen += np.average(wrong & fold, weights=weights)
             if unseen <= bar + short / n:
                 rival = Teacher([], outcome).add(rules).fit(6)
                 yield rival, min(float(unseen), bar) + 1e-9 * len(rules)
+
+
+def _has_rows(rule: Rule, fewest: int) -> bool:
+    """Whether enough rows meet a rule, and enough fail each atom alone, to speak for that atom."""
+    near = ((*rule[:at], atom.opposite, *rule[at + 1 :]) for at, atom in enumerate(rule))
+    return all(np.count_nonzero(rows_of(one)) >= fewest for one in (rule, *near))

@@ -7,6 +7,7 @@ shrunk as far as the evidence says, so what it shows of a column can be trusted.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import compress, pairwise
 from typing import Self
 
@@ -60,12 +61,12 @@ class Teacher:
         self.beta[:, 0] = outcome.constant()
         self.noise = 1.0
         self._evaluate()
-        self._null = self.deviance
 
     @property
     def unexplained(self) -> float:
         """Its deviance, as a share of a constant's."""
-        return self.deviance * self.noise / (self._null + 1e-9)
+        null = self.given.evaluate(self.given.constant()[:, None])[1]
+        return self.deviance * self.noise / (null + 1e-9)
 
     @property
     def rules(self) -> list[Rule]:
@@ -94,22 +95,27 @@ class Teacher:
 
     def tame(self) -> None:
         """Draw the amounts that it misses by far towards it, as Huber does, and refit."""
-        reach = _FAR * math.sqrt(self.noise)
-        y = self.given.y.clip(self.scores - reach, self.scores + reach)
-        if not np.array_equal(y, self.given.y):
+        before = math.inf
+        while self.noise < before / 2:  # A wild amount hides lesser ones, and is drawn in by turns.
+            before, reach = self.noise, _FAR * math.sqrt(self.noise)
+            y = self.given.y.clip(self.scores - reach, self.scores + reach)
             self.given, self.outcome = (replace(one, y=y) for one in (self.given, self.outcome))
             self.fit(2)
 
     def _evaluate(self) -> None:
+        vars(self).pop("optimism", None)
         self.scores = self.beta.astype(np.float32) @ self.design
         self.means, self.deviance = self.outcome.evaluate(self.scores)
         self.residuals = self.outcome.residuals(self.means)
         self.curvatures = self.outcome.curvatures(self.means)
 
+    @property
+    def freedom(self) -> Floats:
+        """How far the rows, and not the prior, settle each term; summed over the classes."""
+        return np.asarray((1 - self.inverse.diagonal(0, 1, 2) / self.variances).clip(0).sum(axis=0))
+
     def _update_priors(self) -> None:
-        # How far the rows, and not the prior, settle each term; summed over the classes.
-        freedom = (1 - self.inverse.diagonal(0, 1, 2) / self.variances).clip(0).sum(axis=0)
-        squares = (self.beta**2).sum(axis=0)
+        freedom, squares = self.freedom, (self.beta**2).sum(axis=0)
         said = np.bincount(self.kinds, squares / self.variances, len(self.pooled))
         self.pooled *= (said + 0.5) / (np.bincount(self.kinds, freedom, len(self.pooled)) + 0.5)
         fresh = np.array([a is not b for a, b in pairwise(self.sources)], dtype=bool)
@@ -172,6 +178,7 @@ class Teacher:
             self.beta, self.inverse = fit.beta[:, kept], fit.inverse[:, kept][:, :, kept]
             self._evaluate()
 
+    @cached_property
     def optimism(self) -> Floats:
         """How far each leading row's own label has pulled its scores, by one Newton step."""
         rows = slice(max(_LEFT_OUT_ROWS // len(self.beta), 300))
@@ -184,19 +191,21 @@ class Teacher:
 
     def error(self) -> float:
         """The mean error on rows as if each had been left out."""
-        optimism = self.optimism()
-        rows = slice(optimism.shape[1])
-        mistakes = self.given.take(rows).mistakes(self.scores[:, rows] - optimism)
+        rows = slice(self.optimism.shape[1])
+        mistakes = self.given.take(rows).mistakes(self.scores[:, rows] - self.optimism)
         return float(mistakes @ self.given.weights[rows] / (self.given.weights[rows].sum() + 1e-30))
 
 
 class Survivors:
     """What is left once each column and combination is worth its price, and few enough remain.
 
-    The one that is missed least goes first, and ``fit`` makes up for those that have gone.
+    The one that is missed least goes first, and ``fit`` makes up for those that have gone. The
+    weakest also go until together they are worth more than ``luck`` times what noise would be.
     """
 
-    def __init__(self, teacher: Teacher, form: Form, price: float, most: float) -> None:
+    def __init__(
+        self, teacher: Teacher, form: Form, price: float, most: float, luck: float = 0.0
+    ) -> None:
         self.teacher, self.price = teacher, price
         self.terms, self.fit = teacher.terms(), teacher.posterior()
         # A column that pulls against its own rates is hard to defend, so it must be worth more.
@@ -210,6 +219,7 @@ class Survivors:
             return self.fit.worth(self.terms[owner]) - dearer.get(owner, 0)
 
         worths = {owner: worth(owner) for owner in self.terms}
+        by_luck, surplus = luck * teacher.freedom, 0.0  # On average, noise is worth its freedom.
         while worths:
             weakest = min(worths, key=worths.__getitem__)
             # A worth mostly rises as others go, so only the least needs to be measured again.
@@ -217,7 +227,9 @@ class Survivors:
             if worths[weakest] > stale + 1e-3:
                 continue
             read = [*self.columns, *(atom.column for rule in self.combinations for atom in rule)]
-            if stale > price and len(worths) <= most and form.admits(one.feature for one in read):
+            surplus += stale + dearer.get(weakest, 0) - by_luck[self.terms[weakest]].sum()
+            pays = stale > price and surplus > 0
+            if pays and len(worths) <= most and form.admits(one.feature for one in read):
                 break
             self.fit.drop(self.terms.pop(weakest))
             del worths[weakest]
