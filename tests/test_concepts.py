@@ -9,14 +9,13 @@ import pytest
 import paclearn
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.features.transforms import Bit, Image, Product
-from paclearn.learners.auto import AutoLearner
+from paclearn.learners.auto import AutoLearner, telling_bits
 from paclearn.learners.concepts import (
     ConjunctionLearner,
     IntervalLearner,
     RulesLearner,
     ThresholdLearner,
 )
-from paclearn.learners.hidden_bits import telling_bits
 from paclearn.points.concept import Concept, ConceptRule
 from paclearn.points.conditions import Between
 from paclearn.tables import Labels, Table, read
@@ -147,6 +146,15 @@ def test_disputed_inputs_are_those_on_which_consistent_rules_disagree(learner, s
     outputs = found.predict(Table.from_columns(grid))
     assert np.array_equal(outputs["prediction"][rows], y)
     assert np.array_equal(outputs["disputed"], np.ptp(1 * consistent, axis=0) > 0)
+
+
+@pytest.mark.parametrize("learner", ["threshold", "interval", "conjunction", "rules"])
+@pytest.mark.parametrize("light", [0, 0.05])
+def test_weights_decide_whose_rule_is_learnt(learner, light):
+    x, first = np.random.default_rng(0).normal(size=800), np.arange(800) < 600
+    rows = {"x": x, "w": np.where(first, light, 1.5), "y": (x > 0) == first}
+    model = paclearn.learn(rows, learner=learner, weight="w")
+    assert model.predict({"x": [-1, 1]}).tolist() == [True, False]
 
 
 def test_nothing_is_settled_without_a_rival_rules_column():

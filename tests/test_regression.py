@@ -127,6 +127,14 @@ def test_noise_is_called_no_better_than_a_constant():
     assert "no better than a constant" in paclearn.learn({"x": x, "y": y}).remarks[1]
 
 
+def test_a_wild_amount_does_not_hide_the_rest():
+    x, noise = np.random.default_rng(0).normal(size=(2, 600))
+    y, table = np.append(3000, (x + noise / 4)[1:]), read({"x": x})
+    inputs = Inputs(table, Encoder.fit(table))
+    fit = RegressionLearner(coverage=0.9).fit(inputs, y, np.random.default_rng(0))
+    assert np.abs(fit.hypothesis.predict(table)["prediction"] - x).mean() < 0.15
+
+
 def test_a_slope_does_not_end_on_the_value_of_one_row():
     salaries = np.append(np.random.default_rng(0).integers(20_000, 80_000, 600), 9_876_543)
     learner, table = RegressionLearner(coverage=0.9), read({"salary": salaries})

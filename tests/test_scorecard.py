@@ -210,6 +210,22 @@ def test_noise_gets_few_terms():
     assert 150 < fit.cv_mistakes < 220
 
 
+def test_noise_beside_strong_columns_gets_few_lines():
+    idle = 0
+    for seed in range(6):
+        x = np.random.default_rng(seed).normal(size=(11, 1000))
+        card = shaped({f"x{j}": x[j] for j in range(10)}, x[0] + abs(x[1]) + x[10] / 2 > 1)
+        idle += len(set(card.columns) - {"x0", "x1"})
+    assert idle <= 10
+
+
+def test_a_column_that_is_mostly_zero_gets_no_slope_that_turns():
+    rng = np.random.default_rng(0)
+    loss = rng.uniform(1000, 3000, 8000).round() * (rng.random(8000) < 0.1)
+    odds = np.interp(loss, [1000, 1700, 2300, 3000], [-2, 4, -3, 4]) + rng.logistic(size=8000)
+    assert "for each" not in shaped({"loss": loss}, odds > 0).describe("y")
+
+
 def test_costs_move_the_cut():
     columns, odds = loans(1000, 0)
     y = labels_of(odds > 1)

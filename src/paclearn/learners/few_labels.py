@@ -7,14 +7,18 @@ costs up to eleven more fits.
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, diags_array
 
 from paclearn.arrays import Bools, Floats, Ints
+from paclearn.errors import InputError
 from paclearn.features.encoder import Inputs
-from paclearn.learners.neighbours import Graph, likeliest, proportioned
+from paclearn.features.scaling import Scaling
+from paclearn.features.word_space import WordSpace
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.learner import Fit, Learner
 from paclearn.tables import Labels, Table
@@ -25,8 +29,10 @@ MOST_ROWS = 2_000
 _FEWEST_LABELS = 10
 _FOLDS = 5
 _TRIAL_ROWS = 400  # Each fold learns from fewer guesses than the final model, to save time.
-
-_Guess = Callable[[Floats, Ints], Ints]
+NEIGHBOURS = 10
+_CARRY = 0.9  # The share of a label that each step passes on.
+_STEPS = 30
+_FARTHEST = 3.0  # In standard deviations, so that one wild column does not decide who is near.
 
 
 @dataclass(frozen=True)
@@ -59,15 +65,35 @@ class FewLabelsLearner:
                 f"without labels; here there are {n:,} and {spare:,}.",
             )
         rows = np.append(np.arange(n), n + rng.permutation(spare)[:MOST_ROWS])
-        study = _Study.of(self.learner, Inputs(table.take(rows), inputs.encoder), y, rng)
-        alone = study.mistakes(study.fit_alone)
-        guess = min((likeliest, proportioned), key=lambda one: study.price(study.misguessed(one)))
+        inputs = Inputs(table.take(rows), inputs.encoder)
+        links, places = _links(inputs), np.argsort(np.lexsort((rng.random(n), y.codes))) % _FOLDS
+
+        def guesses(known: Ints, in_proportion: bool) -> Labels:
+            return replace(y, codes=_spread(links, known, y.take(known), in_proportion))
+
+        def taught(known: Ints, guessed: int, labels: Labels) -> Fit:
+            rows = np.append(known, np.arange(n, len(inputs))[:guessed])
+            return self.learner.fit(inputs.take(rows), labels.take(rows), rng)
+
+        def decided(fit: Fit) -> Ints:
+            assert isinstance(fit.hypothesis, Classifier)
+            return fit.hypothesis.decide(inputs.table.take(np.arange(n)))
+
+        def mistakes(answers: Callable[[Ints], Ints]) -> Bools:
+            """Cross-validate a way to answer for the labelled rows, given some of them."""
+            given = np.array([answers(np.flatnonzero(places != one))[:n] for one in range(_FOLDS)])
+            return np.asarray(given[places, np.arange(n)] != y.codes)
+
+        alone = mistakes(lambda known: decided(taught(known, 0, y)))
+        outright = y.weights @ mistakes(lambda known: guesses(known, False).codes)
+        shifted = y.weights @ mistakes(lambda known: guesses(known, True).codes)
+        shift, most = bool(shifted < outright), max(_TRIAL_ROWS, n)
         # The guesses are cheap to check, and a model of them is rarely better than they are.
-        if study.price(study.misguessed(guess)) < study.price(alone):
-            helped = study.mistakes(partial(study.fit_helped, guess, max(_TRIAL_ROWS, n)))
+        if min(outright, shifted) < y.weights @ alone:
+            helped = mistakes(lambda known: decided(taught(known, most, guesses(known, shift))))
             noise = math.sqrt(np.square(y.weights[alone != helped]).sum())
-            if study.price(helped) < study.price(alone) - noise:
-                fit = study.fit_helped(guess, MOST_ROWS, np.ones(n, dtype=bool))
+            if y.weights @ helped < y.weights @ alone - noise:
+                fit = taught(np.arange(n), MOST_ROWS, guesses(np.arange(n), shift))
                 return _noted(
                     # The learner's own curve is about guessed labels, so it is dropped.
                     replace(fit, cv_mistakes=int(helped.sum()), curve=(), used_unlabelled=True),
@@ -80,58 +106,57 @@ class FewLabelsLearner:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class _Study:
-    """Cross-validation over the labelled rows, which come first in ``inputs``."""
-
-    learner: Learner[Labels]
-    inputs: Inputs
-    y: Labels
-    graph: Graph
-    folds: tuple[Bools, ...]
-    rng: np.random.Generator
-
-    @classmethod
-    def of(
-        cls, learner: Learner[Labels], inputs: Inputs, y: Labels, rng: np.random.Generator
-    ) -> "_Study":
-        places = np.argsort(np.lexsort((rng.random(len(y)), y.codes))) % _FOLDS
-        folds = tuple(places == fold for fold in range(_FOLDS))
-        return cls(learner, inputs, y, Graph.of(inputs), folds, rng)
-
-    def price(self, wrong: Bools) -> float:
-        return float(self.y.weights[wrong].sum())
-
-    def guesses(self, guess: _Guess, known: Bools) -> Ints:
-        codes = self.y.codes[known]
-        guesses = guess(self.graph.spread(np.flatnonzero(known), codes, len(self.y.names)), codes)
-        guesses[np.flatnonzero(known)] = codes
-        return guesses
-
-    def misguessed(self, guess: _Guess) -> Bools:
-        wrong = np.zeros(len(self.y), dtype=bool)
-        for fold in self.folds:
-            wrong[fold] = self.guesses(guess, ~fold)[: len(fold)][fold] != self.y.codes[fold]
-        return wrong
-
-    def fit_alone(self, known: Bools) -> Fit:
-        rows = np.flatnonzero(known)
-        return self.learner.fit(self.inputs.take(rows), self.y.take(rows), self.rng)
-
-    def fit_helped(self, guess: _Guess, most: int, known: Bools) -> Fit:
-        rows = np.append(np.flatnonzero(known), np.arange(len(known), len(self.inputs))[:most])
-        guessed = replace(self.y, codes=self.guesses(guess, known)[rows].astype(np.int32))
-        return self.learner.fit(self.inputs.take(rows), guessed, self.rng)
-
-    def mistakes(self, fit: Callable[[Bools], Fit]) -> Bools:
-        wrong = np.zeros(len(self.y), dtype=bool)
-        for fold in self.folds:
-            hypothesis = fit(~fold).hypothesis
-            assert isinstance(hypothesis, Classifier)
-            decided = hypothesis.decide(self.inputs.table.take(np.flatnonzero(fold)))
-            wrong[fold] = decided != self.y.codes[fold]
-        return wrong
-
-
 def _noted(fit: Fit, note: str) -> Fit:
     return replace(fit, notes=(*fit.notes, note))
+
+
+def _links(inputs: Inputs) -> Any:
+    """Join each row to its nearest, scaled as in label spreading (Zhou and others, 2003)."""
+    n, distances = len(inputs), _squared_distances(inputs)
+    np.fill_diagonal(distances, np.inf)
+    count = min(NEIGHBOURS, n - 1)
+    nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
+    # Rows that share nothing are all equally far, and none of them is a neighbour.
+    farthest = np.where(np.isinf(distances), 0, distances).max(axis=1, keepdims=True)
+    near = np.take_along_axis(distances, nearest, axis=1) < farthest
+    links = csr_array((1.0 * near.ravel(), nearest.ravel(), count * np.arange(n + 1)), (n, n))
+    links = links + links.T
+    scale = diags_array(np.maximum(links.sum(axis=1), 1) ** -0.5)
+    return scale @ links @ scale
+
+
+def _spread(links: Any, known: Ints, y: Labels, in_proportion: bool) -> Ints:
+    """Give each row the class with the largest share of what reaches it from the known rows.
+
+    ``in_proportion`` first shifts each class's shares until it is as common as among those.
+    """
+    reached = seeds = np.zeros((links.shape[0], len(y.names)))
+    seeds[known, y.codes] = 1
+    for _ in range(_STEPS):
+        reached = _CARRY * (links @ reached) + seeds
+    reached = reached + 1e-30 * y.counts  # A row out of reach gets the usual mix.
+    shares = reached / reached.sum(axis=1, keepdims=True)
+    shifts, step = np.zeros(len(y.names)), 1.5 * float(shares.std())
+    for _ in range(60 * in_proportion):
+        given = np.bincount((shares + shifts).argmax(axis=1), minlength=len(shifts)) / len(shares)
+        shifts, step = shifts + step * (y.counts / len(y) - given), 0.95 * step
+    guesses: Ints = (shares + shifts).argmax(axis=1).astype(np.int32)
+    guesses[known] = y.codes
+    return guesses
+
+
+def _squared_distances(inputs: Inputs) -> Floats:
+    """Columns and text each put two typical rows at a squared distance of about two."""
+    table, encoder = inputs.table, inputs.encoder
+    distances = np.zeros((len(table), len(table)), dtype=np.float32)
+    if filled := [one for one in encoder.features if not np.isnan(one.values(table)).all()]:
+        points = Scaling.fit(filled, table).points(table).clip(-_FARTHEST, _FARTHEST)
+        # On a grid of 1/64 the products are exact, whatever order the threads add them in.
+        points = np.round(64 * points)
+        lengths = np.square(points).sum(axis=1)
+        distances += (lengths[:, None] + lengths - 2 * (points @ points.T)) / max(lengths.mean(), 1)
+    if encoder.texts:
+        with suppress(InputError):  # Texts with no word in common say nothing about nearness.
+            words = WordSpace.fit(encoder.texts, table).points(table)
+            distances += 2 - 2 * (words @ words.T).toarray()
+    return distances

@@ -71,7 +71,8 @@ def _odds(model: Scoring, table: Table, y: Labels, weights: Floats) -> Risk:
     if y.costs is None or y.costs[0] == y.costs[1]:
         return risk
     scores = risk.intercept + risk.slope * model.scores(table)[None]
-    tilt = logistic.multiple(np.ones_like(scores), Outcome(y.codes[None], weights, "logit"), scores)
+    outcome = Outcome(1.0 * y.codes[None], weights, "logit")
+    tilt = logistic.multiple(np.ones_like(scores), outcome, scores)
     return Risk(risk.slope, round(risk.intercept + tilt, 4))
 
 

@@ -148,7 +148,7 @@ def multiple(term: Floats, outcome: Outcome, offset: Floats | float = 0.0) -> fl
 
     def objective(beta: Floats) -> tuple[float, Floats]:
         means, deviance = outcome.evaluate(offset + beta * term)
-        return deviance / 2, -np.vdot(outcome.residuals(means), term)[None]
+        return deviance / 2, np.array([-np.vdot(outcome.residuals(means), term)])
 
     curvature = (term**2 @ outcome.weights).sum() / 4 or 1.0
     best = minimise(objective, np.zeros(1), lambda one: one / curvature, steps=60, tolerance=1e-12)

@@ -144,6 +144,8 @@ class Effect:
         hinges -= hinges @ self.weights[:, None] / self.weights.sum()
         gram, pulls = hinges * self.weights @ hinges.T, hinges * self.weights @ self.means.T
         most = min(MOST_PIECES, (count - 1) // 3, int(self.spread / price / 2) + 1)
+        # Where most rows hold one value, a slope that turns would rest on the few others.
+        most_turns = MOST_PIECES * (2 * self.counts.max() <= self.counts.sum())
         for pieces in range(1, most + 1):
             picks, ramps, efforts = _ramps(len(knots), pieces)
             grams, aims = ramps @ gram @ ramps.mT, ramps @ pulls
@@ -151,8 +153,7 @@ class Effect:
             losses = self.spread - (slopes * aims).sum(axis=(1, 2))
             signs = np.where(slopes[:, :, 0] > 0, 1, -1) * (len(self.means) == 1)
             turned = (signs[:, 1:] != signs[:, :-1]).sum(axis=1)
-            # Bands show a zigzag more plainly than slopes do.
-            losses[(signs * direction < 0).any(axis=1) | (turned > 1)] = np.inf
+            losses[(signs * direction < 0).any(axis=1) | (turned > most_turns)] = np.inf
             efforts = efforts + turns[turned]
             best = int((losses + price * efforts).argmin())
             chosen = tuple(knots[picks[best]].tolist())

@@ -44,7 +44,7 @@ class Teacher:
         y, weights = outcome.y.astype(np.float32), outcome.weights.astype(np.float32)
         self.given = self.outcome = outcome = Outcome(y, weights, outcome.link)
         # The rows that tell anything: those outside the commonest class, or above 0.
-        telling, counts = np.count_nonzero(y), y.sum(axis=1)
+        telling, counts = int(np.count_nonzero(y)), y.sum(axis=1)
         if outcome.link == "logit":
             telling = int(min(len(weights) - counts.max(), counts.sum()))
         room = 500 / len(y) ** 0.3 / (len(columns) + 1)
@@ -161,9 +161,9 @@ class Teacher:
         """The terms of each column and combination. A rule on one column belongs to that column."""
         places: dict[Variable | Rule, list[int]] = {}
         for place, source in enumerate(self.sources):
+            alone = columns_of(source) if isinstance(source, tuple) else []
             if source is not None:
-                alone = isinstance(source, tuple) and len(columns_of(source)) == 1
-                places.setdefault(source[0].column if alone else source, []).append(place)
+                places.setdefault(alone[0] if len(alone) == 1 else source, []).append(place)
         return {owner: np.array(terms) for owner, terms in places.items()}
 
     def posterior(self) -> Posterior:

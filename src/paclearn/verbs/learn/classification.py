@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from functools import partial
 
+import msgspec
 import polars as pl
 
 from paclearn.errors import InputError
@@ -23,14 +24,14 @@ from paclearn.pipeline.batch import certified_model, labelled_rows
 from paclearn.pipeline.calibration import ROWS_BEYOND
 from paclearn.pipeline.classes import class_labels, majority_remark
 from paclearn.pipeline.roles import encoding_for, input_columns, used_columns
+from paclearn.proof.evidence import Mistakes
 from paclearn.tables import Labels, Table, read
 from paclearn.verbs.learn.all_rows import KNOWN_CLASSES, all_rows
 from paclearn.verbs.learn.choosing import named_learner, settings_of
-from paclearn.verbs.learn.course import with_course_remarks
 from paclearn.verbs.learn.goal import asks_for_a_claim, classifier_goal, own_baseline
 from paclearn.verbs.learn.options import LearnOptions
 from paclearn.verbs.learn.targets import recoding
-from paclearn.wording import listed, quoted
+from paclearn.wording import counted, listed, percent, quoted
 
 # Below this, a split still gives a lower bound, but neither is of use, and every row matters.
 _TOO_FEW_TO_SPLIT = 20
@@ -60,14 +61,8 @@ def classifier_model(
     """Learn and certify a classifier."""
     labelled, unlabelled = labelled_rows(table, target)
     labels = class_labels(labelled, target, request.spellings)
-    from_file = isinstance(request.data, str | os.PathLike) and isinstance(
-        request.target, str | None
-    )
-    if (
-        not from_file
-        and not labelled.cells(target).dtype.is_numeric()
-        and labelled.cells(target).dtype != pl.Boolean
-    ):
+    in_file = isinstance(request.data, str | os.PathLike) and isinstance(request.target, str | None)
+    if not (in_file or (dtype := labelled.cells(target).dtype).is_numeric() or dtype == pl.Boolean):
         labels = replace(labels, names=tuple(map(str, labels.names)))  # "1" is not 1 in Python.
     labels, goal = classifier_goal(request, labelled, target, labels)
     columns = input_columns(table, request, target)
@@ -107,9 +102,8 @@ def classifier_model(
         if len(unlabelled):
             note = "Unlabelled rows were not used; with --all-rows=false they are tried."
             task = replace(task, notes=(*notes, note))
-        return with_course_remarks(
-            certified_model("learn", task, table, request, procedure), request
-        )
+        model = certified_model("learn", task, table, request, procedure)
+        return _with_course_remarks(model, request)
     if len(unlabelled):
         task, request = _with_unlabelled(task, request, labelled, unlabelled)
     if request.learner in _GRADED or request.scale or request.abstain or request.coverage:
@@ -118,7 +112,7 @@ def classifier_model(
         task = replace(task, learner=Sparing(task.learner))
     if request.learner in _GRADED:
         task = replace(task, splitting=partial(_splitting, request, labels, target))
-    return with_course_remarks(certified_model("learn", task, table, request), request)
+    return _with_course_remarks(certified_model("learn", task, table, request), request)
 
 
 def _on_all_rows(request: LearnOptions, few: bool, texts: list[str]) -> bool:
@@ -187,7 +181,27 @@ def _splitting(
     if held_out := [ROWS_BEYOND / limit / rows for limit, rows in limits if limit]:
         return 1 - max(*held_out, 0.25), splits
     # A card learns from the rows of its rarer class, and so gains most where those are few.
-    uneven = len(seen) >= _FEWEST_TO_SPARE and seen.counts.min() < _UNEVEN * len(seen)
-    if not uneven:
+    if len(seen) < _FEWEST_TO_SPARE or seen.counts.min() >= _UNEVEN * len(seen):
         return 0.5, splits
     return 0.6 if seen.counts.min() >= _ENOUGH_OF_A_CLASS else 2 / 3, splits
+
+
+def _with_course_remarks(model: Model, request: LearnOptions) -> Model:
+    """For a textbook's learner, say how many updates it made, and both of its errors."""
+    training, tested = model.training, model.certificate.evidence
+    if request.learner in {"auto", "scorecard"} or training.mistakes is None:
+        return model
+    updates = training.updates
+    remarks = [] if updates is None else [f"It made {counted(updates, 'update')}."]
+    if isinstance(tested, Mistakes) and model.certificate.loss == "error":
+        remarks.append(
+            f"Its training error is {_share(training.mistakes, training.rows)}, and its test "
+            f"error is {_share(tested.mistakes, tested.units)}."
+        )
+        if request.test is None and request.time is None:
+            remarks.append("A test error that won among splits looks too good; rely on the bound.")
+    return msgspec.structs.replace(model, remarks=(*remarks, *model.remarks))
+
+
+def _share(mistakes: int, rows: int) -> str:
+    return f"{percent(mistakes / rows)} ({mistakes:,} of {rows:,})"

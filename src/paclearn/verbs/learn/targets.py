@@ -27,6 +27,10 @@ _MOST_CLASSES = 20
 _FEWEST_GRADES = 5
 _MARKERS = ("na", "n/a", "#n/a", "nan", "null", "?")
 _NO_LABEL = 'Read %s in %s as no label; add --special "none" to keep it.'
+_READINGS = {
+    "classification": ("classes", "regression"),
+    "regression": ("amounts", "classification"),
+}
 _LARGEST = 1e75
 """Beyond this, the squares of squares that fitting takes would overflow."""
 _MOST_ROWS, _MOST_COLUMNS = 20_000, 200
@@ -54,12 +58,8 @@ def settle_target(
     if table.kind(target) == "category" and (marker := _marker(table, target, request)):
         others = [level for level in table.categories(target)[1] if level != marker]
         table = table.read_as([Style(target, "category", had_blanks=True)], {target: others})
-        return (
-            table,
-            _paying(request),
-            request.task or "classification",
-            (_NO_LABEL % (marker, quoted(target)),),
-        )
+        note = _NO_LABEL % (marker, quoted(target))
+        return table, _paying(request), request.task or "classification", (note,)
     if request.task == "classification" or table.kind(target) != "number":
         return table, request, request.task or "classification", ()
     values, special = table.numbers(target), names(request.special)
@@ -78,9 +78,7 @@ def settle_target(
         covered = request.coverage is not None and not for_classes
         task = "classification" if few and not (graded or covered) else "regression"
         guessed |= 2 * np.sort(counts[whole])[-_MOST_CLASSES:].sum() >= counts.sum()
-        taken, other = (
-            ("classes", "regression") if task == "classification" else ("amounts", "classification")
-        )
+        taken, other = _READINGS[task]
         notes += (
             f"The {len(distinct):,} different numbers in {quoted(target)} are taken as {taken} "
             f"({task}){', since they have an order' * bool(graded)}; "
@@ -107,14 +105,9 @@ def _marker(table: Table, target: str, request: LearnOptions) -> str | None:
         return None
     if np.mean(cells == levels.index(found[0])) > 0.1:
         return None
-    gappy = (
-        name for name in table.names if table.kind(name) == "number" and table.blanks(name).any()
-    )
-    return (
-        found[0]
-        if any((table.texts(name) == found[0]).any() for name in islice(gappy, 3))
-        else None
-    )
+    numeric = (name for name in table.names if table.kind(name) == "number")
+    gappy = islice((name for name in numeric if table.blanks(name).any()), 3)
+    return found[0] if any((table.texts(name) == found[0]).any() for name in gappy) else None
 
 
 def _are_grades(table: Table, target: str, request: LearnOptions, counts: Ints) -> bool:
@@ -126,15 +119,13 @@ def _are_grades(table: Table, target: str, request: LearnOptions, counts: Ints) 
     labelled = np.flatnonzero(~table.blanks(target))
     rows = table.take(labelled[:: len(labelled) // _MOST_ROWS + 1])
     levels, places, sizes = np.unique(rows.numbers(target), return_inverse=True, return_counts=True)
-    shown = steady = 0.0
+    shown, steady, steps = 0.0, 0.0, levels - levels[0]
     for values in _views(rows, input_columns(table, request, target)[:_MOST_COLUMNS]):
         ranks = np.searchsorted(np.sort(values), values).astype(float)
         if ranks.any():
             means = np.bincount(places, (ranks - ranks.mean()) / ranks.std()) / sizes
             # Chi-squares: of any difference between the values, and of what a line leaves of it.
-            line = np.polyval(
-                np.polyfit(levels - levels[0], means, 1, w=sizes**0.5), levels - levels[0]
-            )
+            line = np.polyval(np.polyfit(steps, means, 1, w=sizes**0.5), steps)
             total, left = (float(sizes @ part**2) for part in (means, means - line))
             if total > len(levels) + 4 * len(levels) ** 0.5:
                 shown += total - (len(levels) - 1)
