@@ -71,7 +71,7 @@ class _Scale:
 
 
 @dataclass(frozen=True, eq=False)
-class _Trial:
+class _Rehearsal:
     """Rows on which to compare margins, with predictions that have not seen their amounts."""
 
     table: Table
@@ -148,7 +148,7 @@ class RegressionLearner(Form):
         some = slice(_MARGIN_ROWS)
         scores, optimism = card.draft.beta @ card.draft.design[:, some], card.teacher.optimism
         scores[:, : optimism.shape[1]] -= optimism
-        trial = _Trial(
+        trial = _Rehearsal(
             table.take(np.arange(len(y))[some]),
             y[some],
             weights[some],
@@ -173,7 +173,9 @@ class RegressionLearner(Form):
         )
         return Fit(best, curve=tuple(errors))
 
-    def _with_doubts(self, simple: Intervals, trial: _Trial, features: list[Feature]) -> Intervals:
+    def _with_doubts(
+        self, simple: Intervals, trial: _Rehearsal, features: list[Feature]
+    ) -> Intervals:
         """Let columns add to the margin, if that narrows it by more than luck could."""
         room = min((self.max_terms or math.inf) - simple.size, _DOUBT_TERMS)
         centres = simple.within_limits(trial.centres)
