@@ -86,7 +86,7 @@ def odd_cells(
         name, blank = style.column, table.blanks(style.column)
         blanks[name] = int(np.count_nonzero(blank))
         for way, odd in _ways(table, style, readers.get(name), blank):
-            if len(rows := np.flatnonzero(odd)):
+            if len(rows := odd.nonzero()[0]):
                 cells[name, way] = len(rows)
                 if way == UNKNOWN:
                     examples[name] = excerpt(str(table.take(rows[:1]).cells(name)[0]))

@@ -117,7 +117,8 @@ class Source:
         for chunk, last in chunks:
             limits.check_row_size(self.name, line, len(tail) + max(chunk.find(b"\n"), 0))
             end = chunk.rfind(b"\n") + 1
-            lines, tail = (tail + chunk[:end], chunk[end:]) if end else (b"", tail + chunk)
+            lines = tail + memoryview(chunk)[:end] if end else b""
+            tail = chunk[end:] if end else tail + chunk
             line += 0 if last else int(np.count_nonzero(np.frombuffer(lines, np.uint8) == 10))
             limits.check_row_size(self.name, line, len(tail))
             if last and tail and self.growing and not _is_whole(tail):

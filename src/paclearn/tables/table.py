@@ -192,11 +192,11 @@ class Table:
 
     def blanks(self, name: str) -> Bools:
         """Which cells of a column are blank."""
-        if self.kind(name) == "category":
-            return self.categories(name)[0] < 0
-        parsed = self._column(name).parsed
-        blank: Bools = np.isnan(parsed.values)
-        blank[parsed.strays] = False
+        column = self._column(name)
+        if column.kind == "category":
+            return self._seen(column.categories[0]) < 0
+        blank: Bools = np.isnan(column.parsed.values)
+        blank[column.parsed.strays] = False
         return self._seen(blank)
 
     def place(self, row: int) -> str:
