@@ -23,7 +23,7 @@ import polars as pl
 from paclearn.errors import InputError
 from paclearn.tables import limits
 
-CHUNK_BYTES = 8 * 2**20
+CHUNK_BYTES = 5 * 2**20
 UNFINISHED = (
     "The last line has no line end, so it may be half written. The next run reads it if it has one."
 )
@@ -132,12 +132,14 @@ class Source:
         with self.opened() as stored:
             start = stored.peek(8)
             unpackers = (one for magic, one in _UNPACKERS.items() if re.match(magic, start))
-            # Rows to predict are parsed ahead, so several of their chunks are held at once.
-            size, last, most = 0, False, -(-CHUNK_BYTES // (2 if self.every_row else 1))
+            size, last = 0, False
             with next(unpackers, nullcontext)(stored) as file:
                 while not last:
-                    chunk = file.read1(most) if self.is_pipe else file.read(most)
-                    size, last = size + len(chunk), len(chunk) < (1 if self.is_pipe else most)
+                    chunk = (file.read1 if self.is_pipe else file.read)(CHUNK_BYTES)
+                    size, last = (
+                        size + len(chunk),
+                        len(chunk) < (1 if self.is_pipe else CHUNK_BYTES),
+                    )
                     if not self.is_pipe:
                         limits.check_expansion(self.name, size, stored.tell())
                     yield chunk, last

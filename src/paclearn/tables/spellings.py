@@ -81,7 +81,8 @@ def factorized(texts: pl.Series) -> tuple[Ints, pl.Series]:
         if found := _counted_out(texts):
             return found
         distinct = texts.unique().drop_nulls().sort()
-        return level_codes(texts, distinct), distinct
+        numbers = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
+        return numbers.fill_null(-1).to_numpy(), distinct
     cells = texts.to_list()
     levels = sorted(set(cells) - {None})
     places = {level: place for place, level in enumerate(levels)} | {None: -1}
@@ -104,12 +105,6 @@ def _counted_out(texts: pl.Series) -> tuple[Ints, pl.Series] | None:
     places = np.empty(len(counts), np.int32)
     places[levels] = np.arange(len(levels))
     return places.take(whole), distinct
-
-
-def level_codes(texts: pl.Series, distinct: pl.Series) -> Ints:
-    """Each text's place among the distinct ones, or -1 for a null."""
-    codes = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
-    return (codes.fill_null(-1) if codes.null_count() else codes).to_numpy()
 
 
 def merged(codes: Ints, keys: Sequence[str | None]) -> tuple[Ints, tuple[str, ...]]:

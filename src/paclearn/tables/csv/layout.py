@@ -127,7 +127,10 @@ def _separator(text: str, last: bool) -> str:
     """Choose the separator that gives the most lines the same number of fields."""
     best, best_share = NO_SEPARATOR, 0.0
     best_rows: list[Record] = []
-    for separator in filter(text.__contains__, ("\t", ";", ",", "|", SPACES)):
+    present = [one for one in ("\t", ";", ",", "|", SPACES) if one in text]
+    if present == [","] and '"' not in text and "," in text[: text.find("\n")]:
+        return ","
+    for separator in present:
         settled = best in ",;|" and best_share == 1
         if settled or (separator == SPACES and text.count(SPACES) > 10**6):  # One long text.
             break
