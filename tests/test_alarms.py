@@ -11,9 +11,8 @@ from paclearn.model.shares import Shares
 from paclearn.proof import alarm_kernels
 from paclearn.proof.alarm_kernels import PURSE, bet, raised, settled
 from paclearn.proof.budget import Share, spent_once
-from paclearn.verbs.monitor.alarms import Alarms
+from paclearn.verbs.monitor.alarms import Alarms, ColumnAlarms
 from paclearn.verbs.monitor.claims import Claims
-from paclearn.verbs.monitor.inputs import ColumnAlarms
 from paclearn.verbs.monitor.options import MonitorOptions
 
 

@@ -44,14 +44,19 @@ class Goal(Protocol):
 
 @dataclass(frozen=True)
 class BoundLoss:
-    """Bound one loss of the hypothesis as it stands."""
+    """Bound one loss of the hypothesis as it stands.
+
+    Then ``annotate`` may attach facts, such as what each user has rated. It may have seen the
+    held-out rows, so it must leave every prediction as it was.
+    """
 
     loss: Loss[Any]
-    limit: float | None = None
     most_entries: int = 32
+    annotate: Callable[[Any], Hypothesis] | None = None
 
     def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
-        return Finding(hypothesis, (sample.measure(self.loss, hypothesis, share, self.limit),))
+        promise = sample.measure(self.loss, hypothesis, share)
+        return Finding(self.annotate(hypothesis) if self.annotate else hypothesis, (promise,))
 
 
 @dataclass(frozen=True)
@@ -136,21 +141,3 @@ def readable(value: float, *, up: bool, digits: int = 4) -> float:
     """Round a number for people to read, in the direction that keeps a claim true."""
     near = float(rounded(value, up=up, digits=digits).replace(",", ""))
     return max(near, value) if up else min(near, value)
-
-
-@dataclass(frozen=True)
-class BoundThenAnnotate:
-    """Bound a loss, then let ``annotate`` attach facts, such as what each user has rated.
-
-    ``annotate`` may have seen the held-out rows, so it must leave every prediction as it was.
-    ``choices`` counts the losses, fixed beforehand, among which the data picked this one.
-    """
-
-    loss: Loss[Any]
-    annotate: Callable[[Any], Hypothesis]
-    choices: int = 1
-    most_entries: int = 1
-
-    def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
-        promise = sample.measure(self.loss, hypothesis, share.one_of(self.choices, "scales"))
-        return Finding(self.annotate(hypothesis), (promise,))

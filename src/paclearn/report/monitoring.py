@@ -4,7 +4,7 @@ import numpy as np
 
 from paclearn.report.account import render
 from paclearn.report.plots import Lines, Picture
-from paclearn.verbs.monitor.inputs import LARGE
+from paclearn.verbs.monitor.alarms import LARGE
 from paclearn.verbs.monitor.result import Monitored, Shift
 
 _MOST_PICTURES = 16

@@ -42,9 +42,10 @@ class Group(NamedTuple):
         rows = narrowed(tally.rows or tally.unit.rows, str(self))
         return replace(tally.take(np.flatnonzero(inside)), rows=rows)
 
-    def labelled(self, made: Claim) -> Claim:
-        """The same claim, with the group named in its subset."""
-        return structs.replace(made, subset=narrowed(made.subset or "rows", str(self)))
+    def marked(self, ask: Ask) -> Ask:
+        """The same requirement and claim, with the group named in their subsets."""
+        made = structs.replace(ask.claim, subset=narrowed(ask.claim.subset or "rows", str(self)))
+        return ask._replace(claim=made, subset=str(self))
 
 
 class Gate(NamedTuple):
@@ -54,7 +55,6 @@ class Gate(NamedTuple):
     claims: list[Claim]
     on_groups: int
     checks: tuple[Check, ...]
-    refutations: tuple[Claim, ...]
 
     @property
     def rank(self) -> tuple[float, ...]:
@@ -72,8 +72,7 @@ class Gate(NamedTuple):
         checks = tuple(map(Check.weaker, self.checks, copies.checks))
         found = [one._replace(labelled=self.found[0].labelled) for one in copies.found]
         found[0] = found[0]._replace(remarks=(*found[0].remarks, *remarks))
-        refutations = copies.refutations if any(one.verdict == "fail" for one in checks) else ()
-        return Gate(found, list(claims), self.on_groups, checks, refutations)
+        return Gate(found, list(claims), self.on_groups, checks)
 
 
 def run_gate(
@@ -88,7 +87,7 @@ def run_gate(
         whole, rest = share.split([("all rows", 0.5), ("--each", 0.5)])
     parts = whole.split([("one of the things measured", 1 / len(subjects))] * len(subjects))
     found = [one.assess(tallies[one], part) for one, part in zip(subjects, parts, strict=True)]
-    within: list[tuple[Ask, Group | None]] = []
+    within: list[Ask] = []
     if groups:
         if not (count := len(groups) * sum(len(one.asks) for one in found)):
             raise InputError("--each needs a requirement. For bounds without one, there is --by.")
@@ -96,27 +95,22 @@ def run_gate(
         shares = iter(rest.split([("one requirement in one group", 1 / count)] * count))
         for place, (subject, own) in enumerate(zip(subjects, found, strict=True)):
             if all(ask.gauge for ask in own.asks):
-                within += [
-                    (_narrowed(ask, one, next(shares)), one) for ask in own.asks for one in groups
-                ]
+                within += [_narrowed(ask, one, next(shares)) for ask in own.asks for one in groups]
             else:
                 each = {group: next(shares) for group in groups}
                 found[place], searched = _one_cut(own, subject, tallies[subject], each)
                 within += searched
-    every = [*((ask, None) for one in found for ask in one.asks), *within]
-    failing = share.one_of(max(len(every), 1), "requirements that might fail").weighted(*spare)
-    decided = [check(ask, group and str(group), share, failing) for ask, group in every]
-    checks = tuple(one for one, _ in decided)
+    asks = [*(ask for one in found for ask in one.asks), *within]
+    failing = share.one_of(max(len(asks), 1), "requirements that might fail").weighted(*spare)
+    checks = tuple(check(ask, share, failing) for ask in asks)
     # A limit that only the check's own bound meets is no shortfall of the certificate.
-    missed = {
-        id(ask.claim) for (ask, _), one in zip(every, checks, strict=True) if one.verdict != "pass"
-    }
-    on_groups = list({id(ask.claim): ask.claim for ask, _ in within}.values())
+    missed = {ask.claim for ask, one in zip(asks, checks, strict=True) if one.verdict != "pass"}
+    on_groups = dict.fromkeys(ask.claim for ask in within)
     claims = [
-        made if made.met or id(made) in missed else structs.replace(made, limit=None)
+        made if made.met or made in missed else structs.replace(made, limit=None)
         for made in (*(made for one in found for made in one.claims), *on_groups)
     ]
-    return Gate(found, claims, len(on_groups), checks, tuple(made for _, made in decided if made))
+    return Gate(found, claims, len(on_groups), checks)
 
 
 def _groups(request: CertifyOptions, table: Table, target: str) -> list[Group]:
@@ -135,35 +129,35 @@ def _groups(request: CertifyOptions, table: Table, target: str) -> list[Group]:
 def _narrowed(ask: Ask, group: Group, share: Share) -> Ask:
     assert ask.gauge is not None
     gauge = replace(ask.gauge, sample=group.of(ask.gauge.sample))
-    return Ask(ask.demand, group.labelled(gauge.bound(share, ask.demand.loss_limit)), gauge)
+    return group.marked(Ask(ask.demand, gauge.bound(share, ask.demand.loss_limit), gauge))
 
 
 def _one_cut(
     found: Found, subject: Subject, tally: Tally, shares: dict[Group, Share]
-) -> tuple[Found, list[tuple[Ask, Group | None]]]:
+) -> tuple[Found, list[Ask]]:
     """Search in each group, and take the strictest cut. Only the promises still hold there."""
     if found.strictest is None:
         raise InputError(
             "With --each, a cut can be found for one limit on a false-positive rate, a recall or "
             "a coverage. For others, fix the cut on other rows, and certify its predictions."
         )
-    searches: dict[Group | None, Found] = {None: found}
+    searches, remarks = {}, [] if found.asks[0].claim.met else [*found.remarks]
     for group, share in shares.items():
         # The other rows stay, with no weight, so that every group has the same classes.
         part = group.of(tally)
         counts = np.nan_to_num(part.among_all(part.counts)).astype(int)
         try:
-            searches[group] = subject.assess(replace(tally, tallied=counts, rows=part.rows), share)
+            searches[group] = own = subject.assess(
+                replace(tally, tallied=counts, rows=part.rows), share
+            )
         except InputError as error:
             raise InputError(f"Where {group}: {error.for_command_line}") from error
-    chosen, asks, remarks = found.strictest(searches.values(), key=lambda one: one.cut), [], []
-    for place, own in searches.items():
-        made = own.asks[0].claim if place is None else place.labelled(own.asks[0].claim)
-        seen = own.seen and own.seen(chosen.cut)
-        asks += [(ask._replace(claim=made, observed=seen), place) for ask in own.asks]
-        remarks += [
-            f"Where {place}: {one}" if place else one for one in own.remarks if not made.met
-        ]
-    overall = [ask for ask, place in asks if place is None]
-    found = found._replace(claims=[overall[0].claim], asks=overall, remarks=remarks)
-    return found._replace(cut=chosen.cut, rule=chosen.rule), asks[len(overall) :]
+        remarks += [f"Where {group}: {one}" for one in own.remarks if not own.asks[0].claim.met]
+    chosen = found.strictest(found, *searches.values(), key=lambda one: one.cut)
+
+    def there(own: Found) -> list[Ask]:
+        return [ask._replace(observed=own.seen and own.seen(chosen.cut)) for ask in own.asks]
+
+    found = found._replace(claims=[found.asks[0].claim], asks=there(found), remarks=remarks)
+    within = [group.marked(ask) for group, own in searches.items() for ask in there(own)]
+    return found._replace(cut=chosen.cut, rule=chosen.rule), within

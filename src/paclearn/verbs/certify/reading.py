@@ -90,15 +90,15 @@ class Reader:
         notes = (*reading.notes, *found.notes)
         return reading._replace(unit=unit, notes=notes, copied=found.copied)
 
-    def read_once(self, reading: Reading) -> Reading | None:
-        """Count each record once, if the rows look copied and the user has not settled it."""
+    def tallies(self, reading: Reading) -> list[dict[Subject, Tally]]:
+        """Each subject's rows; and again with each record once, if the rows may be copies."""
         if not reading.copied or self.request.repeats is not None:
-            return None
+            return [self._tallied(reading)]
         request = replace(self.request, repeats="copies", scheduler=None)
         with suppress(InputError):
             if not is_pipe(request.data):
                 once = replace(self, request=request, watched=False).read()
-                return once._replace(unit=reading.unit)
+                return [self._tallied(reading), self._tallied(once._replace(unit=reading.unit))]
         raise Findings((COPIED,)).error()
 
     def __call__(self, batch: Table) -> Reading:
@@ -178,8 +178,8 @@ class Reader:
             check_answered(table, self.request.against, target)
         return table
 
-    def tallies(self, reading: Reading) -> dict[Subject, Tally]:
-        """Each subject's rows, under the user's own column names."""
+    def _tallied(self, reading: Reading) -> dict[Subject, Tally]:
+        """Finish counting, and go back to the user's own column names."""
         own, tallies = {**self._shared(reading.unit), TRUTH: self.subjects[0].target}, {}
         for subject, counts in zip(self.subjects, reading.counts, strict=True):
             (frame,), bits = counts.merged()

@@ -53,7 +53,6 @@ class Certification:
     rule: str | None
     candidates: dict[str, Certificate]
     tied: tuple[str, ...] | None
-    refutations: tuple[Claim, ...]
     needed: tuple[Need, ...]
     remarks: tuple[str, ...]
     notes: tuple[str, ...]
@@ -62,6 +61,10 @@ class Certification:
 
     def __bool__(self) -> bool:
         return self.verdict in ("pass", None)
+
+    @property
+    def refutations(self) -> tuple[Claim, ...]:
+        return tuple(one.refutation for one in self.checks if one.refutation)
 
     @property
     def origin(self) -> str:

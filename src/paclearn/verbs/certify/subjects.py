@@ -90,6 +90,11 @@ class AucGauge:
         table = self.sample.held_out
         return observed_auc(self.sample, table.numbers(column), of_view(self.truth, table))
 
+    @property
+    def units(self) -> int:
+        """The units of its evidence are blocks of these."""
+        return int(self.sample.unit_losses(np.zeros(len(self.sample.held_out)))[1].sum())
+
     def observed(self) -> float:
         return self.auc(SCORE) - (0 if self.rival is None else self.auc(RIVAL))
 
@@ -102,6 +107,7 @@ class Ask(NamedTuple):
     gauge: LossGauge | AucGauge | None = None
     observed: float | None = None
     rows: int = 0
+    subset: str | None = None
 
 
 class Found(NamedTuple):

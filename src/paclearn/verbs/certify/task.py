@@ -1,6 +1,7 @@
 """Certifying any model's predictions or scores, or a saved model on fresh rows."""
 
 from dataclasses import replace
+from functools import reduce
 
 from paclearn.errors import InputError
 from paclearn.model.given import ColumnMean
@@ -51,13 +52,11 @@ def certify(request: CertifyOptions) -> Certification:
     subjects = tuple(subject for own in candidates.values() for subject in own)
     reader = Reader(request, subjects, saved.model if saved else None, _averaged(request, subjects))
     reading = reader.read()
-    comparison, once = _comparison(reader, reading), reader.read_once(reading)
-    tallies, of_records = reader.tallies(reading), once and reader.tallies(once)
-    gates = {}
-    for name, own in candidates.items():
-        gates[name] = run_gate(request, own, tallies)
-        if of_records:
-            gates[name] = gates[name].joined(run_gate(request, own, of_records))
+    comparison, readings = _comparison(reader, reading), reader.tallies(reading)
+    gates = {
+        name: reduce(Gate.joined, (run_gate(request, own, tallies) for tallies in readings))
+        for name, own in candidates.items()
+    }
     best, *others = ranked = sorted(gates, key=lambda name: gates[name].rank)
     certificates = {one: _issued(one, candidates[one][0], gates[one], reading) for one in ranked}
     gate, verdicts = gates[best], {one.verdict for one in gates[best].checks}
@@ -88,8 +87,7 @@ def certify(request: CertifyOptions) -> Certification:
         threshold=gate.found[0].cut,
         rule=gate.found[0].rule,
         candidates=certificates,
-        tied=_tied(reader, reading, candidates[best][0], others),
-        refutations=gate.refutations,
+        tied=_tied(reader, reading.copied, candidates[best][0], others),
         needed=needed,
         remarks=(*remarks, *advice),
         notes=tuple(dict.fromkeys(notes)),
@@ -125,12 +123,7 @@ def _comparison(reader: Reader, reading: Reading) -> list[str]:
 
 def _issued(name: str, subject: Subject, gate: Gate, reading: Reading) -> Certificate:
     """One candidate's certificate. It had its share of delta, so any of them may be picked."""
-    request, model, unit, tried = (
-        subject.request,
-        subject.model,
-        reading.unit,
-        subject.request.candidates,
-    )
+    request, model, unit = subject.request, subject.model, reading.unit
     claims, assumptions = list(gate.claims), [unit.assumption]
     if (main := next((one for one in claims if one.bound is not None), None)) is None:
         raise InputError(f"No row of {reading.name} shows the {claims[0].loss}. Give more rows.")
@@ -144,27 +137,24 @@ def _issued(name: str, subject: Subject, gate: Gate, reading: Reading) -> Certif
     if request.sequential:
         units = plural(unit.noun)
         assumptions.append(f"It holds at every look, provided that whole {units} are only added.")
+    paid = f"; paid for {request.candidates:,} candidates" * (request.candidates > 1)
     return issue(
         [main, *claims],
         confidence=request.confidence,
         unit=unit.noun,
-        procedure=f"tested on {reading.name}" + f"; paid for {tried:,} candidates" * (tried > 1),
+        procedure=f"tested on {reading.name}{paid}",
         assumptions=list(dict.fromkeys(assumptions)),
         subject=name,
     )
 
 
-def _tied(
-    reader: Reader, reading: Reading, best: Subject, others: list[str]
-) -> tuple[str, ...] | None:
+def _tied(reader: Reader, copied: bool, best: Subject, others: list[str]) -> tuple[str, ...] | None:
     """The candidates that the best is not shown to beat on the same rows, paying for every pair."""
     if not (others and best.compares) or reader.request.judge is not None:
         return None
     duels = tuple(replace(best, demands=(), incumbent=name) for name in others)
     reader = replace(reader, subjects=duels, watched=False)
-    share, tied = reader.request.share.one_of(len(others), "other candidates"), set()
-    for own in filter(None, (reader.read(), reader.read_once(reading))):
-        for duel, tally in reader.tallies(own).items():
-            if (duel.assess(tally, share).claims[0].bound or 0) <= 0:
-                tied.add(duel.incumbent)
-    return tuple(name for name in others if name in tied)
+    share = reader.request.share.one_of(len(others), "other candidates")
+    readings = reader.tallies(reader.read()._replace(copied=copied))
+    leads = (min(one.assess(x[one], share).claims[0].bound or 0 for x in readings) for one in duels)
+    return tuple(name for name, lead in zip(others, leads, strict=True) if lead <= 0)

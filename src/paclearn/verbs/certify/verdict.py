@@ -1,7 +1,7 @@
 """Whether each requirement passes or is certainly broken, and if neither, what would settle it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -82,6 +82,7 @@ class Check:
     need: Need | None
     at_most: bool
     is_share: bool
+    refutation: Claim | None = field(repr=False)
 
     def show(self, value: float | None, *, up: bool | None = None) -> str:
         """Write one of its values. A bound passes ``up`` to say which side is safe."""
@@ -112,7 +113,7 @@ class Check:
         worse = max(copies, self, key=lambda one: (one.bound is None, sign * (one.bound or 0)))
         if self.verdict == copies.verdict:
             return copies if worse.verdict == "fail" else worse
-        return replace(worse, verdict="undecided", beyond=None)
+        return replace(worse, verdict="undecided", beyond=None, refutation=None)
 
     def summary(self) -> dict[str, Any]:
         """The check as plain data, as ``--json`` prints it."""
@@ -120,47 +121,35 @@ class Check:
         return {name: getattr(self, name) for name in names}
 
 
-def check(
-    ask: Ask, subset: str | None, passing: Share, failing: Share
-) -> tuple[Check, Claim | None]:
-    """Decide one requirement, and give the claim that refutes it, if there is one.
+def check(ask: Ask, passing: Share, failing: Share) -> Check:
+    """Decide one requirement.
 
     A false pass of a whole gate needs one particular bound to be false, so each is taken at all of
     ``passing``. Any of them could give a false fail, so ``failing`` is one check's part of delta.
     """
-    demand, joint, gauge, observed, rows = ask
-    limit, refutation, need = demand.loss_limit, None, None
+    demand, joint, gauge, observed, rows, subset = ask
+    limit, other, need = demand.loss_limit, None, None
     alone = claim(joint, joint.evidence, joint.share if gauge is None else passing, limit)
     units = rows if gauge is None and not alone.met and alone.bound == 1 else alone.units
-    if isinstance(gauge, AucGauge):  # The units of its evidence are blocks of rows.
-        units = int(gauge.sample.unit_losses(np.zeros(len(gauge.sample.held_out)))[1].sum())
-    if gauge is not None and not alone.met:
-        refutable = isinstance(gauge, AucGauge) or gauge.loss.refutable
-        other = gauge.bound(failing, limit, other_side=True) if refutable else None
-        if other and other.met and other.bound != limit:
-            refutation = other
-        else:
-            need = _need(alone, other, gauge.sample.sequential)
-            if need.labels and units != alone.units:
-                need = need._replace(
-                    labels=need.labels * units // alone.units if alone.units else None
-                )
-    observed = observed if gauge is None else gauge.observed()
+    units = gauge.units if isinstance(gauge, AucGauge) else units
+    if gauge and not alone.met and (isinstance(gauge, AucGauge) or gauge.loss.refutable):
+        other = gauge.bound(failing, limit, other_side=True)
+    refutation = other if other and other.met and other.bound != limit else None
+    verdict: Verdict = "pass" if alone.met else "fail" if refutation else "undecided"
+    if gauge and verdict == "undecided":
+        need = _need(alone, other, gauge.sample.sequential, units)
+    observed = gauge.observed() if gauge else observed
     if observed is None and alone.units:
         trust = getattr(alone.evidence, "trust", 0)  # A judge widens the range by so much.
         mean = _moments(alone.evidence)[0] * (1 + 2 * trust) - trust
         observed = alone.unscaled(min(max(mean, 0), 1))
-    beyond = refutation.bound if refutation else None
     observed, bound, together, beyond = (
         None if value is None or math.isnan(value) else float(demand.of_loss(value))
-        for value in (observed, alone.bound, joint.bound, beyond)
+        for value in (observed, alone.bound, joint.bound, refutation.bound if refutation else None)
     )
-    verdict: Verdict = "pass" if alone.met else "fail" if refutation else "undecided"
-    shown = demand.at_most, alone.form == "share" and demand.metric != "f1"
-    made = Check(
-        demand.text, subset, units, observed, bound, verdict, together, beyond, need, *shown
-    )
-    return made, refutation
+    found = demand.text, subset, units, observed, bound, verdict, together, beyond, need
+    is_share = alone.form == "share" and demand.metric != "f1"
+    return Check(*found, demand.at_most, is_share, refutation)
 
 
 def _moments(evidence: Evidence) -> tuple[float, float]:
@@ -180,20 +169,21 @@ def _moments(evidence: Evidence) -> tuple[float, float]:
     return total / n, min(squares, total) / n
 
 
-def _need(missed: Claim, other: Claim | None, sequential: bool) -> Need:
-    """Estimate the labels that would settle a claim, were the truth as observed."""
+def _need(missed: Claim, other: Claim | None, sequential: bool, units: int) -> Need:
+    """Estimate the labels that would settle a claim on some ``units``, were the truth as seen."""
     sides: dict[Verdict, Claim | None] = {"pass": missed, "fail": other}
     for likely, made in sides.items():
         if made is None or made.limit is None:
             continue
         trust, (mean, square) = getattr(made.evidence, "trust", 0), _moments(made.evidence)
         limit = (made.scaled(made.limit ** (1 + (made.form == "root"))) + trust) / (1 + 2 * trust)
-        near = abs(limit - mean) < 1e-5 * min(limit, 1 - limit) + 2e-6
-        if near or mean < limit or other is None:
-            labels = (
-                None if near or mean > limit else _labels(made, limit, mean, square, sequential)
-            )
+        if limit - mean >= (near := 1e-5 * min(limit, 1 - limit) + 2e-6):
+            labels = _labels(made, limit, mean, square, sequential)
+            if labels and units != missed.units:
+                labels = labels * units // missed.units if missed.units else None
             return Need(missed.loss, missed.subset, labels, likely)
+        if mean - limit < near or other is None:
+            return Need(missed.loss, missed.subset, None, likely)
     return Need(missed.loss, missed.subset, None, "undecided")
 
 

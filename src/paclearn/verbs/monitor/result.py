@@ -11,8 +11,7 @@ import numpy as np
 from paclearn.arrays import Array, Floats
 from paclearn.proof.alarm_kernels import Raised, raised
 from paclearn.proof.budget import Share
-from paclearn.verbs.monitor.alarms import Alarms
-from paclearn.verbs.monitor.inputs import stability_index
+from paclearn.verbs.monitor.alarms import Alarms, stability_index
 from paclearn.wording import counted, number, percent, quoted
 
 _FEWEST_ROWS = 300

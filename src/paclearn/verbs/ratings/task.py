@@ -7,7 +7,7 @@ import msgspec
 
 from paclearn.errors import InputError
 from paclearn.features.encoder import Encoder
-from paclearn.holdout.goals import BoundThenAnnotate
+from paclearn.holdout.goals import BoundLoss, Paying
 from paclearn.holdout.task import Task
 from paclearn.model.history import History
 from paclearn.model.model import Model
@@ -64,17 +64,15 @@ def ratings(request: RatingsOptions) -> Model[Factors]:
         notes += (f"--titles has no title for {counted(untitled, 'item')}.",)
     if request.time is None and (time := usual_column(table, ("timestamp", "time", "date"))):
         notes += (f"Later ratings are often harder to predict; --time {quoted(time)} tests that.",)
+    goal = BoundLoss(RatingError(target, width), 1, partial(_with_catalogue, rated, titles))
+    scales = len(_WIDTHS) if request.range is None else 1
     task = Task(
         name="ratings",
         target=target,
         columns=(user, item),
         targets=lambda rows: rows.numbers(target),
         learner=Factorisation(user, item, request.factors, request.epochs),
-        goal=BoundThenAnnotate(
-            RatingError(target, width),
-            partial(_with_catalogue, rated, titles),
-            choices=len(_WIDTHS) if request.range is None else 1,
-        ),
+        goal=Paying(goal, 1 / scales, f"one of {scales} scales"),
         encode=lambda _: Encoder(),
         unit=_UNIT if request.group is None else Unit.of(table, request.group),
         training_share=0.8 if request.group is None else 0.5,

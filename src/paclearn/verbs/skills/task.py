@@ -11,7 +11,7 @@ import polars as pl
 
 from paclearn.errors import InputError
 from paclearn.features.encoder import Encoder
-from paclearn.holdout.goals import BoundThenAnnotate
+from paclearn.holdout.goals import BoundLoss
 from paclearn.holdout.task import Task
 from paclearn.model.history import History
 from paclearn.model.model import Model
@@ -88,7 +88,7 @@ def skills(request: SkillsOptions) -> Model[Skills]:
         columns=(student, question),
         targets=partial(Labels.of, column=target, names=marks.names),
         learner=learner,
-        goal=BoundThenAnnotate(AnswerError(target), partial(_completed, learner, answered, marks)),
+        goal=BoundLoss(AnswerError(target), 1, partial(_completed, learner, answered, marks)),
         encode=lambda _: Encoder(),
         unit=_UNIT if request.group is None else Unit.of(table, request.group),
         training_share=0.75 if request.group is None else 0.5,
