@@ -130,11 +130,13 @@ def test_a_published_score_gives_its_own_points(card):
         ("weight,for each 10000 from 1990 up to 1e6", "for each 10,000 between 1990 and 1,000,000"),
         ("weight,-12000 to below -1.1250", "-12,000 or more but below -1.125"),
         ("(if),weight is 80 or more (or blank)", "80 or more (or blank)"),
+        ('(if),age is between 50 and 60 and "a and b" is 2+', 'less and "a and b" is 2 or more'),
         ("the month of seen,January to March", "January to March"),
     ],
 )
 def test_a_line_prints_for_people_and_reads_back_exactly(typed, printed, card):
-    rows = read(FRESH.with_columns(seen=pl.date(2024, pl.col("age") % 12 + 1, pl.col("age") // 4)))
+    seen = pl.date(2024, pl.col("age") % 12 + 1, pl.col("age") // 4)
+    rows = read(FRESH.with_columns(pl.col("pulse").alias("a and b"), seen=seen))
     text = f"column,when,points\n(target),stroke\n(positive),yes\n(cut),1\n{typed},12500"
     model = read_card(card(text), rows)[0]
     assert re.search(rf"{re.escape(printed)} +\+12,500", model.text)

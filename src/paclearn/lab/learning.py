@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from paclearn.features.base import Number
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.lab.result import Comparison, Result
 from paclearn.model.hypothesis import Classifier
+from paclearn.model.learner import Learner
 from paclearn.progress import track
 from paclearn.proof.planning import clean_rows
 from paclearn.report.plots import Bars, Lines
@@ -184,10 +186,14 @@ def _as_table(X: Array) -> Table:
     return Table.from_columns({f"x{j + 1}": column.astype(float) for j, column in enumerate(X.T)})
 
 
+@cache
+def _learner(name: LearnerName) -> Learner[Labels]:
+    return named_learner(LearnOptions("", learner=name))
+
+
 def _fitted(name: LearnerName, table: Table, y: Array, rng: Generator) -> Classifier:
     """Learn to predict 0 or 1 from a table of numbers."""
     inputs = Inputs(table, Encoder(tuple(map(Number, table.names))))
-    learner = named_learner(LearnOptions("", learner=name))
-    hypothesis = learner.fit(inputs, Labels(y.astype(np.int32), (0, 1)), rng).hypothesis
+    hypothesis = _learner(name).fit(inputs, Labels(y.astype(np.int32), (0, 1)), rng).hypothesis
     assert isinstance(hypothesis, Classifier)
     return hypothesis

@@ -34,6 +34,7 @@ from paclearn.tables.spellings import category_key, matched
 from paclearn.wording import number, quoted
 
 _COUNTED = Date | Month | Weekday
+_AND = " and (?=((?! and ).)* is )"  # Not the one in "between 1 and 5".
 _REST = re.compile(r"(?i)anything else|otherwise|else")
 _BLANK = re.compile(r"(?i)(?:^|,? or | \(or )blank\)?$")
 _PART_OF_A_DATE = re.compile(r"(?i)the (?:month|weekday|time) of ")
@@ -62,7 +63,7 @@ class LineReader:
                 if entry.column == START:
                     start += sheet.points(entry._replace(points=entry.points or entry.when))
                 elif entry.column == IF:
-                    conditions = tuple(map(self._condition, split(entry.when, " and (?=.* is )")))
+                    conditions = tuple(map(self._condition, split(entry.when, _AND)))
                     earning.append((entry, Conjunction(conditions), sheet.points(entry)))
                 elif entry.column not in KEYS:
                     feature = self._feature(entry.column)
@@ -140,14 +141,15 @@ class LineReader:
         blank = lines[blanks[0]] if blanks else rest
         named = {entry: _BLANK.sub("", entry.when) for entry in lines if entry not in rests}
         named = {entry: words for entry, words in named.items() if words or not entry.when}
+        apart = bool(set(blanks) - set(named))  # Blanks have a line of their own.
         if isinstance(feature, Category):
             earning = list(self._groups(feature, named, lines))
             if rest:
                 listed = tuple(value for one, _ in earning for value in one.values)
                 earning.append((Among(feature.column, listed, negated=True), rest))
-            return [*earning, *[(Blank(feature), blank - rest)] * (blank != rest)]
+            return [*earning, *[(Blank(feature), blank - rest)] * (blank != rest or apart)]
         bands = self._bands(feature, named, lines, rest if rests else None)
-        return [*bands, *[(Blank(feature.raw), blank)] * bool(blank or set(blanks) - set(named))]
+        return [*bands, *[(Blank(feature.raw), blank)] * (blank != 0 or apart)]
 
     def _groups(
         self, feature: Category, named: dict[SheetLine, str], points: dict[SheetLine, float]

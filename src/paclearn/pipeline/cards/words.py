@@ -6,6 +6,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -79,11 +80,9 @@ def unquoted(words: str) -> str:
 
 def split(words: str, separator: str) -> list[str]:
     """Split at a pattern, but not inside quotation marks."""
-    parts = [""]
-    for piece in re.split(r'("(?:[^"\\]|\\.)*")', words):
-        first, *more = [piece] if piece[:1] == '"' else re.split(f"(?i){separator}", piece)
-        parts[-1:] = [parts[-1] + first, *more]
-    return [part.strip() for part in parts]
+    masked = re.sub(r'"(?:[^"\\]|\\.)*"', lambda found: "_" * len(found[0]), words)
+    gaps = [end for found in re.finditer(separator, masked, re.IGNORECASE) for end in found.span()]
+    return [words[start:end].strip() for start, end in pairwise([0, *gaps, len(words)])][::2]
 
 
 def safe_words(words: str) -> str:
