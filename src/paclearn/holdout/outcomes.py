@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from paclearn.holdout.requirements import groups_in
 from paclearn.holdout.weights import weights_of
 from paclearn.model.hypothesis import Hypothesis
-from paclearn.model.training import GroupCounts, TestedRows
+from paclearn.model.learner import GroupCounts, TestedRows
 from paclearn.points.risk import Risk
 from paclearn.points.scoring import Scoring
 from paclearn.privacy import fewest_rows

@@ -18,8 +18,7 @@ from paclearn.learners.scorecard.draft import Rounding
 from paclearn.learners.scorecard.form import PAGE_LINES, Form
 from paclearn.learners.scorecard.teacher import Teacher
 from paclearn.learners.threads import one_blas_thread
-from paclearn.model.learner import Fit
-from paclearn.model.training import CurvePoint
+from paclearn.model.learner import CurvePoint, Fit
 from paclearn.points.intervals import Intervals
 from paclearn.points.terms import Sum
 from paclearn.tables import Table

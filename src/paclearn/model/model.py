@@ -17,11 +17,11 @@ from paclearn.files import format_of
 from paclearn.model.bands import Band, band_lines, certified_bands
 from paclearn.model.file import read_document, write_document
 from paclearn.model.hypothesis import Classifier, Hypothesis
+from paclearn.model.learner import Training
 from paclearn.model.loss import Loss
 from paclearn.model.result import result_text
 from paclearn.model.shares import Shares
 from paclearn.model.sketch import Sketch
-from paclearn.model.training import Training
 from paclearn.model.unit import Unit
 from paclearn.proof.certificate import Certificate
 from paclearn.stored import to_plain

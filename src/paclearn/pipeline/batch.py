@@ -17,10 +17,10 @@ from paclearn.holdout.task import Entry, Task, hold_out
 from paclearn.holdout.tournament import Mapper, mixed_seed, tournament
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Classifier
+from paclearn.model.learner import Training
 from paclearn.model.model import Model, Provenance
 from paclearn.model.shares import Shares, shares_of
 from paclearn.model.sketch import Sketch
-from paclearn.model.training import Training
 from paclearn.model.unit import RANDOMLY_LABELLED
 from paclearn.options import BatchOptions, Options
 from paclearn.pipeline.workers import in_turn, workers

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from paclearn.errors import InputError
 from paclearn.holdout.outcomes import outcomes_of
 from paclearn.model.error import Cost
+from paclearn.model.learner import TestedRows
 from paclearn.model.model import Model
-from paclearn.model.training import TestedRows
 from paclearn.options import Data, flag
 from paclearn.points.intervals import Intervals
 from paclearn.points.scoring import Scoring

@@ -18,8 +18,7 @@ from paclearn.learners.scorecard.search import SETTLED, best_teacher
 from paclearn.learners.scorecard.shapes import Effect, Shape
 from paclearn.learners.scorecard.teacher import Survivors, Teacher
 from paclearn.learners.threads import one_blas_thread
-from paclearn.model.learner import Fit
-from paclearn.model.training import CurvePoint
+from paclearn.model.learner import CurvePoint, Fit
 from paclearn.points.points import Points
 from paclearn.points.printing import LONGEST_NAME, line_rows
 from paclearn.points.risk import Risk

@@ -18,9 +18,9 @@ from paclearn.features.encoder import Encoder
 from paclearn.learners.grading import described, fitted_odds
 from paclearn.model.error import Error
 from paclearn.model.hypothesis import Hypothesis
+from paclearn.model.learner import Training
 from paclearn.model.loss import Loss
 from paclearn.model.model import Model, Provenance
-from paclearn.model.training import Training
 from paclearn.model.unit import Unit
 from paclearn.pipeline.cards import writing
 from paclearn.pipeline.cards.lines import LineReader, partition

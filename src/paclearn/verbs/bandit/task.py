@@ -20,8 +20,7 @@ from paclearn.model.sketch import content_hashes
 from paclearn.model.unit import Unit
 from paclearn.options import names, verb
 from paclearn.pipeline.batch import assemble
-from paclearn.pipeline.roles import read_rows
-from paclearn.pipeline.usual_names import refuse_blanks, role_columns, usual_column
+from paclearn.pipeline.roles import read_rows, refuse_blanks, role_columns, usual_column
 from paclearn.proof.betting import betting_bound, play
 from paclearn.proof.certificate import claim
 from paclearn.proof.evidence import Bets

@@ -20,7 +20,7 @@ from paclearn.model.model import Model, load
 from paclearn.model.shares import shares_of
 from paclearn.options import names, verb
 from paclearn.pipeline.bookmarks import Bookmark, Progress, hashed
-from paclearn.pipeline.usual_names import usual_column
+from paclearn.pipeline.roles import usual_column
 from paclearn.stored import digest
 from paclearn.tables import Table, read, read_batches
 from paclearn.tables.hashing import hash_numbers

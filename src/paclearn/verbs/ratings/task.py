@@ -14,8 +14,7 @@ from paclearn.model.model import Model
 from paclearn.model.unit import Unit
 from paclearn.options import names, verb
 from paclearn.pipeline.batch import certified_model, labelled_rows
-from paclearn.pipeline.roles import read_rows
-from paclearn.pipeline.usual_names import look_up, refuse_blanks, role_columns, usual_column
+from paclearn.pipeline.roles import look_up, read_rows, refuse_blanks, role_columns, usual_column
 from paclearn.tables import Table
 from paclearn.verbs.ratings.factors import Factorisation, Factors, RatingError
 from paclearn.verbs.ratings.options import RatingsOptions

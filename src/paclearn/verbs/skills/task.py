@@ -19,8 +19,7 @@ from paclearn.model.unit import Unit
 from paclearn.options import names, verb
 from paclearn.pipeline.batch import certified_model, labelled_rows
 from paclearn.pipeline.classes import majority_remark
-from paclearn.pipeline.roles import read_rows
-from paclearn.pipeline.usual_names import look_up, refuse_blanks, role_columns, usual_column
+from paclearn.pipeline.roles import look_up, read_rows, refuse_blanks, role_columns, usual_column
 from paclearn.tables import Labels, Table, label_key, read
 from paclearn.tables.numerals import are_missing
 from paclearn.verbs.skills.learner import SLOPES, ItemResponses

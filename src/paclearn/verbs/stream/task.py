@@ -13,10 +13,9 @@ from paclearn.holdout.goals import BoundLoss, Finding
 from paclearn.holdout.task import Entry, Task, no_targets
 from paclearn.keeping import owning
 from paclearn.model.error import Error
-from paclearn.model.learner import Fit
+from paclearn.model.learner import Fit, Training
 from paclearn.model.model import Model
 from paclearn.model.result import result_text
-from paclearn.model.training import Training
 from paclearn.options import verb
 from paclearn.pipeline.batch import Origin, assemble
 from paclearn.pipeline.bookmarks import hashed

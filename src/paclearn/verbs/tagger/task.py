@@ -22,7 +22,7 @@ from paclearn.model.unit import Unit
 from paclearn.options import Data, names, verb
 from paclearn.pipeline.batch import certified_model, labelled_rows
 from paclearn.pipeline.classes import class_labels
-from paclearn.pipeline.usual_names import refuse_blanks, role_columns, usual_column
+from paclearn.pipeline.roles import refuse_blanks, role_columns, usual_column
 from paclearn.tables import Labels, Table, read
 from paclearn.tables.tagged import read_tagged, read_text
 from paclearn.verbs.tagger.learner import StructuredPerceptron
