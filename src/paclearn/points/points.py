@@ -46,14 +46,6 @@ class Points(Stored, Scoring, frozen=True, tag="points"):
             raise ValueError("two labels need one sum, and more need one each")
 
     @property
-    def kind(self) -> str:
-        return self.learner
-
-    @property
-    def classes(self) -> tuple[Label, ...]:
-        return self.labels
-
-    @property
     def size(self) -> int:
         return len({term for total in self.sums for term, points in total.pairs if points})
 
@@ -107,13 +99,6 @@ class Points(Stored, Scoring, frozen=True, tag="points"):
                 if points := total.points[place]:
                     own += points * values
         return np.column_stack(totals)
-
-    @property
-    def border(self) -> float:
-        return self.cut
-
-    def decide(self, table: Table) -> Ints:
-        return self.decisions(self.scores(table))
 
     def decisions(self, scores: Floats) -> Ints:
         """The index of the label that each of these `scores` gives."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from paclearn.arrays import Array, Bools, Floats
+from paclearn.arrays import Array, Bools, Floats, Ints
 from paclearn.features.base import HAIR, just_below
 from paclearn.model.bands import Band
 from paclearn.model.error import Error, narrowed
@@ -13,7 +13,7 @@ from paclearn.model.hypothesis import Classifier
 from paclearn.model.loss import Loss
 from paclearn.proof.certificate import Quantity
 from paclearn.stored import Stored
-from paclearn.tables import Labels, Table
+from paclearn.tables import Label, Labels, Table
 from paclearn.wording import number, quoted
 
 if TYPE_CHECKING:
@@ -36,6 +36,21 @@ class Scoring(Classifier):
     def with_card(self, **changes: Any) -> Self:
         """The same classifier, with some fields of its `card` changed."""
         raise NotImplementedError
+
+    @property
+    def kind(self) -> str:
+        return self.card.learner
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.card.labels
+
+    @property
+    def border(self) -> float:
+        return self.card.cut
+
+    def decide(self, table: Table) -> Ints:
+        return self.card.decisions(self.scores(table))
 
     def with_cut(self, cut: float) -> Self:
         return self.with_card(cut=float(cut))
