@@ -12,8 +12,14 @@ import paclearn
 from paclearn.features.encoder import Encoder, Inputs
 from paclearn.learners.linear import design, kernels
 from paclearn.learners.linear.learners import LinearLearner, PlaLearner, PocketLearner
-from paclearn.learners.linear.perceptron import Walk, answers_of, run_pla, scores_of, trace
-from paclearn.learners.linear.pocket import run_pocket
+from paclearn.learners.linear.perceptron import (
+    Walk,
+    answers_of,
+    run_pla,
+    run_pocket,
+    scores_of,
+    trace,
+)
 from paclearn.learners.linear.separation import separate
 from paclearn.tables import Labels, read
 

@@ -34,8 +34,9 @@ def vector_kernel(function: F) -> F:
 
 
 def inlined(function: F) -> F:
-    """Paste a small function into the kernels that call it, which spares its arrays' counts."""
-    return cast(F, numba.njit(function, inline="always"))
+    """Compile a step that allocates nothing into its callers, without counting references."""
+    flags = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(function, error_model="numpy", _nrt=False, **flags))
 
 
 def _compile(function: F, fastmath: bool | set[str]) -> F:

@@ -14,13 +14,14 @@ from paclearn.errors import InputError
 from paclearn.estimators.checks import Seed, check_count, classes_and_codes, label_vector, seed_of
 from paclearn.learners.linear.perceptron import (
     DEFAULT_UPDATES,
+    POCKET_UPDATES,
     UNLIMITED,
     Matrix,
     Walk,
     answers_of,
+    run_pocket,
     scores_of,
 )
-from paclearn.learners.linear.pocket import POCKET_UPDATES, run_pocket
 from paclearn.learners.linear.separation import explain_cap
 
 _FLOATS = (np.float64, np.float32)

@@ -9,8 +9,14 @@ import numpy as np
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.lab.result import Comparison, Result
-from paclearn.learners.linear.perceptron import Walk, answers_of, run_pla, scores_of, trace
-from paclearn.learners.linear.pocket import run_pocket
+from paclearn.learners.linear.perceptron import (
+    Walk,
+    answers_of,
+    run_pla,
+    run_pocket,
+    scores_of,
+    trace,
+)
 from paclearn.learners.linear.separation import Plane, separate
 from paclearn.options import Data, Names, names
 from paclearn.pipeline.roles import with_target

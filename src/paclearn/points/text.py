@@ -1,6 +1,7 @@
 """Classifying by points for the words and fragments of a text, beside a points table."""
 
 import json
+from itertools import combinations
 from typing import Any, Self
 
 import msgspec
@@ -20,9 +21,7 @@ from paclearn.wording import counted, quoted
 POINTS = 1000
 """The points that learners give for a margin of one; enough that rounding costs nothing."""
 
-SHOWN = 30
-"""A model of up to this many fragments prints them all."""
-
+_SHOWN = 30  # A model of up to this many fragments prints them all.
 _REASONS = 3
 _LONGEST_REASON = 24
 
@@ -96,7 +95,8 @@ class Lexicon(Stored, frozen=True, tag="lexicon"):
             core = fragment.strip()
             if sign * points[fragment] <= 0 or any(_overlap(core, one.strip()) for one in chosen):
                 continue
-            value = sum(points.get(piece, 0) for piece in pieces_of(fragment))
+            pieces = {fragment[a:b] for a, b in combinations(range(len(fragment) + 1), 2)}
+            value = sum(points.get(piece, 0) for piece in pieces)
             if sign * value > 0:
                 chosen[fragment] = value
         return chosen
@@ -106,12 +106,6 @@ def _overlap(one: str, other: str) -> bool:
     """Whether two fragments look like parts of the same word."""
     short, long = sorted((one, other), key=len)
     return short in long or (len(short) > 2 and (short[1:] in long or short[:-1] in long))
-
-
-def pieces_of(fragment: str) -> set[str]:
-    """Return every run of letters in a fragment, the whole one included."""
-    size = len(fragment)
-    return {fragment[start:stop] for start in range(size) for stop in range(start + 1, size + 1)}
 
 
 class TextFilter(Stored, Scoring, frozen=True, tag="text-filter"):
@@ -194,7 +188,7 @@ class TextFilter(Stored, Scoring, frozen=True, tag="text-filter"):
         binary = len(self.classes) == 2
         fragments = self.size - self.table.size
         signs = (1, -1) if binary else (1,)
-        most = None if fragments <= SHOWN else max((10 if binary else 6) // len(self.lexicons), 3)
+        most = None if fragments <= _SHOWN else max((10 if binary else 6) // len(self.lexicons), 3)
         lines, shown = [self.table.rule(target), *self.rules_beyond()], set()
         for line, total in enumerate(self.table.sums):
             listed = [entry for one in self.lexicons for entry in one.listing(line, signs, most)]

@@ -1,32 +1,23 @@
-"""The mistake-driven update, and the scoring of rows, for dense and sparse matrices.
+"""The mistake-driven update, and the scoring of rows and weights, for dense and sparse matrices.
 
 A matrix arrives as ``values, indices, offsets``: the three arrays of compressed sparse rows, or a
 dense matrix's flat cells with ``None`` twice. Numba compiles only the branch that applies. An index
 made ``uint64`` spares it the test for a negative one.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
 import numpy as np
-from numba import int64, njit, uint64
+from numba import int64, uint64
 
 from paclearn.arrays import Floats, Ints
-from paclearn.compiling import kernel
-from paclearn.learners.linear.lanes import load, multiply_add, prefetch, splat, store, total
+from paclearn.compiling import inlined, kernel
+from paclearn.learners.linear.lanes import choose, load, multiply_add, prefetch, splat, store, total
 
+PANEL = 32
 _CELLS_AHEAD = 768
 _CELLS_IN_CACHE = 2**17
-F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _inlined(function: F) -> F:
-    """Compile a step into its callers, without counting references on every row."""
-    step = njit(forceinline=True, no_cpython_wrapper=True, error_model="numpy", _nrt=False)
-    return cast(F, step(function))
-
-
-@_inlined
+@inlined
 def _span(offsets: Ints | None, row: int, width: int) -> tuple[int, int]:
     """Where a row's cells start, and how many there are."""
     if offsets is None:
@@ -34,7 +25,7 @@ def _span(offsets: Ints | None, row: int, width: int) -> tuple[int, int]:
     return int64(offsets[uint64(row)]), offsets[uint64(row + 1)] - offsets[uint64(row)]
 
 
-@_inlined
+@inlined
 def _fetch(
     values: Floats, indices: Ints | None, offsets: Ints | None, codes: Ints, row: int, width: int
 ) -> None:
@@ -48,12 +39,7 @@ def _fetch(
             prefetch(indices, cell + 16)
 
 
-@_inlined
-def _product(values: Floats, indices: Ints, at: int, weights: Floats, line: int) -> float:
-    return float(values[uint64(at)] * weights[uint64(line), uint64(indices[uint64(at)] + 1)])
-
-
-@_inlined
+@inlined
 def _score(
     values: Floats, indices: Ints | None, start: int, size: int, weights: Floats, line: int
 ) -> float:
@@ -68,15 +54,12 @@ def _score(
             sums = multiply_add(cells, load(weights, first + whole, rest, 8), sums)
         return float(total(sums) + weights[uint64(line), 0])
     even = odd = 0.0  # Two sums, so that one addition need not wait for the last.
-    for at in range(start, start + size - 1, 2):
-        even += _product(values, indices, at, weights, line)
-        odd += _product(values, indices, at + 1, weights, line)
-    if size & 1:
-        even += _product(values, indices, start + size - 1, weights, line)
+    for at in range(uint64(start), uint64(start + size)):
+        even, odd = odd, even + values[at] * weights[uint64(line), uint64(indices[at] + 1)]
     return float(even + odd + weights[uint64(line), 0])
 
 
-@_inlined
+@inlined
 def _winner(
     values: Floats, indices: Ints | None, start: int, size: int, weights: Floats, slack: float
 ) -> tuple[float, int]:
@@ -88,7 +71,7 @@ def _winner(
     return best, answer
 
 
-@_inlined
+@inlined
 def _add(
     values: Floats,
     indices: Ints | None,
@@ -113,7 +96,7 @@ def _add(
             weights[uint64(line), uint64(indices[uint64(at)] + 1)] += step * values[uint64(at)]
 
 
-@_inlined
+@inlined
 def _update(
     values: Floats,
     indices: Ints | None,
@@ -139,7 +122,7 @@ def correct_mistakes(
     offsets: Ints | None,
     codes: Ints,
     weights: Floats,
-    spare: Floats,
+    spare: Floats | None,
     slack: float,
     order: Ints,
     place: int,
@@ -152,7 +135,7 @@ def correct_mistakes(
     Each update's row and wrong answer go into ``log``. It stops after ``visits`` rows, at a
     mistake that the log has no room for, or when ``clean``, the run of right answers, is a whole
     round. Returns the rows visited, the updates made, that run, and whether all scores were finite.
-    A dense row that many lines will read is first copied into ``spare``, which is aligned.
+    Only many classes have a ``spare``, which is aligned, and into which a dense row is copied.
     """
     width = len(values) // len(codes)  # The weights may be padded.
     ahead = min(_CELLS_AHEAD // (width + 1) + 2, 32)
@@ -168,7 +151,7 @@ def correct_mistakes(
             row = int64(order[uint64(place)])
             label = int64(codes[uint64(row)])
             start, size = _span(offsets, row, width)
-            if len(weights) == 1:
+            if spare is None:
                 best = _score(values, indices, start, size, weights, int64(0))
                 # The rival is known before the score is, so the update need not wait for it.
                 wrong, answer = (best > slack) != label, 1 - label
@@ -256,3 +239,65 @@ def measure_leads(
         leads[place], rivals[place] = lead, rival
         if lead < 1 and len(descent):
             _update(values, indices, start, size, descent, label, rival, 1 - lead)
+
+
+@kernel
+def judge(
+    values: Floats,
+    indices: Ints | None,
+    offsets: Ints | None,
+    labelled: tuple[Ints, Floats, Floats],
+    rows: Ints,
+    candidates: tuple[Floats, Ints, Floats],
+    limit: float,
+    spare: tuple[Floats, Ints, Ints],
+) -> int:
+    """Price the mistakes of many weights on ``rows``, and drop each whose total reaches ``limit``.
+
+    They sit in ``panels`` by panel, line, column and seat, so that one cell serves a whole panel
+    held in registers. Those that are left move to the first seats, with their ``numbers`` and
+    ``totals``, and are counted. Each row's charges are added to any ``hardness``.
+    """
+    (codes, prices, hardness), (panels, numbers, totals) = labelled, candidates
+    (kept, places, ends), (_, lines, columns, _), count = spare, panels.shape, len(numbers)
+    ones = splat(1.0, PANEL)
+    for first in range(0, len(rows), len(ends)):
+        block, found = rows[first : first + len(ends)], uint64(0)
+        for number, row in enumerate(block):  # Cells that are zero are left out, and cost nothing.
+            start, size = _span(offsets, row, columns - 1)
+            for at in range(uint64(start), uint64(start + size)):
+                column = int64(at) - start if indices is None else indices[at]
+                kept[found], places[found] = values[at], (column + 1) * PANEL
+                found += uint64(values[at] != 0)
+            ends[number] = found
+        for panel in range(-(-count // PANEL)):
+            end = uint64(0)
+            for number, row in enumerate(block):
+                cells, end = range(end, uint64(ends[number])), uint64(ends[number])
+                # A single line is class 1's, and competes with a score of 0.
+                best = splat(0.0 if lines == 1 else -np.inf, PANEL)
+                charges = splat(prices[row] * (codes[row] != 0), PANEL)
+                for line in range(lines):
+                    own = (panel * lines + line) * columns * PANEL
+                    sums = load(panels, own, PANEL, PANEL)
+                    for cell in cells:
+                        weights = load(panels, own + places[cell], PANEL, PANEL)
+                        sums = multiply_add(splat(kept[cell], PANEL), weights, sums)
+                    price = splat(prices[row] * (codes[row] != line + (lines == 1)), PANEL)
+                    charges = choose(sums, best, price, charges)
+                    best = choose(sums, best, sums, best)
+                if len(hardness):
+                    hardness[row] += total(charges)
+                charges = multiply_add(load(totals, panel * PANEL, PANEL, PANEL), ones, charges)
+                store(totals, panel * PANEL, PANEL, charges)
+        for seat in range(count - 1, -1, -1):
+            if totals[seat] >= limit:
+                count -= 1
+                totals[seat], numbers[seat] = totals[count], numbers[count]
+                for line in range(lines):
+                    for column in range(columns):
+                        weight = panels[count // PANEL, line, column, count % PANEL]
+                        panels[seat // PANEL, line, column, seat % PANEL] = weight
+        if not count:
+            break
+    return count

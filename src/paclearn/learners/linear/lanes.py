@@ -133,13 +133,13 @@ def multiply_add(typing: Any, left: Any, right: Any, onto: Any) -> Any:
 
 
 @_instruction
-def maximum(typing: Any, left: Any, right: Any) -> Any:
-    """Return the larger value in each lane."""
+def choose(typing: Any, left: Any, right: Any, greater: Any, other: Any) -> Any:
+    """Return ``greater if left > right else other``, lane by lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
 
-    return left(left, right), generate
+    return left(left, right, greater, other), generate
 
 
 @_instruction

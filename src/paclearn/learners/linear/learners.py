@@ -17,13 +17,14 @@ from paclearn.learners.linear.design import (
 )
 from paclearn.learners.linear.perceptron import (
     DEFAULT_UPDATES,
+    POCKET_UPDATES,
     UNLIMITED,
     Walk,
     answers_of,
     dense_rows,
+    run_pocket,
     scores_of,
 )
-from paclearn.learners.linear.pocket import POCKET_UPDATES, run_pocket
 from paclearn.learners.linear.rules import best_rule
 from paclearn.learners.linear.separation import explain_cap
 from paclearn.model.learner import Fit
@@ -34,12 +35,8 @@ from paclearn.tables import Labels
 class PlaLearner:
     """The perceptron learning algorithm, on numeric columns as they are.
 
-    Parameters
-    ----------
-    order : {"file", "random"}, optional
-        Go round the rows as given (the default), or in one fixed random cycle.
-    max_updates : int, optional
-        The cap. By default 100,000 updates, or on a large table 100 or more passes.
+    It goes round the rows as given, or in one fixed random ``order``. The usual cap is 100,000
+    updates, or on a large table 100 or more passes.
     """
 
     order: Literal["file", "random"] | None = None
@@ -67,9 +64,8 @@ class PlaLearner:
             walk.weights[:], walk.slack = _printable(walk.weights, walk)
             if walk.updates == before or not walk.halted:
                 break
-        notes: tuple[str, ...] = ()
-        if not walk.halted:
-            notes += (explain_cap(walk, "--max-updates", "--learner pocket or linear"),)
+        instead = "--learner pocket or linear"
+        notes = () if walk.halted else (explain_cap(walk, "--max-updates", instead),)
         points = weighed.rule("pla", y.names, walk.weights, walk.slack)
         return Fit(points, updates=walk.updates, notes=notes), walk
 
@@ -78,12 +74,7 @@ class PlaLearner:
 class PocketLearner:
     """PLA that returns the weights with the fewest (or cheapest) training mistakes on its way.
 
-    Parameters
-    ----------
-    order : {"file", "random"}, optional
-        Correct the next mistake in the rows' order, or (the default) a random one.
-    max_updates : int, optional
-        The updates to make; by default 2,000.
+    It corrects a random mistake, or the next in the file's ``order``; by default 2,000 times.
     """
 
     order: Literal["file", "random"] | None = None
@@ -134,13 +125,9 @@ class LinearLearner:
             weights = np.column_stack([starts.round(digits - 1), slopes])
             if mistakes(weights) <= allowed:
                 break
-        notes: tuple[str, ...] = ()
-        if rule.searched:
-            notes += (
-                "Cross-validation preferred a direct search for few mistakes to a smooth fit.",
-            )
+        note = "Cross-validation preferred a direct search for few mistakes to a smooth fit."
         points = weighed.rule("linear", y.names, weights, tie_slack(weights, reach))
-        return Fit(points, cv_mistakes=rule.cv_mistakes, notes=notes)
+        return Fit(points, cv_mistakes=rule.cv_mistakes, notes=(note,) if rule.searched else ())
 
 
 def _counted(inputs: Inputs, y: Labels) -> tuple[Inputs, Labels]:
@@ -153,9 +140,7 @@ def _counted(inputs: Inputs, y: Labels) -> tuple[Inputs, Labels]:
 def _printable(weights: Floats, walk: Walk) -> tuple[Floats, float]:
     """Drop the binary noise from sums of rows, and return the slack that goes with them."""
     rows, reach = np.unique(walk.log[:, 0]), np.zeros(walk.X.shape[1])
-    for first in range(0, len(rows), 1000):
-        reach = np.maximum(
-            reach, np.abs(dense_rows(walk.X, rows[first : first + 1000])).max(axis=0)
-        )
+    for part in np.array_split(rows, len(rows) // 1000 + 1):
+        reach = np.maximum(reach, np.abs(dense_rows(walk.X, part)).max(axis=0, initial=0))
     weights = round_digits(weights, 12, np.append(1.0, reach))
     return weights, tie_slack(weights, reach)

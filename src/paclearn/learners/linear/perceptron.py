@@ -1,4 +1,4 @@
-"""The perceptron learning algorithm (PLA), on dense or sparse rows."""
+"""The perceptron learning algorithm (PLA) and the pocket algorithm, on dense or sparse rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,15 +9,16 @@ import numpy as np
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
 from paclearn.learners.linear import kernels
+from paclearn.learners.linear.kernels import PANEL
 from paclearn.learners.linear.lanes import aligned_zeros
 
 Matrix: TypeAlias = Any
 """A C-ordered array or a SciPy matrix of compressed sparse rows, in float32 or float64."""
 
 UNLIMITED = 2**62
-DEFAULT_UPDATES = 100_000
+DEFAULT_UPDATES, POCKET_UPDATES = 100_000, 2_000
 _VISITS_AT_ONCE = 2**20  # Python regains control this often, so Ctrl-C works.
-_PATH_CELLS = 2**21
+_PATH_CELLS, _ROWS_AT_ONCE = 2**21, 64
 
 
 class Walk:
@@ -56,7 +57,7 @@ class Walk:
         lines, padded = (classes if classes > 2 else 1), X.shape[1] // 8 * 8 + 8
         self._padded = aligned_zeros(lines * padded, first=1).reshape(lines, padded)
         self.weights: Final = self._padded[:, : X.shape[1] + 1]
-        self._spare = aligned_zeros(padded)
+        self._spare = aligned_zeros(padded) if lines > 1 else None
         self.updates = self.visits = 0
         self.halted = False
         self.slack = 0.0
@@ -169,13 +170,69 @@ def run_pla(
 def trace(walk: Walk, separator: Floats) -> Trace:
     """Measure a recorded walk against weights that make no mistakes, of any length."""
     unit = np.ravel(separator) / np.linalg.norm(separator)
-    alignments: list[Floats] = [np.empty(0)]
-    norms: list[Floats] = [np.empty(0)]
+    flats = (path.reshape(len(path), -1) for path in walk.path())
+    parts = [np.array([flat @ unit, np.square(flat).sum(axis=1)]) for flat in flats]
+    return Trace(walk.log[:, 0], *np.hstack([np.empty((2, 0)), *parts]))
+
+
+@dataclass(frozen=True, eq=False)
+class Pocketed:
+    """The first of the best weights, the price of their mistakes, and the walk that found them."""
+
+    weights: Floats
+    mistakes: float
+    walk: Walk
+
+
+def run_pocket(
+    X: Matrix,
+    codes: Ints,
+    classes: int = 2,
+    *,
+    max_updates: int,
+    rng: np.random.Generator | None = None,
+    prices: Floats | None = None,
+) -> Pocketed:
+    """Make up to ``max_updates`` updates, and return the weights with the fewest mistakes.
+
+    With ``rng`` each update is on a random mistake; without, on the next in the rows' order.
+    ``prices`` gives the cost of a mistake on each row, and dear rows are drawn more often.
+
+    The updates do not depend on the pocket. So they are made first, and the weights along the path
+    are then judged many at a time, on the hardest rows first, until they fall behind the pocket.
+    """
+    walk = Walk(X, codes, classes, record=True)
+    if rng is None:
+        walk.cycle(max_updates=max_updates)
+    else:
+        chances = prices / prices.sum() if prices is not None and np.ptp(prices) else None
+        # The first mistake among independent draws, or in a fresh permutation, is a random one.
+        while (before := walk.updates) < max_updates and not walk.halted:
+            draws = rng.choice(len(codes), min(8 * (max_updates - before) + 256, 2**16), p=chances)
+            walk.cycle(draws, max_updates=max_updates, max_visits=walk.visits + len(draws))
+            if walk.updates == before:
+                walk.cycle(rng.permutation(len(codes)), max_updates=before + 1)
+    if walk.halted:
+        return Pocketed(walk.weights, 0.0, walk)
+    prices = np.ones(len(codes)) if prices is None else prices
+    best, fewest = np.zeros(walk.weights.shape), float(prices[walk.codes != 0].sum())
+    rows, hardness = np.arange(len(codes)), np.zeros(len(codes))
+    offsets = walk.cells[2]
+    room = _ROWS_AT_ONCE * int(X.shape[1] if offsets is None else np.diff(offsets).max()) + 1
+    spare = np.empty(room), np.empty(room, int), np.empty(_ROWS_AT_ONCE, int)
     for path in walk.path():
-        flat = path.reshape(len(path), -1)
-        alignments.append(flat @ unit)
-        norms.append(np.square(flat).sum(axis=1))
-    return Trace(walk.log[:, 0], np.concatenate(alignments), np.concatenate(norms))
+        numbers, seats = np.arange(len(path)), -(-len(path) // PANEL) * PANEL
+        panels = aligned_zeros(seats * best.size).reshape(-1, *best.shape, PANEL)
+        panels[numbers // PANEL, :, :, numbers % PANEL] = path
+        candidates = panels, numbers, (totals := np.zeros(seats))
+        labelled = walk.codes, prices, hardness
+        left = kernels.judge(*walk.cells, labelled, rows, candidates, fewest, spare)
+        if left:
+            fewest, first = min(zip(totals[:left].tolist(), numbers.tolist(), strict=False))
+            best = path[first].copy()
+        if len(hardness):
+            rows, hardness = np.argsort(-hardness), hardness[:0]
+    return Pocketed(best, fewest, walk)
 
 
 def cells_of(X: Matrix) -> tuple[Floats, Ints | None, Ints | None]:

@@ -290,8 +290,9 @@ class _PlaneSearch:
         vectors = np.vstack([self.vectors, self.problem.vectors(cells, pairs)])
         lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
         active = np.arange(len(self.forces))
-        state = (self.w, self.basis, self.triangle, active, self.forces)
-        outcome, count, steps = satisfy(vectors, lengths, *state, len(self.pairs), max_steps)
+        state = (self.w, self.basis, self.triangle, self.forces), active, len(self.pairs)
+        spare = np.zeros((4, max(vectors.shape)))
+        outcome, count, steps = satisfy(vectors, lengths, *state, spare, max_steps)
         self.pairs = np.vstack([self.pairs, pairs])[active[:count]]
         self.vectors = vectors[active[:count]]
         return outcome, steps

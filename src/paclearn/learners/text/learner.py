@@ -40,10 +40,7 @@ _RANKED = 1500
 class TextLearner:
     """Points for words and fragments, and for any other columns, from a support vector machine.
 
-    Parameters
-    ----------
-    max_terms : int, optional
-        The most fragments and other terms in the model. By default, all that earn points.
+    ``max_terms`` limits the fragments and other terms together; by default, all that earn points.
     """
 
     max_terms: int | None = None
@@ -134,8 +131,7 @@ def _cross_validate(
         elif (patience := patience - 1) < 0:
             break
     _, firmness, leads = best
-    gaps = POINTS * leads
-    slope = fitted_slope(np.outer(gaps, [1, 0]), np.zeros(len(leads), int), prices)
+    slope = fitted_slope(np.outer(leads, [POINTS, 0]), np.zeros(len(leads), int), prices)
     return firmness, round(np.mean(leads <= 0) * len(y)), Risk(slope)
 
 
@@ -168,18 +164,15 @@ def _pruned(design: Design, y: Labels, most: int, rng: np.random.Generator) -> D
     deviations = np.append(np.sqrt(shares * (1 - shares)), dense.std(axis=0))
     constant = text.width
     while (count := int(kept.sum()) - 1) > most:
-        worth = np.where(
-            kept, np.linalg.norm(_fitted(design, y, 0.3, rng), axis=0) * deviations, -1
-        )
+        worth = np.linalg.norm(_fitted(design, y, 0.3, rng), axis=0) * deviations - ~kept
         worth[constant] = np.inf
         count = max(most, count // 2 if count > 4 * most else count * 4 // 5)
         kept[np.argsort(-worth, kind="stable")[count + 1 :]] = False
         # The fragments and columns that are dropped are emptied, so their weights stay at zero.
         left = np.flatnonzero(kept[:constant]).astype(np.int32)
         found, ends, _ = text.narrowed(left)
-        design = design._replace(
-            text=Matches(left[found], ends, constant), dense=dense * kept[constant:]
-        )
+        emptied = Matches(left[found], ends, constant)
+        design = design._replace(text=emptied, dense=dense * kept[constant:])
     return design
 
 
@@ -189,10 +182,8 @@ def _lexicon(column: str, known: Array, weights: Floats, contrasts: Floats) -> L
     earns = np.flatnonzero(points.any(axis=0))
     fragments, points = known[earns], points[:, earns]
     # Whole words and phrases in unspaced script read best. Each is worth all that is inside it.
-    sizes = np.strings.str_len(fragments)
-    words = np.strings.startswith(fragments, " ") & (
-        np.strings.find(fragments, " ", 1) == sizes - 1
-    )
+    sizes, spaced = np.strings.str_len(fragments), np.strings.startswith(fragments, " ")
+    words = spaced & (np.strings.find(fragments, " ", 1) == sizes - 1)
     phrases = (fragments >= _UNSPACED) & (sizes > 1) & np.strings.isalpha(fragments)
     readable = np.flatnonzero(words | phrases)[:_RANKED]
     inside = matches_within(fragments[readable], fragments).totals(points.T)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from textwrap import indent
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from paclearn.pipeline.batch import labelled_rows
 from paclearn.pipeline.classes import class_labels
 from paclearn.pipeline.roles import read_rows, with_target
 from paclearn.points.terms import Amount
-from paclearn.tables import Labels
 from paclearn.verbs.separable.options import SeparableOptions
 from paclearn.wording import counted, listed, quoted, rounded
 
@@ -91,10 +90,9 @@ class Separability:
                 "Undecided: no plane and no conflict could be proved.\n\n"
                 "  Any margin is too thin for floating point. Round or rescale the columns."
             )
+        rule = self.weighed.rule("plane", self.labels, np.atleast_2d(self.weights))
         lines = [
-            self.weighed.rule("plane", self.labels, np.atleast_2d(self.weights)).describe(
-                self.target
-            ),
+            rule.describe(self.target),
             "",
             f"This is right on all {counted(self.rows, 'row')}, which says nothing of new ones.",
             f"Its margin is {rounded(self.margin, up=False, digits=6)}"
@@ -108,16 +106,8 @@ class Separability:
         return f"<{str(self).splitlines()[0]}>"
 
 
-@dataclass(frozen=True, eq=False)
-class _Examples:
-    """The rows as PLA would see them; ``numbers`` gives their places, if some are left out."""
-
-    X: Matrix
-    y: Labels
-    target: str
-    weighed: Weighed
-    notes: tuple[str, ...] = ()
-    numbers: Ints | None = None
+_Examples: TypeAlias = tuple[Matrix, Ints, Ints | None, Separability]
+"""The rows as PLA sees them, their codes, their places if some are left out, and a blank answer."""
 
 
 @verb(SeparableOptions)
@@ -130,29 +120,22 @@ def separable(request: SeparableOptions) -> Separability:
     >>> paclearn.separable([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]).witness
     (0, 1, 2, 3)
     """
-    rows = _from_arrays(request) or _from_table(request)
+    X, codes, places, answer = _from_arrays(request) or _from_table(request)
     widest = None if request.plane is None else request.plane == "widest"
-    found = separate(rows.X, rows.y.codes, len(rows.y.names), widest=widest)
-    answer = Separability(len(rows.y), rows.target, rows.y.names, rows.weighed, rows.notes)
+    found, notes = separate(X, codes, len(answer.labels), widest=widest), answer.notes
     if isinstance(found, Plane):
         if not (found.widest or widest):
-            note = "--plane widest looks for the largest margin, and so the fewest updates."
-            answer = replace(answer, notes=(*answer.notes, note))
-        return replace(
-            answer,
-            separable=True,
-            weights=found.weights[0] if len(found.weights) == 1 else found.weights,
-            margin=found.margin,
-            radius=found.radius,
-            update_bound=found.update_bound,
-            widest=found.widest,
-        )
+            notes += ("--plane widest looks for the largest margin, and so the fewest updates.",)
+        weights = found.weights[0] if len(found.weights) == 1 else found.weights
+        plane = {**vars(found), "weights": weights, "update_bound": found.update_bound}
+        return replace(answer, separable=True, notes=notes, **plane)
     if isinstance(found, Witness):
         if found.as_written:
-            note = "The proof reads the numbers as decimals; in binary they differ very slightly."
-            answer = replace(answer, notes=(*answer.notes, note))
-        witness = found.rows if rows.numbers is None else rows.numbers[list(found.rows)].tolist()
-        return replace(answer, separable=False, witness=tuple(witness))
+            notes += (
+                "The proof reads the numbers as decimals; in binary they differ very slightly.",
+            )
+        witness = found.rows if places is None else places[list(found.rows)].tolist()
+        return replace(answer, separable=False, notes=notes, witness=tuple(witness))
     return answer
 
 
@@ -167,7 +150,7 @@ def _from_arrays(request: SeparableOptions) -> _Examples | None:
     if names(request.ignore) or request.transform or not np.isfinite(np.vdot(X, X)):
         return None
     weighed = Weighed([Amount(Number(f"x{column + 1}")) for column in range(X.shape[1])], {})
-    return _Examples(X, Labels(classes[1], tuple(classes[0].tolist())), "y", weighed)
+    return X, classes[1], None, Separability(len(X), "y", tuple(classes[0].tolist()), weighed, ())
 
 
 def _from_table(request: SeparableOptions) -> _Examples:
@@ -186,4 +169,5 @@ def _from_table(request: SeparableOptions) -> _Examples:
     if len(unlabelled):
         notes += (f"No label in {counted(len(unlabelled), 'row')}: left out.",)
     y, weighed = class_labels(labelled, target), Weighed.of(inputs)
-    return _Examples(weighed.matrix(visible), y, target, weighed, notes, labelled.rows)
+    answer = Separability(len(y), target, y.names, weighed, notes)
+    return weighed.matrix(visible), y.codes, labelled.rows, answer

@@ -13,7 +13,6 @@ from paclearn.tables import Table, label_key
 from paclearn.tables.labels import BLANK, UNKNOWN
 from paclearn.tables.numerals import is_missing, looks_numeric
 from paclearn.tables.style import Style
-from paclearn.tables.writing import restored
 from paclearn.verbs.stream import kernels
 from paclearn.verbs.stream.columns import MOST_LEVELS, SLOTS_EACH, StreamColumn
 from paclearn.wording import quoted
@@ -59,15 +58,6 @@ class Snapshot(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def first_slot(column: int) -> int:
     """Where the slots of a column begin."""
     return kernels.CONSTANT_SLOT + 1 + column * SLOTS_EACH
-
-
-def _prose(table: Table, name: str) -> pl.Series:
-    """A column's texts, but untrimmed, since folding trims them sooner."""
-    cells = table.cells(name)
-    if cells.dtype != pl.String:
-        return table.texts(name)
-    guarded = cells.str.starts_with("'").arg_true()
-    return cells.clone().scatter(guarded, restored(cells.gather(guarded)))
 
 
 class OnlineLearner:
@@ -170,7 +160,7 @@ class OnlineLearner:
         letters: Ints = np.empty(0, np.uint32)
         offsets = np.empty((0, rows + 1), np.int64)
         if owners:
-            letters, ends = folded(pl.concat(_prose(piece, self.columns[at].name) for at in owners))
+            letters, ends = folded(pl.concat(piece.texts(self.columns[at].name) for at in owners))
             offsets = np.array([ends[at * rows :][: rows + 1] for at in range(len(owners))])
         texts = letters, offsets, np.array(owners, np.int64), self._salts[owners]
 

@@ -12,7 +12,7 @@ from numba import uint64
 
 from paclearn.arrays import Floats, Ints
 from paclearn.compiling import inlined, kernel
-from paclearn.learners.linear.lanes import load, maximum, multiply_add, splat, store
+from paclearn.learners.linear.lanes import choose, load, multiply_add, splat, store
 
 Words: TypeAlias = tuple[Ints, Ints, Ints, Ints]
 """Each word's clues; two bits for each, of which 00 hides it; its true tag; and the tag found."""
@@ -40,8 +40,8 @@ def _best_path(words: Words, tags: int, margin: float, weights: Floats, scores: 
             best = splat(-1e300, 8) if word else load(weights, weights.size - width + block, 8, 8)
             for before in range(tags if word else 0):
                 step = load(weights, (follows + before) * width + block, 8, 8)
-                so_far = splat(scores[uint64(word - 1), before], 8)
-                best = maximum(best, multiply_add(step, ones, so_far))
+                reach = multiply_add(step, ones, splat(scores[uint64(word - 1), before], 8))
+                best = choose(reach, best, reach, best)
             own = splat(0.0, 8)
             for kind in range(clues.shape[1]):
                 row = clues[word, kind] * (shown[word] >> 2 * kind & 3 != 0)

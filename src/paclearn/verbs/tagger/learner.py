@@ -44,7 +44,7 @@ class StructuredPerceptron:
         average = (weights - late)[1:, :tags]
         scale = min(_POINTS_PER_UPDATE, np.iinfo(np.int16).max / max(np.abs(average).max(), 1))
         points, follows = np.split(np.rint(average * scale).astype(np.int16), [len(texts)])
-        kept = points.any(axis=1)
-        names = tuple(texts.filter(kept).to_list())
+        kept = np.flatnonzero(points.any(axis=1))
+        names = tuple(texts[kept].to_list())
         tagger = Tagger(self.word, self.sentence, y.names, names, points[kept], follows)
         return Fit(tagger, updates=updates)

@@ -37,6 +37,9 @@ class Tagger(Stored, Hypothesis, frozen=True, tag="tagger"):
     is for a sentence's first word.
     """
 
+    kind = "tagger"
+    reads_neighbours = True
+
     word: str
     sentence: tuple[str, ...]
     tags: tuple[Label, ...]
@@ -50,10 +53,6 @@ class Tagger(Stored, Hypothesis, frozen=True, tag="tagger"):
             raise ValueError("each clue and each tag needs its points")
 
     @property
-    def kind(self) -> str:
-        return "tagger"
-
-    @property
     def size(self) -> int:
         return len(self.clues)
 
@@ -61,13 +60,9 @@ class Tagger(Stored, Hypothesis, frozen=True, tag="tagger"):
     def columns(self) -> tuple[str, ...]:
         return (*self.sentence, self.word)
 
-    @property
-    def reads_neighbours(self) -> bool:
-        return True
-
     def decide(self, table: Table) -> Ints:
         """Each row's index into ``tags``."""
-        return self._decode(table.texts(self.word), sentence_borders(table, self.sentence))[0]
+        return self._decode(table, self.word, self.sentence)[0]
 
     def predict(self, table: Table) -> dict[str, Array]:
         return {"prediction": np.array(self.tags)[self.decide(table)]}
@@ -80,12 +75,12 @@ class Tagger(Stored, Hypothesis, frozen=True, tag="tagger"):
         from paclearn.tables.tagged import split_words
 
         table = split_words(text, spaced=spaced)
-        path, _ = self._decode(table.texts("word"), sentence_borders(table, ("sentence",)))
+        path, _ = self._decode(table, "word", ("sentence",))
         tags = pl.Series("prediction", self.tags).gather(path)
         return pl.DataFrame([table.cells("sentence"), table.cells("word"), tags])
 
     def explain(self, table: Table) -> list[str]:
-        path, rows = self._decode(table.texts(self.word), sentence_borders(table, self.sentence))
+        path, rows = self._decode(table, self.word, self.sentence)
         earned = padded(self.points)[rows, path[:, None]]
         return [
             "; ".join(f"{self.clues[row[j] - 1]} ({points[j]:+.0f})" for j in best if points[j] > 0)
@@ -107,15 +102,17 @@ class Tagger(Stored, Hypothesis, frozen=True, tag="tagger"):
             lines.append(f"   {quoted(tag):<{width}}   {shown}".rstrip())
         return "\n".join(lines)
 
-    def _decode(self, words: pl.Series, borders: Ints) -> tuple[Ints, Ints]:
+    def _decode(self, table: Table, word: str, sentence: tuple[str, ...]) -> tuple[Ints, Ints]:
+        """Each row's tag, and the numbers of its clues, from 1; an unknown one is 0."""
         from paclearn.verbs.tagger.kernels import visit
 
+        words, borders = table.texts(word), sentence_borders(table, sentence)
         texts, indices = clues(words, borders)
         # Words with spaces in them can give two clues one text, and then the first counts.
         known = pl.Series(self.clues, dtype=pl.String)
         firsts = known.arg_unique()
-        rows = texts.replace_strict(known[firsts], firsts + 1, default=0, return_dtype=pl.Int32)
-        rows, (truth, path) = rows.to_numpy()[indices], np.zeros((2, len(words)), np.int64)
+        found = texts.replace_strict(known[firsts], firsts + 1, default=0, return_dtype=pl.Int32)
+        rows, (truth, path) = found.to_numpy()[indices], np.zeros((2, len(words)), np.int64)
         weights = padded(np.vstack([self.points, self.follows]))
         all_shown = rows, np.full(len(words), -1), truth, path
         order, state = np.arange(len(borders) - 1), (weights, weights)
