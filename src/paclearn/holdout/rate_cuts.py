@@ -8,6 +8,7 @@ import numpy as np
 
 from paclearn.arrays import Floats, Ints
 from paclearn.errors import InputError
+from paclearn.features.encoder import Inputs
 from paclearn.holdout.cuts import (
     Ranking,
     class_cut,
@@ -21,15 +22,20 @@ from paclearn.holdout.requirements import BoundAll, Requirement, group_remarks, 
 from paclearn.holdout.sample import Sample
 from paclearn.model.error import ClassError, FalseDiscoveries, Within
 from paclearn.model.hypothesis import Classifier, Hypothesis
+from paclearn.model.learner import Fit, Learner
 from paclearn.model.loss import Loss
+from paclearn.proof.binomial import allowed_mistakes, binomial_bound
 from paclearn.proof.budget import Share
 from paclearn.proof.certificate import Claim, claim
 from paclearn.proof.evidence import Passed
 from paclearn.proof.planning import clean_rows
+from paclearn.tables import Labels
 from paclearn.wording import counted, percent, plural, quoted
 
 _SEARCH_PARTS = (("the search for a cut", 0.995), ("a search that fails", 0.005))
 _PILOT_STEP, _PILOT_STEPS, _PILOT_POSITIVES = 0.02, 8, 24
+# Neither of these bears on the truth of a claim: they only make a steady source pass a backtest.
+_POWER, _RISK_OF_A_BOLD_CUT = 0.85, Share(0.3)
 
 
 @dataclass(frozen=True)
@@ -228,3 +234,47 @@ class _CutSearch:
         if not free and self.cut is not None:
             share = share.weighted(cut_share(self.cut, self.centre, self.spread), "the chosen cut")
         return sample.measure(loss, self.chosen, share.one_of(2, "ways to cut"), limit)
+
+
+def _learnt_and_spared(n: int) -> tuple[Ints, Ints]:
+    spared = np.arange(n) % 4 == 3
+    return np.flatnonzero(~spared), np.flatnonzero(spared)
+
+
+@dataclass(frozen=True)
+class Sparing:
+    """A learner that leaves every fourth row unseen, for `EarlierCut` to set the cut on."""
+
+    learner: Learner[Labels]
+
+    def fit(self, inputs: Inputs, y: Labels, rng: np.random.Generator) -> Fit:
+        rows = _learnt_and_spared(len(y))[0]
+        return self.learner.fit(inputs.take(rows), y.take(rows), rng)
+
+
+@dataclass(frozen=True)
+class EarlierCut(CutForRates):
+    """For a backtest: set the cut on the spared earlier rows, then bound each loss as it stands."""
+
+    def assess(self, hypothesis: Hypothesis, sample: Sample, share: Share) -> Finding:
+        assert sample.training is not None
+        learnt, spared = map(sample.training.take, _learnt_and_spared(len(sample.training)))
+        aims = tuple(_with_room(one, sample, share.delta / 2) for one in self.requirements)
+        earlier = Sample(spared, sample.unit, np.random.default_rng(0), learnt)
+        search = CutForRates(aims, costs=self.costs)
+        chosen = search.assess(hypothesis, earlier, _RISK_OF_A_BOLD_CUT).hypothesis
+        finding = BoundAll.assess(self, chosen, sample, share)
+        remark = "The cut was fixed on the earlier rows, so the later ones test it too."
+        return finding._replace(remarks=(remark, *finding.remarks))
+
+
+def _with_room(requirement: Requirement, sample: Sample, delta: float) -> Requirement:
+    """Tighten a limit to the rate at which a test of this size would probably pass."""
+    loss, limit = requirement
+    if limit is None or not isinstance(loss, ClassError | FalseDiscoveries):
+        return requirement
+    assert sample.training is not None
+    code = loss.code if isinstance(loss, ClassError) else 1
+    n = int(np.mean(truth_of(loss, sample.training) == code) * len(sample.held_out)) + 1
+    allowed = max(allowed_mistakes(n, limit, delta), 0)
+    return Requirement(loss, min(binomial_bound(allowed, n, _POWER), limit))

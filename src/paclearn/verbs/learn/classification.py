@@ -11,8 +11,8 @@ from paclearn.errors import InputError
 from paclearn.features.roles import is_free_text
 from paclearn.features.transforms import with_transform
 from paclearn.guards.overlap import pool_for
-from paclearn.holdout.earlier_cut import Sparing
 from paclearn.holdout.goals import Paying
+from paclearn.holdout.rate_cuts import Sparing
 from paclearn.holdout.risk import is_rare
 from paclearn.holdout.task import Task
 from paclearn.learners.auto import AutoLearner

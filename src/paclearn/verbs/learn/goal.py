@@ -7,8 +7,8 @@ import numpy as np
 
 from paclearn.errors import InputError
 from paclearn.holdout.answering import Abstain, CoverClasses
-from paclearn.holdout.earlier_cut import EarlierCut
 from paclearn.holdout.goals import Finding, Goal
+from paclearn.holdout.rate_cuts import EarlierCut
 from paclearn.holdout.risk import BoundRisk, is_rare
 from paclearn.holdout.sample import Sample
 from paclearn.model.hypothesis import Hypothesis
