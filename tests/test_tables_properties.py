@@ -71,7 +71,7 @@ def test_the_quick_check_passes_only_what_the_careful_split_agrees_with(pieces):
     text = "".join(pieces) + "\n"
     if found := regular_rows(text.encode(), ",", 2, ()):
         careful = list(records(text[: found[0]], ",", last=True))
-        assert [record.line for record in careful] == found[1][:-1].tolist()
+        assert [record.line for record in careful] == list(found[1][:-1])
         assert {len(record.fields) for record in careful} == {2}
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from paclearn.errors import InputError
 from paclearn.tables.csv.layout import Layout, is_value
 from paclearn.tables.csv.records import (
@@ -69,7 +71,8 @@ def _block(
     if found and (found[0] == len(data) or not last):
         size, lines = found
         count = int(lines[-1])
-        run = range(line, line + count) if count == len(lines) - 1 else (lines[:-1] + line).tolist()
+        spans = count >= len(lines)  # Some row has several lines.
+        run = np.add(lines[:-1], line).tolist() if spans else range(line, line + count)
         return Chunk(data[:size], run, []), size, count
     rows, numbers, remarks = [], [], []
     text, size = data.decode(), 0

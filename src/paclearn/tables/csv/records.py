@@ -81,7 +81,7 @@ def squeezed(data: bytes) -> bytes:
 
 def regular_rows(
     data: bytes, separator: str, width: int, header: Sequence[str]
-) -> tuple[int, Ints] | None:
+) -> tuple[int, range | Ints] | None:
     """Return the size of the whole rows in some lines, and the line where each and the next starts.
 
     Return None unless they all have ``width`` fields, quoted in the standard way, and none can be
@@ -89,36 +89,38 @@ def regular_rows(
     mark, so it gets only such text.
     """
     codes = np.frombuffer(data, np.uint8)
-    ends = np.flatnonzero(codes == ord("\n"))
-    marks, lines = codes == ord(separator), np.arange(len(ends) + 1)
+    flags = np.ones(len(codes) + 1, dtype=bool)  # Used twice, as fresh memory is the main cost.
+    np.equal(codes, ord("\n"), out=flags[1:])
+    starts = np.flatnonzero(flags)
+    marks = np.equal(codes, ord(separator), out=flags[1:])
+    lines: range | Ints = range(len(starts))
 
-    def have_width(ends: Ints) -> Bools:
+    def have_width(starts: Ints) -> Bools:
         """Sums of bytes are quick but wrap round, which the total below would show."""
-        starts, ones = np.append(0, ends[:-1] + 1), marks[: ends[-1] + 1].view(np.uint8)
-        full: Bools = np.add.reduceat(ones, starts, dtype=np.min_scalar_type(width)) == width - 1
+        ones, kind = marks[: starts[-1]].view(np.uint8), np.min_scalar_type(width)
+        full: Bools = np.add.reduceat(ones, starts[:-1], dtype=kind) == width - 1
         return full
 
     if b'"' in data:
         quotes = codes == ord('"')
-        inside, edges = _running_parity(quotes), marks | quotes
+        inside, edges, ends = _running_parity(quotes), marks | quotes, starts[1:] - 1
         edges[ends] = True
         opening, closing = quotes & inside, quotes & ~inside
         if (opening[1:] > edges[:-1]).any() or (closing[:-1] > edges[1:]).any():
             return None
         unclosed = inside[ends]
         if width > 1 and unclosed.any():
-            full = have_width(ends)
+            full = have_width(starts)
             if (unclosed[:-1] & full[:-1] & full[1:]).any():
                 return None  # They may be separate rows.
         marks &= ~inside
-        ends, lines = ends[~unclosed], lines[np.append(True, ~unclosed)]
-    if not len(ends) or not have_width(ends).all():
+        lines = np.flatnonzero(np.append(True, ~unclosed))
+        starts = starts[lines]
+    rows, size = len(starts) - 1, int(starts[-1])
+    if not rows or np.count_nonzero(marks[:size]) != rows * (width - 1):
         return None
-    if np.count_nonzero(marks[: ends[-1]]) != len(ends) * (width - 1):
-        return None
-    if _has_odd_row(data, np.append(0, ends[:-1] + 1), separator, header if width > 1 else ()):
-        return None
-    return int(ends[-1]) + 1, lines
+    odd = _has_odd_row(data, starts[:-1], separator, header if width > 1 else ())
+    return None if odd or not have_width(starts).all() else (size, lines)
 
 
 def _has_odd_row(data: bytes, starts: Ints, separator: str, header: Sequence[str]) -> bool:
