@@ -111,8 +111,9 @@ def vocabulary(texts: pl.Series, most: int = 100_000, least: int = 4) -> tuple[A
     >>> vocabulary(pl.Series(["Win now", "win 100", "I win"]))[0].tolist()
     [' win', 'win ', ' win ']
     """
-    step = int(texts.str.len_chars().sum()) // _MOST_TEXT + 1
-    letters, _ = sample = folded(texts.gather_every(step))
+    text = folded(texts)
+    step = len(text[0]) // _MOST_TEXT + 1
+    letters, _ = sample = text if step == 1 else folded(texts.gather_every(step))
     found, origins = _search(sample, None, least)
     signatures = found.totals(np.random.default_rng(0).integers(2**36, size=found.width))
     different = np.unique(signatures, return_index=True)[1]
@@ -121,7 +122,7 @@ def vocabulary(texts: pl.Series, most: int = 100_000, least: int = 4) -> tuple[A
     kept = kept[np.argsort(-counts[kept], kind="stable")[:most]]
     (ends, extras), steps = np.divmod(origins[kept, None], LONGEST), np.arange(LONGEST)
     fragments = spelled(letters.take(ends - extras + steps, mode="clip") * (steps <= extras))
-    return fragments, found.narrowed(kept) if step == 1 else matches(texts, fragments)
+    return fragments, found.narrowed(kept) if step == 1 else _search(text, fragments)[0]
 
 
 def matches(texts: pl.Series, fragments: Fragments) -> Matches:

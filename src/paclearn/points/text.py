@@ -15,7 +15,7 @@ from paclearn.points.points import Points
 from paclearn.points.scoring import Scoring
 from paclearn.points.terms import signed
 from paclearn.stored import Stored
-from paclearn.tables import Label, Table
+from paclearn.tables import Table
 from paclearn.wording import counted, quoted
 
 POINTS = 1000
@@ -119,14 +119,6 @@ class TextFilter(Stored, Scoring, frozen=True, tag="text-filter"):
             raise ValueError("each lexicon needs points for each sum")
 
     @property
-    def kind(self) -> str:
-        return self.table.kind
-
-    @property
-    def classes(self) -> tuple[Label, ...]:
-        return self.table.classes
-
-    @property
     def size(self) -> int:
         return self.table.size + sum(len(lexicon.fragments) for lexicon in self.lexicons)
 
@@ -142,18 +134,11 @@ class TextFilter(Stored, Scoring, frozen=True, tag="text-filter"):
         return scores
 
     @property
-    def border(self) -> float:
-        return self.table.cut
-
-    @property
     def card(self) -> Points:
         return self.table
 
     def with_card(self, **changes: Any) -> Self:
         return msgspec.structs.replace(self, table=self.table.with_card(**changes))
-
-    def decide(self, table: Table) -> Ints:
-        return self.table.decisions(self.scores(table))
 
     def explain(self, table: Table) -> list[str]:
         """The words and lines that push each row furthest towards its prediction."""

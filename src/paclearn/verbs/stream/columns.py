@@ -14,7 +14,13 @@ from paclearn.arrays import Bools, Ints
 from paclearn.errors import InputError
 from paclearn.tables import Table
 from paclearn.tables.dates import looks_dated
-from paclearn.tables.numerals import are_missing, looks_measured, looks_numeric, numerals
+from paclearn.tables.numerals import (
+    are_missing,
+    is_missing,
+    looks_measured,
+    looks_numeric,
+    numerals,
+)
 from paclearn.tables.spellings import tidied
 from paclearn.tables.style import Style, round_limits
 from paclearn.tables.units import is_known
@@ -53,7 +59,10 @@ class StreamColumn(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
         """The first row that this role cannot read as it should, or else the number of rows."""
         surprises = np.zeros(len(table), dtype=bool)
         if self.role == "unknown":
-            surprises = ~are_missing(self._texts(table)).to_numpy() & labelled
+            texts = self._texts(table)
+            if labelled[0] and not is_missing(texts[0] or ""):  # As usual, the first row tells.
+                return 0
+            surprises = ~are_missing(texts).to_numpy() & labelled
         elif self.role == "number" and table.has(self.name):
             column = table.select([self.name]).columns[table.find(self.name)]
             if len(column.numbers.strays):
@@ -82,8 +91,8 @@ class StreamColumn(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
             own = row if looks_numeric(cell[0]) else Table.from_columns({self.name: cell})
             found = own.style(self.name)
             kept = {name: getattr(found, name) for name in _WRITING}
-            mark, self.role = "," if found.mark == "," else None, "number"
-            self.style = Style(self.name, "number", mark=mark, had_blanks=True, **kept)
+            kept["mark"], self.role = "," if found.mark == "," else None, "number"
+            self.style = Style(self.name, "number", had_blanks=True, **kept)
         else:
             self.role = "date" if self.role == "unknown" and looks_dated(cell[0]) else "category"
 

@@ -26,10 +26,11 @@ def clues(words: pl.Series, borders: Ints) -> tuple[pl.Series, Ints]:
     """
     spelled, spellings = factorized(words.fill_null(""))
     views, edge = _views(spellings), len(spellings)
-    codes, values = factorized(pl.concat([*views, pl.Series([_EDGE, ""])], rechunk=True))
+    values = pl.concat([*views, pl.Series([_EDGE, ""])], rechunk=True)
+    codes, values = values.rank("min").to_numpy().astype(np.int64) - 1, values.sort()
     # Each view's value for each spelling, and then for a place beyond the sentence.
-    seen = np.insert(codes[:-2].reshape(views.width, edge), edge, codes[-2], axis=1)
-    seen = dict(zip(views.columns, seen.astype(np.int64), strict=True))
+    lines = np.insert(codes[:-2].reshape(views.width, edge), edge, codes[-2], axis=1)
+    seen = dict(zip(views.columns, lines, strict=True))
     sentences = np.repeat(np.arange(len(borders) - 1), np.diff(borders))
     places = np.arange(len(words)) + 4 * sentences + 2  # With two edges at each end.
     padded = np.full(len(words) + 4 * len(borders), edge)
