@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from paclearn.errors import InputError
-from paclearn.holdout.demands import Demand, limit_on
+from paclearn.holdout.demands import Demand
 from paclearn.holdout.metrics import column_loss
 from paclearn.model.given import ColumnMean, ColumnShare
 from paclearn.model.hypothesis import Classifier
@@ -27,10 +27,8 @@ def candidates_of(request: CertifyOptions, of_model: Sequence[Subject]) -> dict[
         own = list(of_model)
         if request.coverage is not None and not of_model:
             refuse(demands, "needs predictions, and --probabilities gives sets")
-            covering = limit_on("coverage", False, request.coverage)
-            own = [
-                ClassSets(request, listed(request.named("probabilities")[:6]), target, (covering,))
-            ]
+            name = listed(request.named("probabilities")[:6])
+            own = [ClassSets(request, name, target)]
         elif rival and not request.has("loss"):
             own = of_answers(Subject(request, rival, target, demands))
         means = _of_columns(request, rival, target, main=not own)
@@ -105,15 +103,9 @@ def _of_columns(request: CertifyOptions, rival: str, target: str, *, main: bool)
     judged = [loss for loss in compared if not isinstance(loss, ColumnShare)] or compared
     if request.judge and len({loss.column for loss in judged}) > 1 and not request.best:
         raise InputError("--judge stands in for one column. Name that one with --loss.")
+    judges = dict.fromkeys(judged, request.judge)
     means = [
-        Means(
-            request,
-            loss.column,
-            target,
-            demands,
-            own=loss,
-            judge=request.judge if loss in judged else None,
-        )
+        Means(request, loss.column, target, demands, own=loss, judge=judges.get(loss))
         for loss, demands in asked.items()
     ]
     if not (compared and request.has("against")):
@@ -125,11 +117,10 @@ def _of_columns(request: CertifyOptions, rival: str, target: str, *, main: bool)
         )
     if losses and any(direction(request) not in (None, one.side) for one in compared):
         raise InputError("The limits on --loss disagree on which way is better. Drop one of them.")
-    leads = [
-        replace(one, demands=(lead,), incumbent=request.incumbent(one.name))
-        for one in means[: len(compared)]
-        for lead in [one.lead(f"{one.own.quantity('').loss}({one.name})")]
-    ]
+    leads = []
+    for one in means[: len(compared)]:
+        lead = one.lead(f"{one.own.quantity('').loss}({one.name})")
+        leads.append(replace(one, demands=(lead,), incumbent=request.incumbent(one.name)))
     return [*leads, *(one for one in means if one.demands)]
 
 
@@ -137,12 +128,9 @@ def direction(request: CertifyOptions) -> Side | None:
     """Which side of the mean of ``--loss`` is the bad one, if the options say so."""
     if request.higher_is_better or request.lower_is_better:
         return "lower" if request.higher_is_better else "upper"
-    sides = set()
+    sides, limits = set(), [one for one in request.demands if not one.test]
     for column in request.named("loss"):
-        own = {
-            one.at_most for one in request.demands if one.name in (None, column) and not one.test
-        }
-        sides |= own or {True, False}
+        sides |= {one.at_most for one in limits if one.name in (None, column)} or {True, False}
     return None if len(sides) != 1 else "upper" if sides.pop() else "lower"
 
 

@@ -26,6 +26,7 @@ from paclearn.wording import counted, percent, quoted
 
 ANSWER, _JUDGE = "\0answer", "\0judge"
 Names = tuple[Label, ...]
+Asked = list[tuple[Demand, Loss[Any]]]
 
 
 class Classes(Subject):
@@ -66,9 +67,8 @@ class Classes(Subject):
         if self.request.spellings != "distinct":
             return codes
         cells, levels = table.spellings(column)
-        return np.where(
-            np.append(np.isin(levels, list(map(str, labels))), True)[cells], codes, UNKNOWN
-        )
+        exact = np.append(np.isin(levels, list(map(str, labels))), True)
+        return np.where(exact[cells], codes, UNKNOWN)
 
     def settled(self, tally: Tally) -> tuple[Names, Tally, list[str]]:
         """The labels, with any positive one second; the rows that have one; and notes on them."""
@@ -162,7 +162,7 @@ class Classes(Subject):
         asks = [Ask(one, claims[places.index(loss)], gauge(loss)) for one, loss in asked]
         return Found(claims, asks, sample.size, notes, [*remarks, *of_groups])
 
-    def asked(self, labels: Names) -> tuple[Loss[Any], list[tuple[Demand, Loss[Any]]]]:
+    def asked(self, labels: Names) -> tuple[Loss[Any], Asked]:
         """The main loss, which is the cost where mistakes have prices, and each requirement's."""
         costs, saved = self.request.costs, self.model.loss if self.model is not None else None
         if costs is None and isinstance(saved, Cost):
@@ -182,9 +182,7 @@ class Classes(Subject):
                 )
         return main, asked
 
-    def goal(
-        self, labels: Names, main: Loss[Any], asked: list[tuple[Demand, Loss[Any]]]
-    ) -> BoundAll:
+    def goal(self, labels: Names, main: Loss[Any], asked: Asked) -> BoundAll:
         """The claims that were asked for, the main one first, and those that give context."""
         request, target, pair = self.request, self.target, (str(labels[0]), str(labels[-1]))
         limits: dict[Loss[Any], float] = {}

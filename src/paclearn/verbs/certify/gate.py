@@ -146,10 +146,9 @@ def _one_cut(
         # The other rows stay, with no weight, so that every group has the same classes.
         part = group.of(tally)
         counts = np.nan_to_num(part.among_all(part.counts)).astype(int)
+        own_rows = replace(tally, tallied=counts, rows=part.rows)
         try:
-            searches[group] = own = subject.assess(
-                replace(tally, tallied=counts, rows=part.rows), share
-            )
+            searches[group] = own = subject.assess(own_rows, share)
         except InputError as error:
             raise InputError(f"Where {group}: {error.for_command_line}") from error
         remarks += [f"Where {group}: {one}" for one in own.remarks if not own.asks[0].claim.met]

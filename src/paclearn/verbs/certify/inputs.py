@@ -66,12 +66,9 @@ def in_one_table(request: CertifyOptions) -> CertifyOptions:
 def _columns_of(option: str, values: Table, table: Table | None) -> Table:
     """Name an option's values so that they can stand beside a table."""
     unnamed, names = values.names[:1] == ("x1",), list(values.names)
-    several = option == "probabilities" or (
-        option in ("prediction", "score", "loss", "each") and not unnamed
-    )
-    if (len(names) != 1 and not (names and several)) or (
-        table is not None and len(values) != len(table)
-    ):
+    repeatable = option in ("prediction", "score", "loss", "each") and not unnamed
+    fits = len(names) == 1 or (names and (repeatable or option == "probabilities"))
+    if not fits or (table is not None and len(values) != len(table)):
         raise InputError(f"{flag(option)} must be a column's name, or one value for each row.")
     if option == "probabilities":
         names = [f"{_CHANCE}{at if unnamed else name}" for at, name in enumerate(names)]

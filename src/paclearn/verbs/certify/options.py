@@ -169,10 +169,6 @@ class CertifyOptions(RequirementOptions, DataOptions):
         for one in filter(self.has, ("judge", "abstain", "coverage")):
             others = {"judge", "abstain", "coverage", "against", "by"} - {one}
             self.refuse(f"does not go with {flag(one)}", *sorted(others))
-        if self.has("each") and not (
-            self.demands or any(map(self.has, ("against", "coverage", "model", "card")))
-        ):
-            raise InputError("--each needs a requirement. For bounds without one, there is --by.")
 
     def _check_subjects(self, given: list[str]) -> None:
         ranked = any(one.metric == "auc" for one in self.demands)

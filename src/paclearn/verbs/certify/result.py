@@ -90,11 +90,9 @@ class Certification:
         rows[0].append("Labels to settle")
         for one in self.checks:
             bounds = [one.show(value, up=one.at_most) for value in (one.bound, one.together)]
-            need = (
-                f"{one.need.labels:,} to {one.need.likely}" if one.need and one.need.labels else ""
-            )
+            need = one.need and one.need.labels and f"{one.need.labels:,} to {one.need.likely}"
             seen = [one.requirement, one.subset or "", f"{one.units:,}", one.show(one.observed)]
-            rows.append([*seen, *bounds, one.verdict, need])
+            rows.append([*seen, *bounds, one.verdict, need or ""])
         columns = list(zip(*rows, strict=True))
         if columns[4][1:] == columns[5][1:]:
             del columns[5]

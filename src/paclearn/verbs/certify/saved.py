@@ -76,9 +76,8 @@ class Saved:
         promised = [one for one in model.certificate.all_claims if one.limit is not None]
         demands = tuple(one for one in request.demands if not one.of_column)
         if not self._has_sets:
-            request.refuse(
-                "needs --probabilities, or a model that gives sets of classes", "coverage"
-            )
+            reason = "needs --probabilities, or a model that gives sets of classes"
+            request.refuse(reason, "coverage")
         if model.target is None:
             request.refuse("does not apply: this model was learnt without labels", "target")
         if weight := model.provenance.options.get("weight"):
@@ -96,15 +95,11 @@ class Saved:
         request.refuse(f"is for classifiers, and this is {kind}", *options)
         quantity = model.loss.quantity("")
         (low, high), at_most = quantity.range, quantity.side == "upper"
-        for one in demands:
-            if one.metric not in ("mean", "error") or one.at_most != at_most:
-                refuse(
-                    [one], f"does not fit here: --{'max' if at_most else 'min'}-mean sets the limit"
-                )
-            if not low < one.limit < high:
-                refuse(
-                    [one], f"needs a limit that must lie between {number(low)} and {number(high)}"
-                )
+        fitting = ("mean", at_most), ("error", at_most)
+        unfit = [one for one in demands if (one.metric, one.at_most) not in fitting]
+        refuse(unfit, f"does not fit here: --{'max' if at_most else 'min'}-mean sets the limit")
+        beyond = [one for one in demands if not low < one.limit < high]
+        refuse(beyond, f"needs a limit that must lie between {number(low)} and {number(high)}")
         saved = [one.limit for one in promised if one.loss == quantity.loss]
         return [self._mean(model.loss, [one.limit for one in demands] or saved[:1])]
 
@@ -208,10 +203,8 @@ class _Grades(Subject):
     def assess(self, tally: Tally, share: Share) -> Found:
         request, own, target = self.request, self.model.hypothesis, self.target
         _, sample = truths(request, tally, target, own.classes)
-        rows = (
-            sample.held_out.numbers(_TOTAL),
-            Labels.of(sample.held_out, target, own.classes).codes,
-        )
+        truth = Labels.of(sample.held_out, target, own.classes).codes
+        rows = sample.held_out.numbers(_TOTAL), truth
         auc = not request.sequential and all(one.metric != "auc" for one in request.demands)
         return Found(ranking_claims(own, target, rows, sample, share, auc=auc), (), sample.size)
 

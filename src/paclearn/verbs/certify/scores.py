@@ -222,7 +222,8 @@ class ClassSets(Subject):
         return 1 - np.maximum(self._chances(table), 0)
 
     def assess(self, tally: Tally, share: Share) -> Found:
-        (demand,), table = self.demands, read(self.request.data)
+        assert self.request.coverage is not None
+        demand, table = limit_on("coverage", False, self.request.coverage), read(self.request.data)
         _, sample = truths(self.request, tally, self.target, tuple(self.columns.values()))
         chances = sample.held_out.numbers(_CHANCE)
         cut, covered = class_set_cut(sample, chances, demand.limit, share)

@@ -214,9 +214,8 @@ class Alarms:
         borders = np.searchsorted(rows, np.arange(PERIODS + 1) * self.state.span)
         periods = np.flatnonzero(np.diff(borders))
         for place, values in enumerate(columns, first):
-            self.state.history[periods, place] += np.add.reduceat(
-                values, borders[periods], dtype=float
-            )
+            totals = np.add.reduceat(values, borders[periods], dtype=float)
+            self.state.history[periods, place] += totals
 
     def take_bins(self, rows: Ints, fresh: Bools, bins: list[Ints], times: Floats) -> None:
         """Count the bins of some of the last rows, which had these ``times``, and bet on them.

@@ -111,10 +111,8 @@ class Claims:
             losses += [ClassError(target, labels, 0), ClassError(target, labels, 1)]
             losses += [Error(target), FalseDiscoveries(target, labels)]
         if self._by is not None:
-            form = re.compile(
-                rf'(?i) {re.escape(quoted(self._by))} is ("(?:[^"\\]|\\.)*"|[^"\s]+)$'
-            )
-            written = {one[1] for claim in claims if (one := form.search(claim.subset or ""))}
+            form = rf'(?i) {re.escape(quoted(self._by))} is ("(?:[^"\\]|\\.)*"|[^"\s]+)$'
+            written = {one[1] for claim in claims if (one := re.search(form, claim.subset or ""))}
             groups = {json.loads(one) if one[0] == '"' else one for one in written - {"blank"}}
             losses += [Within(loss, self._by, one) for one in (*groups, None) for loss in losses]
         if isinstance(self._hypothesis, Scoring):
@@ -127,12 +125,10 @@ class Claims:
                 own = Watched(named[_name(claim)], claim, claim.bound)
                 self.watched += [own] * (own.scaled_limit < 1)
         partly = {one.quantity.loss for one in self.watched}
-        for loss in sorted(
-            {one.loss for one in claims if _name(one) not in named or one.loss not in partly}
-        ):
-            self.notes.append(
-                f"The claim on the {loss}{' of some rows' * (loss in partly)} is not watched."
-            )
+        left = {one.loss for one in claims if _name(one) not in named or one.loss not in partly}
+        for loss in sorted(left):
+            which = " of some rows" * (loss in partly)
+            self.notes.append(f"The claim on the {loss}{which} is not watched.")
 
     def _waits(self, loss: Loss[Any]) -> bool:
         """Whether a loss can be worked out from a record and a label that comes later."""
@@ -193,9 +189,8 @@ class Claims:
 
     def _at_once(self, one: Watched, table: Table) -> Floats:
         if isinstance(one.loss, ColumnMean):
-            return np.asarray(
-                np.nan_to_num(one.quantity.scaled(one.loss.filled(table)), nan=AWAITED)
-            )
+            values: Floats = one.quantity.scaled(one.loss.filled(table))
+            return np.nan_to_num(values, nan=AWAITED)
         values, rows = np.full(len(table), AWAITED), np.arange(len(table))
         if self.target is not None:
             rows = rows[~table.blanks(self.target)] if table.has(self.target) else rows[:0]
@@ -219,12 +214,7 @@ class Claims:
         if self.request.prediction:
             given, true = (table.spellings(name)[1] for name in (ANSWER, target))
             classes = tuple(dict.fromkeys((*classes, *given, *true)))
-        answers = (
-            Labels.of(table, ANSWER, classes).codes
-            if self.classifies
-            else records[ANSWER].to_numpy()
-        )
-        recorded = _Replayed(self._hypothesis, classes, answers, records)
+        recorded = _Replayed(self._hypothesis, classes, records, table)
         for place, one in enumerate(self.watched):
             if self._waits(one.loss) and (GROUP in records or not isinstance(one.loss, Within)):
                 values = one.quantity.scaled(one.loss.values(recorded, table))
@@ -238,20 +228,20 @@ class _Replayed:
 
     hypothesis: Any
     classes: tuple[Label, ...]
-    answers: Array
     records: pl.DataFrame
+    table: Table
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.hypothesis, name)
 
     def decide(self, table: Table) -> Ints:
-        return of_view(self.answers, table)
+        return of_view(Labels.of(self.table, ANSWER, self.classes).codes, table)
 
     def scores(self, table: Table) -> Floats:
         return self.records[SCORE].to_numpy()
 
     def predict(self, table: Table) -> dict[str, Array]:
-        return {"lower": self.answers, "upper": self.scores(table)}
+        return {"lower": self.records[ANSWER].to_numpy(), "upper": self.scores(table)}
 
 
 def _name(quantity: Quantity) -> tuple[str | None, ...]:
