@@ -27,6 +27,8 @@ from paclearn.wording import counted, listed, number, percent, quoted
 _MOST_UPDATES = 5000
 _RACES = (50, 100)
 _GAP = 0.1
+_TARGET = np.array([0.2, 0.6, -0.8])
+"""The weights that label the generated points, from that of x0 = 1."""
 _MOST_FRAMES = 30
 # The scores that are right for a negative row and a positive one; the step; whether to restart.
 _CONVENTIONS = {
@@ -65,7 +67,7 @@ def pla(
         raise InputError("--rows is for generated points. Drop it, or drop --data.")
     points = _generated(rng, rows or 100) if data is None else _own(data, names(columns), target)
     tested = None if test is None else _own(test, points.columns, target, points.classes)
-    found = separate(points.X, points.codes)
+    found = _target_plane(points.X) if data is None else separate(points.X, points.codes)
     plane = found if isinstance(found, Plane) else None
     walk = run_pla(points.X, points.codes, max_updates=_MOST_UPDATES if plane else _RACES[-1])
     draw = partial(_frames, points, walk, plane)
@@ -159,9 +161,16 @@ def _error(weights: Floats, points: _Points) -> float:
 
 def _generated(rng: np.random.Generator, rows: int) -> _Points:
     X = rng.uniform(-1, 1, (3 * rows + 20, 2))
-    sides = X @ [0.6, -0.8] + 0.2
+    sides = X @ _TARGET[1:] + _TARGET[0]
     kept = np.flatnonzero(abs(sides) > _GAP)[:rows]
     return _Points(X[kept], (sides[kept] > 0).astype(np.int32), ("x1", "x2"), ("-1", "+1"))
+
+
+def _target_plane(X: Floats) -> Plane:
+    """The proof holds for any separating plane, and this one needs no search to be compiled."""
+    rows, weights = np.column_stack([np.ones(len(X)), X]), _TARGET / np.linalg.norm(_TARGET)
+    margin, radius = np.abs(rows @ weights).min(), np.linalg.norm(rows, axis=1).max()
+    return Plane(weights[None], float(margin), float(radius), widest=False)
 
 
 def _own(
@@ -208,7 +217,7 @@ def _frames(points: _Points, walk: Walk, plane: Plane | None, figure: Any) -> It
         measured = trace(walk, plane.weights)
         curves = [
             ("length of w", t, np.sqrt(measured.squared_norm)),
-            ("w along the best plane", t, measured.alignment),
+            ("w along the separator", t, measured.alignment),
             ("at most R √t", t, plane.radius * np.sqrt(t)),
             ("at least γ t", t, plane.margin * t),
         ]
