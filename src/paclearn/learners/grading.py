@@ -94,6 +94,8 @@ def fitted_slope(totals: Floats, codes: Ints, weights: Floats) -> float:
     wanted = (1 - doubt) * (codes == np.arange(classes)[:, None]) + doubt / classes
     spread = float(np.ptp(totals, axis=1).mean()) or 1
     term = (totals - totals.mean(axis=1, keepdims=True)).T / spread
+    if classes == 2:  # One line is the same problem, in half the time.
+        term, wanted = np.diff(term, axis=0), wanted[1:]
     return _rising(logistic.multiple(term, Outcome(wanted, weights, "logit")), spread)
 
 

@@ -24,7 +24,7 @@ from paclearn.points.terms import Amount, Term
 from paclearn.points.text import POINTS, Lexicon, TextFilter
 from paclearn.tables import Labels
 
-_FIRMNESS = (0.1, 0.25, 0.6, 1.5, 4.0)
+_FIRMNESS = (0.1, 0.25, 0.6, 1.5, 4.0, 10.0)
 _FOLDS = 3
 _ROUGH = 0.2  # Fits that only choose the firmness need not settle fully.
 _ENOUGH_CHECKED = 3000
@@ -55,7 +55,8 @@ class TextLearner:
         known, parts = zip(*found, strict=True)
         text, fragments = _side_by_side(parts), np.concatenate(known)
         sizes = np.strings.str_len(fragments)
-        overlaps = np.where(sizes > 4, 2, np.where(fragments >= _UNSPACED, sizes, 3))
+        # Words stand alone, while each letter is in several runs.
+        overlaps = np.where(sizes > 4, 1, np.where(fragments >= _UNSPACED, sizes, 3))
         terms, dense, centre, scale = _ordinary_columns(inputs)
         design = Design(text, overlaps, dense, prices_of(inputs, y))
         if self.max_terms is not None:
@@ -113,7 +114,7 @@ def _cross_validate(
     The odds come from the same folds, as a filter is far too sure of its own training rows.
     """
     if len(y) < 10 * _FOLDS:
-        return _FIRMNESS[-2], None, None
+        return _FIRMNESS[3], None, None
     rows = rng.permutation(len(y))[:_MOST_VALIDATED]
     # Many rows, or many classes, need fewer folds to show the best firmness.
     used = min(_FOLDS, -(-_ENOUGH_CHECKED * _FOLDS // (len(y) * -(-len(y.names) // 10))))

@@ -24,6 +24,7 @@ from paclearn.pipeline.batch import certified_model, labelled_rows
 from paclearn.pipeline.calibration import ROWS_BEYOND
 from paclearn.pipeline.classes import class_labels, majority_remark
 from paclearn.pipeline.roles import encoding_for, input_columns, used_columns
+from paclearn.pipeline.workers import on_threads
 from paclearn.proof.evidence import Mistakes
 from paclearn.tables import Labels, Table, read
 from paclearn.verbs.learn.all_rows import KNOWN_CLASSES, all_rows
@@ -112,7 +113,10 @@ def classifier_model(
         task = replace(task, learner=Sparing(task.learner))
     if request.learner in _GRADED:
         task = replace(task, splitting=partial(_splitting, request, labels, target))
-    return _with_course_remarks(certified_model("learn", task, table, request), request)
+    # Text keeps compiled kernels busy even in a small table, so threads always gain.
+    mapper = on_threads if texts and request.scheduler is None else None
+    model = certified_model("learn", task, table, request, mapper=mapper)
+    return _with_course_remarks(model, request)
 
 
 def _on_all_rows(request: LearnOptions, few: bool, texts: list[str]) -> bool:
