@@ -88,7 +88,7 @@ def _folding() -> Ints:
 
 def folded(texts: pl.Series) -> Folded:
     """Fold texts; a null is an empty one."""
-    lengths = texts.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
+    lengths = np.fmax(texts.str.len_bytes().to_numpy(), 0).astype(np.int64)  # A null is NaN.
     data = np.frombuffer(texts.str.join("").cast(pl.Binary).item(), np.uint8)
     letters = np.empty(len(data) + 2 * len(texts), np.uint32)
     offsets = np.zeros(len(texts) + 1, np.int64)

@@ -216,11 +216,11 @@ def measure_leads(
     stride: int,
     leads: Floats,
     rivals: Ints,
-    descent: Floats,
+    descent: Floats | None,
 ) -> None:
     """Find how far the label of every ``stride``-th row is ahead of its nearest rival.
 
-    Unless ``descent`` is empty, the gradient of half the squared hinge loss is taken from it.
+    The gradient of half the squared hinge loss is taken from any ``descent``.
     """
     width, ahead = weights.shape[1] - 1, _CELLS_AHEAD // (len(values) // len(codes) + 1) + 2
     for place in range(len(leads)):
@@ -237,7 +237,7 @@ def measure_leads(
                 if line != label and gap < lead:
                     lead, rival = gap, line
         leads[place], rivals[place] = lead, rival
-        if lead < 1 and len(descent):
+        if descent is not None and lead < 1:
             _update(values, indices, start, size, descent, label, rival, 1 - lead)
 
 

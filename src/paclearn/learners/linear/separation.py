@@ -180,7 +180,6 @@ class _Problem:
         """The leads and the rivals that `kernels.measure_leads` finds."""
         count = len(range(0, len(self.codes), stride))
         found = np.empty(count), np.empty(count, np.int32)
-        descent = weights[:0] if descent is None else descent
         kernels.measure_leads(*cells_of(self.X), self.codes, weights, stride, *found, descent)
         return found
 

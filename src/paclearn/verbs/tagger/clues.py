@@ -24,10 +24,12 @@ def clues(words: pl.Series, borders: Ints) -> tuple[pl.Series, Ints]:
     Sentence i has the words from ``borders[i]`` up to ``borders[i + 1]``. Saved taggers hold these
     texts, such as ``last3=ing`` or ``word-1=the``, so their spelling never changes.
     """
-    spelled, spellings = factorized(words.fill_null(""))
+    spelled, spellings = factorized(words.fill_null("") if words.has_nulls() else words)
     views, edge = _views(spellings), len(spellings)
     values = pl.concat([*views, pl.Series([_EDGE, ""])], rechunk=True)
-    codes, values = values.rank("min").to_numpy().astype(np.int64) - 1, values.sort()
+    codes, size = values.rank("min").to_numpy().astype(np.int64) - 1, len(values)
+    examples = np.empty(size, np.int64)
+    examples[codes] = np.arange(size)
     # Each view's value for each spelling, and then for a place beyond the sentence.
     lines = np.insert(codes[:-2].reshape(views.width, edge), edge, codes[-2], axis=1)
     seen = dict(zip(views.columns, lines, strict=True))
@@ -39,7 +41,6 @@ def clues(words: pl.Series, borders: Ints) -> tuple[pl.Series, Ints]:
 
     # A key is a kind of clue and its two values; a kind with one is numbered by spelling.
     singles = [(view, place) for view in seen for place in _PLACES.get(view, (0,))]
-    size = len(values)
     keys = [seen[view] * size + codes[-1] for view, _ in singles]
     keys += [seen[a][near[i]] * size + seen[b][near[j]] for (a, i), (b, j) in _PAIRS]
     lengths = list(map(len, keys))
@@ -51,8 +52,8 @@ def clues(words: pl.Series, borders: Ints) -> tuple[pl.Series, Ints]:
     kinds, firsts, seconds = np.unravel_index(distinct, (len(keys), size, size))
     heads = pl.Series([_name(*one) for one in singles] + [_name(*one) for one, _ in _PAIRS])
     joints = pl.Series([""] * len(singles) + [f" {_name(*one)}" for _, one in _PAIRS])
-    texts = pl.concat_str(heads[kinds], values[firsts], joints[kinds], values[seconds])
-    return pl.select(texts).to_series(), np.stack(parts, axis=1)
+    texts = heads[kinds] + values[examples[firsts]] + joints[kinds] + values[examples[seconds]]
+    return texts, np.stack(parts, axis=1)
 
 
 def _name(view: str, place: int) -> str:

@@ -134,7 +134,9 @@ def _scattered(table: Table, keys: tuple[str, ...], runs: tuple[str, ...]) -> bo
 
 
 def _check_sentences(table: Table, word: str, keys: tuple[str, ...], target: str) -> None:
-    refuse_blanks(table, word, *keys)
+    if table.texts(word).has_nulls():  # Asking this first spares sorting all the words.
+        refuse_blanks(table, word)
+    refuse_blanks(table, *keys)
     if _scattered(table, keys, keys):
         raise InputError(
             f"In {table.name}, the words of one {quoted(keys[-1])} are not on adjacent rows. "
