@@ -44,7 +44,7 @@ def error(hypothesis, frame):
     return np.mean(hypothesis.predict(read(frame))["prediction"] != frame["label"].to_numpy())
 
 
-@pytest.mark.parametrize("least", [3, 4])
+@pytest.mark.parametrize("least", [1, 3, 4])
 def test_folding_vocabulary_and_matching_agree_with_their_slow_twins(least):
     texts = odd_texts(400)
     slow, series = list(map(fold_slowly, texts)), pl.Series(texts)
@@ -56,7 +56,9 @@ def test_folding_vocabulary_and_matching_agree_with_their_slow_twins(least):
 
     def pieces(text):
         telling = {run for run in runs(text) if len(run) >= least or re.search("[^a-z ]", run)}
-        return frozenset(telling | {f" {word} " for word in text.split() if len(word) <= 14})
+        return frozenset(
+            telling - {" "} | {f" {word} " for word in text.split() if len(word) <= 14}
+        )
 
     counts = Counter(piece for different in set(map(pieces, slow)) for piece in different)
     known, found = vocabulary(series, least=least)

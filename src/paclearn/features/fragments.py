@@ -118,9 +118,10 @@ def vocabulary(texts: pl.Series, most: int = 100_000, least: int = 4) -> tuple[A
     signatures = found.totals(np.random.default_rng(0).integers(2**36, size=found.width))
     different = np.unique(signatures, return_index=True)[1]
     (counts,) = found.tallies(different, np.zeros_like(different), 1)
-    kept = np.flatnonzero(counts >= FEWEST_ROWS)
+    ends, extras = np.divmod(origins[: found.width], LONGEST)
+    kept = np.flatnonzero((counts >= FEWEST_ROWS) & ((extras > 0) | (letters[ends] != ord(" "))))
     kept = kept[np.argsort(-counts[kept], kind="stable")[:most]]
-    (ends, extras), steps = np.divmod(origins[kept, None], LONGEST), np.arange(LONGEST)
+    ends, extras, steps = ends[kept, None], extras[kept, None], np.arange(LONGEST)
     fragments = spelled(letters.take(ends - extras + steps, mode="clip") * (steps <= extras))
     return fragments, found.narrowed(kept) if step == 1 else _search(text, fragments)[0]
 

@@ -49,8 +49,8 @@ class TextLearner:
         """Choose the penalty by cross-validation, fit, and round to whole points."""
         table, columns = inputs.table, inputs.encoder.texts
         most = min(100_000, _MOST_WEIGHTS // len(y.names)) // len(columns)
-        # In small classes, few words and long runs are met often enough to be kept.
-        least = 3 if len(y) < _SMALL_CLASS * len(y.names) else 4
+        # Short runs matter to a short model, and to small classes, in which long ones are too rare.
+        least = 1 if self.max_terms else 3 if len(y) < _SMALL_CLASS * len(y.names) else 4
         found = [vocabulary(table.texts(name), most, least) for name in columns]
         known, parts = zip(*found, strict=True)
         text, fragments = _side_by_side(parts), np.concatenate(known)
