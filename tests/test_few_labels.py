@@ -149,3 +149,17 @@ def test_unlabelled_copies_of_tested_rows_are_not_seen(seen, with_test):
 def test_a_few_blanks_are_only_reported():
     notes = paclearn.learn(blobs(100, 97, 0), learner="threshold").notes
     assert any("here there are 48 and 3" in note for note in notes)
+
+
+def test_weights_still_count_beside_unlabelled_rows():
+    class Spy:
+        def fit(self, inputs, y, rng):
+            assert inputs.weights is not None
+            assert inputs.weights.max() == 1.5
+            return ScorecardLearner().fit(inputs, y, rng)
+
+    frame = blobs(180, 180, 0)
+    table = Table.from_columns(frame.drop("y").to_dict())
+    few, labels = table.take(np.arange(30)), Labels(frame["y"].to_numpy()[:30], (0, 1))
+    inputs = Inputs(few, Encoder.fit(few), np.tile([0.5, 1.5], 15))
+    FewLabelsLearner(Spy(), lambda _: table).fit(inputs, labels, np.random.default_rng(0))

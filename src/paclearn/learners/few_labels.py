@@ -65,7 +65,10 @@ class FewLabelsLearner:
                 f"without labels; here there are {n:,} and {spare:,}.",
             )
         rows = np.append(np.arange(n), n + rng.permutation(spare)[:MOST_ROWS])
-        inputs = Inputs(table.take(rows), inputs.encoder)
+        prices, weights = y.weights, inputs.weights
+        if weights is not None:  # A row with a guessed label counts as an average one.
+            prices, weights = prices * weights, np.append(weights, np.ones(len(rows) - n))
+        inputs = Inputs(table.take(rows), inputs.encoder, weights)
         links, places = _links(inputs), np.argsort(np.lexsort((rng.random(n), y.codes))) % _FOLDS
 
         def guesses(known: Ints, in_proportion: bool) -> Labels:
@@ -85,14 +88,14 @@ class FewLabelsLearner:
             return np.asarray(given[places, np.arange(n)] != y.codes)
 
         alone = mistakes(lambda known: decided(taught(known, 0, y)))
-        outright = y.weights @ mistakes(lambda known: guesses(known, False).codes)
-        shifted = y.weights @ mistakes(lambda known: guesses(known, True).codes)
+        outright = prices @ mistakes(lambda known: guesses(known, False).codes)
+        shifted = prices @ mistakes(lambda known: guesses(known, True).codes)
         shift, most = bool(shifted < outright), max(_TRIAL_ROWS, n)
         # The guesses are cheap to check, and a model of them is rarely better than they are.
-        if min(outright, shifted) < y.weights @ alone:
+        if min(outright, shifted) < prices @ alone:
             helped = mistakes(lambda known: decided(taught(known, most, guesses(known, shift))))
-            noise = math.sqrt(np.square(y.weights[alone != helped]).sum())
-            if y.weights @ helped < y.weights @ alone - noise:
+            noise = math.sqrt(np.square(prices[alone != helped]).sum())
+            if prices @ helped < prices @ alone - noise:
                 fit = taught(np.arange(n), MOST_ROWS, guesses(np.arange(n), shift))
                 return _noted(
                     # The learner's own curve is about guessed labels, so it is dropped.

@@ -70,13 +70,11 @@ class Outcome:
             (means * (1 - means) + 1e-7 if self.link == "logit" else means) * self.weights
         )
 
-    def mistakes(self, scores: Floats) -> Floats:
-        """Each row's error: 0 or 1 for a class, and the square of the miss for an amount."""
-        if self.link != "logit":
-            return np.asarray((self.evaluate(scores)[0] - self.y)[0] ** 2)
-        if self._is_binary:
-            return np.asarray((scores[0] > 0) != (self.y[0] > 0.5), dtype=float)
-        return np.asarray(scores.argmax(axis=0) != self.y.argmax(axis=0), dtype=float)
+    def error(self, scores: Floats) -> float:
+        """The share of the first rows to which these scores give the wrong class."""
+        y, weights = self.y[:, : scores.shape[1]], self.weights[: scores.shape[1]]
+        wrong = (scores[0] > 0) != (y[0] > 0.5) if len(y) == 1 else scores.argmax(0) != y.argmax(0)
+        return float(weights[wrong].sum(dtype=float) / (weights.sum() + 1e-30))
 
 
 def thinned(mass: Floats, most: int) -> tuple[Ints | slice, Floats]:

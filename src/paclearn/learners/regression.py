@@ -18,7 +18,7 @@ from paclearn.learners.scorecard.draft import Rounding
 from paclearn.learners.scorecard.form import PAGE_LINES, Form
 from paclearn.learners.scorecard.teacher import Teacher
 from paclearn.learners.threads import one_blas_thread
-from paclearn.model.learner import CurvePoint, Fit
+from paclearn.model.learner import Fit
 from paclearn.points.intervals import Intervals
 from paclearn.points.terms import Sum
 from paclearn.tables import Table
@@ -62,15 +62,13 @@ class _Scale:
 
     def rounded(self, card: Card) -> Sum:
         highest = -2 if self.multiplies else math.floor(math.log10(self.unit)) - 1
-        roundings = (
-            Rounding(self.unit, highest - less, self.multiplies)
-            for less in range(3 if self.multiplies else 5)
-        )
+        powers = range(highest, highest - (3 if self.multiplies else 5), -1)
+        roundings = (Rounding(self.unit, power, self.multiplies) for power in powers)
         return card.sums(roundings, self.origin / self.unit)[0][0]
 
 
 @dataclass(frozen=True, eq=False)
-class _Rehearsal:
+class _Trial:
     """Rows on which to compare margins, with predictions that have not seen their amounts."""
 
     table: Table
@@ -106,20 +104,17 @@ class _Rehearsal:
             return
         middle, lowest = float(centres.mean()), min(float(centres.min()), 0.0)
         piled = plain.floor is not None and np.mean(self.y == plain.floor) > _PILE
+        plain = replace(plain, least_doubt=_two_digits(_LEAST_DOUBT * miss))
         for from_floor in (False, True)[: 1 + piled]:
             # The share of the mean margin that grows with the prediction.
             for share in (0, 1, 0.5) if np.ptp(centres) else (0,):
                 growth = _two_digits(share * miss / (middle - lowest)) if share else 0.0
                 doubt = Sum(_two_digits((1 - share) * miss - growth * lowest))
-                least = _two_digits(_LEAST_DOUBT * miss)
-                yield replace(
-                    plain, doubt=doubt, growth=growth, least_doubt=least, from_floor=from_floor
-                )
+                yield replace(plain, doubt=doubt, growth=growth, from_floor=from_floor)
         if piled:  # The same upper end for every row.
-            top = _two_digits(float(np.quantile(self.y, self.coverage)))
-            yield replace(
-                plain, doubt=Sum(top), growth=-1.0, least_doubt=least / 100, from_floor=True
-            )
+            top = Sum(_two_digits(float(np.quantile(self.y, self.coverage))))
+            least = plain.least_doubt / 100
+            yield replace(plain, doubt=top, growth=-1.0, least_doubt=least, from_floor=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,16 +139,11 @@ class RegressionLearner(Form):
         scale = _better_scale(features, table, y, weights, limits)
         card = Card.search(features, table, scale.outcome, self)
         plain = replace(limits, centre=scale.rounded(card), multiplies=scale.multiplies)
-        some = slice(_MARGIN_ROWS)
-        scores, optimism = card.draft.beta @ card.draft.design[:, some], card.teacher.optimism
+        some, optimism = np.arange(min(len(y), _MARGIN_ROWS)), card.teacher.optimism
+        scores = card.draft.beta @ card.draft.design[:, some]
         scores[:, : optimism.shape[1]] -= optimism
-        trial = _Rehearsal(
-            table.take(np.arange(len(y))[some]),
-            y[some],
-            weights[some],
-            scale.amounts(scores),
-            self.coverage,
-        )
+        centres = scale.amounts(scores)
+        trial = _Trial(table.take(some), y[some], weights[some], centres, self.coverage)
         best = plain
         if np.abs(trial.y - trial.centres).mean() > _EXACT * np.ptp(y):
             best = self._with_doubts(trial.narrowest(plain), trial, features)
@@ -164,17 +154,14 @@ class RegressionLearner(Form):
                 best = replace(limits, centre=Sum(round(low / 2 + high / 2, digits)))
         needed = best.with_cut(0).cuts_needed(trial.table, trial.y)
         best = replace(best, limits_until=_two_digits(4 * needed.max()) or 1.0)
-        errors = (
-            CurvePoint(one.terms, *np.sqrt([one.training_error, one.cv_error]).tolist())
-            for one in card.curve(
-                lambda scores: (scale.amounts(scores) - y[: scores.shape[1]]) ** 2
-            )
-        )
-        return Fit(best, curve=tuple(errors))
 
-    def _with_doubts(
-        self, simple: Intervals, trial: _Rehearsal, features: list[Feature]
-    ) -> Intervals:
+        def error(scores: Floats) -> float:
+            squares = (scale.amounts(scores) - y[: scores.shape[1]]) ** 2
+            return math.sqrt(np.average(squares, weights=weights[: len(squares)]))
+
+        return Fit(best, curve=card.curve(error))
+
+    def _with_doubts(self, simple: Intervals, trial: _Trial, features: list[Feature]) -> Intervals:
         """Let columns add to the margin, if that narrows it by more than luck could."""
         room = min((self.max_terms or math.inf) - simple.size, _DOUBT_TERMS)
         centres = simple.within_limits(trial.centres)
@@ -187,9 +174,8 @@ class RegressionLearner(Form):
             features = [one for one in features if set(one.columns) <= set(simple.columns)]
         if not (features := screened(features, trial.table, scale.outcome, 0)):
             return simple
-        doubt = scale.rounded(
-            Card.search(features, trial.table, scale.outcome, Form(int(room), max_conditions=1))
-        )
+        form = Form(int(room), max_conditions=1)
+        doubt = scale.rounded(Card.search(features, trial.table, scale.outcome, form))
         least = _two_digits(_LEAST_DOUBT * misses.mean())
         rival = replace(simple, doubt=doubt, least_doubt=least)
         gain = max(2 * _LEAST_GAIN, 2 / math.sqrt(len(misses)))

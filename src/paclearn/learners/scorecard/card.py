@@ -28,7 +28,7 @@ from paclearn.tables import Labels, Table
 MOST_ROWS = 40_000
 """The size of the sample that is learnt from: a card gains little from more."""
 POINTS_PER_LOG_ODDS = (5, 10, 20, 50, 100)
-_LABELS_SHARE = 0.25
+_LABELS_SHARE, _SHARE_AMONG_MANY = 0.25, 0.5
 """The labels' part in what the points are fitted to; the rest is the teacher's."""
 _COLUMN_PRICE, _BEND_PRICE = 3, 4
 """What a column and a slope's bend cost, in lines."""
@@ -62,7 +62,7 @@ class ScorecardLearner(Form):
         chosen = tuple((name, share) for name, share in shares.items() if name in points.columns)
         # A border that runs along a slope is never exact, however well it fits these rows.
         mistakes = max(round(len(y) * card.error), int(not points.whole))
-        return Fit(points, mistakes, curve=card.curve(), chosen=chosen)
+        return Fit(points, mistakes, curve=card.curve(card.teacher.given.error), chosen=chosen)
 
 
 def sampled(
@@ -94,22 +94,23 @@ class Card:
         """Find a card of this form for shuffled rows."""
         columns = [Variable.of(feature, table) for feature in screened(features, table, outcome)]
         teacher, error = best_teacher(columns, outcome, form)
-        settled = teacher.unexplained < SETTLED and len(outcome.y) == 1
-        smoothed = teacher.means + _LABELS_SHARE * (teacher.given.y - teacher.means)
+        many, price, terms = len(outcome.y) > 1, _price(teacher), form.max_terms or math.inf
+        settled = teacher.unexplained < SETTLED and not many
+        share = _SHARE_AMONG_MANY if many else _LABELS_SHARE
+        smoothed = teacher.means + share * (teacher.given.y - teacher.means)
         wanted = outcome.y if settled else smoothed.astype(np.float64)
         goal = Outcome(wanted, outcome.weights / teacher.noise, outcome.link)
-        price, terms = _price(teacher), form.max_terms or math.inf
-        paged = not form.max_terms and len(outcome.y) == 1 and form.max_conditions != 3
+        free = form.max_conditions == 3 or teacher.combinations > MOST_COMBINATIONS
         page = PAGE_LINES + BAND_LINES * (outcome.link != "logit")
-        lines = page if paged and teacher.combinations <= MOST_COMBINATIONS else math.inf
-        luck = 0 if len(outcome.y) > 1 else 1 if outcome.link == "logit" else 1.5
+        lines = math.inf if many or free or form.max_terms else page
+        luck = 0 if many else 1 if outcome.link == "logit" else 1.5
         survivors = Survivors(teacher, form, _COLUMN_PRICE * price, min(terms, 0.8 * lines), luck)
         pieces = _pieces(survivors, form, price, lines, exact=settled)
         draft = Draft(list(pieces), table, goal, teacher.scores)
-        if len(outcome.y) == 1:
+        if not many:
             draft.straighten(_BEND_PRICE * price)
         draft.prune(price / 2, terms)
-        if len(outcome.y) > 1:
+        if many:
             draft.thin(price)
         return cls(draft, teacher, survivors, error)
 
@@ -123,20 +124,14 @@ class Card:
                 break
         return sums, rounding
 
-    def curve(self, mistakes: Callable[[Floats], Floats] | None = None) -> tuple[CurvePoint, ...]:
-        """The mean error by number of terms, on the rows as fitted and as if each were left out."""
-        optimism = self.teacher.optimism
-        rows, size = slice(optimism.shape[1]), len(self.draft.pieces)
-        outcome = self.teacher.given.take(rows)
+    def curve(self, measure: Callable[[Floats], float]) -> tuple[CurvePoint, ...]:
+        """The error by number of terms, on the first rows as fitted and as if left out."""
+        optimism, size = self.teacher.optimism, len(self.draft.pieces) or 1
         constant = np.broadcast_to(self.teacher.given.constant()[:, None], optimism.shape)
-        shares = outcome.weights / (outcome.weights.sum() + 1e-30)
-
-        def error(scores: Floats) -> float:
-            return float((mistakes or outcome.mistakes)(scores) @ shares)
-
+        path = [constant, *list(self.draft.path(slice(optimism.shape[1])))[::-1]]
         return tuple(
-            CurvePoint(terms, error(scores), error(scores - terms / (size or 1) * optimism))
-            for terms, scores in enumerate([constant, *list(self.draft.path(rows))[::-1]])
+            CurvePoint(terms, measure(scores), measure(scores - terms / size * optimism))
+            for terms, scores in enumerate(path)
         )
 
 

@@ -39,12 +39,10 @@ def best_teacher(
     columns: Sequence[Variable], outcome: Outcome, form: Form
 ) -> tuple[Teacher, float]:
     """The teacher for a card of this form, and its error on new rows."""
-    classes = len(outcome.y)
-    rounds = 4 if classes == 1 else 6
-    teacher = Teacher(columns, outcome).fit(rounds)
+    teacher, classes = Teacher(columns, outcome).fit(), len(outcome.y)
     if not form.admits(column.feature for column in columns):
         columns = Survivors(teacher, form, 0, math.inf).columns
-        teacher = Teacher(columns, outcome).fit(rounds)
+        teacher = Teacher(columns, outcome).fit()
     search, before = _Search(teacher, columns, form), teacher.unexplained
     if form.max_conditions == 3 or (classes > 1 and form.max_conditions is None):
         full = search.grow(teacher, 3, form.max_terms or int(FREE_COMBINATIONS * classes**0.4))
@@ -163,7 +161,7 @@ class _Search:
                     wrong = any_holds(found(wanted, weights * ~fold, math.inf)) != wanted
                     unseen += np.average(wrong & fold, weights=weights)
             if unseen <= bar + short / n:
-                rival = Teacher([], outcome).add(rules).fit(6)
+                rival = Teacher([], outcome).add(rules).fit()
                 yield rival, min(float(unseen), bar) + 1e-9 * len(rules)
 
 

@@ -27,6 +27,7 @@ _POOLING = 3.0
 _FAR = 2.0
 """In standard deviations of the noise."""
 _LEAST_NOISE = 1e-4
+_STALLED = 0.98
 _LEFT_OUT_ROWS = 1500
 _CONTRARY_PRICE = 5.0
 _REDRAWS = 20
@@ -55,7 +56,10 @@ class Teacher:
         self.kinds = np.array([CONSTANT, *(kind for _, kinds in bases.values() for kind in kinds)])
         self.sources: list[Variable | Rule | None] = [None]
         self.sources += [column for column, (_, kinds) in bases.items() for _ in kinds]
-        self.pooled = _FIRST_VARIANCES * (1 if outcome.link == "logit" else 0.3)
+        # To win among many classes takes a larger lead, and so larger coefficients.
+        self.pooled = _FIRST_VARIANCES * (
+            0.3 if outcome.link != "logit" else 1 if len(y) == 1 else 6
+        )
         self.variances = self.pooled[self.kinds]
         self.beta: Floats = np.zeros((len(outcome.y), len(self.design)))
         self.beta[:, 0] = outcome.constant()
@@ -78,10 +82,11 @@ class Teacher:
         """The number of its rules that read several columns."""
         return sum(len(columns_of(rule)) > 1 for rule in self.rules)
 
-    def fit(self, rounds: int) -> Self:
-        """Refit the coefficients and their priors in turn."""
+    def fit(self, rounds: int = 6) -> Self:
+        """Refit the coefficients and their priors in turn; beyond four rounds, if that gains."""
         steps = 3 if len(self.beta) == 1 else 10
         for turn in range(rounds):
+            before = self.deviance * self.noise
             if turn:
                 self._update_priors()
             if not turn or (self.outcome.link != "identity" and (turn % 2 or turn == 2)):
@@ -91,6 +96,8 @@ class Teacher:
                 self.design, self.outcome, self.variances, self.beta, self.inverse, steps
             )
             self._evaluate()
+            if turn >= 3 and self.deviance * self.noise > _STALLED * before:
+                break
         return self
 
     def tame(self) -> None:
@@ -190,10 +197,9 @@ class Teacher:
         return np.asarray(spreads * self.residuals[:, rows] / (1 - leverages))
 
     def error(self) -> float:
-        """The mean error on rows as if each had been left out."""
-        rows = slice(self.optimism.shape[1])
-        mistakes = self.given.take(rows).mistakes(self.scores[:, rows] - self.optimism)
-        return float(mistakes @ self.given.weights[rows] / (self.given.weights[rows].sum() + 1e-30))
+        """The share of mistakes on rows as if each had been left out; 0 for an amount."""
+        scores = self.scores[:, : self.optimism.shape[1]] - self.optimism
+        return self.given.error(scores) if self.given.link == "logit" else 0.0
 
 
 class Survivors:
