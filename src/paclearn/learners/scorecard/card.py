@@ -28,13 +28,12 @@ from paclearn.tables import Labels, Table
 MOST_ROWS = 40_000
 """The size of the sample that is learnt from: a card gains little from more."""
 POINTS_PER_LOG_ODDS = (5, 10, 20, 50, 100)
-_LABELS_SHARE, _SHARE_AMONG_MANY = 0.25, 0.5
+_LABELS_SHARE = 0.25
 """The labels' part in what the points are fitted to; the rest is the teacher's."""
-_COLUMN_PRICE, _BEND_PRICE = 3, 4
-"""What a column and a slope's bend cost, in lines."""
+_COLUMN_PRICE = 3
+"""What a column costs, in lines."""
 _LEAST_SHARE = 3e-4
 """The share of the deviance that a line must save, however many rows there are."""
-_ROWS_FOR_FULL_PRICE = 100
 _HARMLESS = 0.001
 """The share of the deviance that rounding may add."""
 
@@ -96,7 +95,7 @@ class Card:
         teacher, error = best_teacher(columns, outcome, form)
         many, price, terms = len(outcome.y) > 1, _price(teacher), form.max_terms or math.inf
         settled = teacher.unexplained < SETTLED and not many
-        share = _SHARE_AMONG_MANY if many else _LABELS_SHARE
+        share = _LABELS_SHARE + 0.4 * (1 - teacher.plenty)
         smoothed = teacher.means + share * (teacher.given.y - teacher.means)
         wanted = outcome.y if settled else smoothed.astype(np.float64)
         goal = Outcome(wanted, outcome.weights / teacher.noise, outcome.link)
@@ -108,7 +107,7 @@ class Card:
         pieces = _pieces(survivors, form, price, lines, exact=settled)
         draft = Draft(list(pieces), table, goal, teacher.scores)
         if not many:
-            draft.straighten(_BEND_PRICE * price)
+            draft.straighten(price * (1.5 if outcome.link == "logit" else 4))
         draft.prune(price / 2, terms)
         if many:
             draft.thin(price)
@@ -142,11 +141,8 @@ def _price(teacher: Teacher) -> float:
     nearly separable, since what a line is worth is then underestimated.
     """
     price = 0.4 * (min(1.25 * teacher.unexplained, 1) if teacher.given.link == "logit" else 1)
-    price, (classes, rows) = max(price, _LEAST_SHARE * teacher.deviance, 0.02), teacher.scores.shape
-    if classes == 1:
-        return price
-    # With a few rows of each class, no one column stands out, though together they tell much.
-    return price * min(classes, 3) * min(rows / (_ROWS_FOR_FULL_PRICE * classes**0.5), 1) ** 2
+    price = max(price, _LEAST_SHARE * teacher.deviance, 0.02)
+    return price * min(len(teacher.beta), 3) * teacher.plenty**2
 
 
 def _pieces(

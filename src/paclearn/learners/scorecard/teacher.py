@@ -28,6 +28,7 @@ _FAR = 2.0
 """In standard deviations of the noise."""
 _LEAST_NOISE = 1e-4
 _STALLED = 0.98
+_PLENTY = 100
 _LEFT_OUT_ROWS = 1500
 _CONTRARY_PRICE = 5.0
 _REDRAWS = 20
@@ -56,10 +57,10 @@ class Teacher:
         self.kinds = np.array([CONSTANT, *(kind for _, kinds in bases.values() for kind in kinds)])
         self.sources: list[Variable | Rule | None] = [None]
         self.sources += [column for column, (_, kinds) in bases.items() for _ in kinds]
-        # To win among many classes takes a larger lead, and so larger coefficients.
-        self.pooled = _FIRST_VARIANCES * (
-            0.3 if outcome.link != "logit" else 1 if len(y) == 1 else 6
-        )
+        # With a few rows of each class, no one column stands out, though together they tell much.
+        # So the priors start wider, and a card pays less for its lines and trusts the labels more.
+        self.plenty = min(len(weights) / (_PLENTY * len(y) ** 0.5), 1) if len(y) > 1 else 1
+        self.pooled = _FIRST_VARIANCES * (1 / self.plenty if outcome.link == "logit" else 0.3)
         self.variances = self.pooled[self.kinds]
         self.beta: Floats = np.zeros((len(outcome.y), len(self.design)))
         self.beta[:, 0] = outcome.constant()
@@ -83,7 +84,7 @@ class Teacher:
         return sum(len(columns_of(rule)) > 1 for rule in self.rules)
 
     def fit(self, rounds: int = 6) -> Self:
-        """Refit the coefficients and their priors in turn; beyond four rounds, if that gains."""
+        """Refit the coefficients and their priors in turn; one score may settle in four."""
         steps = 3 if len(self.beta) == 1 else 10
         for turn in range(rounds):
             before = self.deviance * self.noise
@@ -96,7 +97,7 @@ class Teacher:
                 self.design, self.outcome, self.variances, self.beta, self.inverse, steps
             )
             self._evaluate()
-            if turn >= 3 and self.deviance * self.noise > _STALLED * before:
+            if turn >= 3 and len(self.beta) == 1 and self.deviance * self.noise > _STALLED * before:
                 break
         return self
 
