@@ -156,7 +156,9 @@ def described(model: Scoring, table: Table, y: Labels, weights: Floats) -> Risk:
     # The mean would make a reason of a spotless record, wherever a rare line earns still better.
     good = weights * (y.codes == risk.good) + 1e-12
     earned = column_points(card.sums[0], card.columns, table)
-    middles = [np.quantile(one, 0.5, weights=good, method="inverted_cdf") for one in earned]
+    middles = []
+    for own, order in zip(earned, earned.argsort(axis=1), strict=True):
+        middles.append(own[order[good[order].cumsum().searchsorted(good.sum() / 2)]])
     typical = zip(card.columns, np.round(middles, 9).tolist(), strict=True)
     return msgspec.structs.replace(risk, typical=tuple(typical))
 

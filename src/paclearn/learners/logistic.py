@@ -176,8 +176,9 @@ class Posterior:
 
     def worth(self, terms: Ints) -> float:
         """The rise in deviance from doing without several terms at once."""
-        part = self.beta[:, terms, None]
-        return float((part * np.linalg.solve(self.inverse[:, terms[:, None], terms], part)).sum())
+        part = self.beta.take(terms, axis=1)[:, :, None]
+        own = self.inverse.take(terms, axis=1).take(terms, axis=2)
+        return float(np.vdot(part, np.linalg.solve(own, part)))
 
     def drop(self, terms: Ints) -> None:
         """Fix several terms at 0."""

@@ -102,8 +102,7 @@ class Card:
         free = form.max_conditions == 3 or teacher.combinations > MOST_COMBINATIONS
         page = PAGE_LINES + BAND_LINES * (outcome.link != "logit")
         lines = math.inf if many or free or form.max_terms else page
-        luck = 0 if many else 1 if outcome.link == "logit" else 1.5
-        survivors = Survivors(teacher, form, _COLUMN_PRICE * price, min(terms, 0.8 * lines), luck)
+        survivors = Survivors(teacher, form, _COLUMN_PRICE * price, min(terms, 0.8 * lines))
         pieces = _pieces(survivors, form, price, lines, exact=settled)
         draft = Draft(list(pieces), table, goal, teacher.scores)
         if not many:

@@ -84,6 +84,11 @@ class Variable:
         fresh = np.concatenate([[True], ranked[1:] != ranked[:-1], [len(ranked) > 0]])
         return np.flatnonzero(fresh)
 
+    @property
+    def counts(self) -> Ints:
+        """The rows that hold each distinct value."""
+        return self.starts[1:] - self.starts[:-1]
+
     @cached_property
     def distinct(self) -> Floats:
         """Its values, each once, rising."""
@@ -121,7 +126,7 @@ class Variable:
     @cached_property
     def levels(self) -> Ints:
         """The categories that have enough rows."""
-        enough = np.diff(self.starts) >= fewest_rows(len(self.values))
+        enough = self.counts >= fewest_rows(len(self.values))
         return self.distinct[enough & (self.distinct >= 0)].astype(np.intp)
 
     def quantiles(self, shares: Floats) -> Ints:
@@ -132,9 +137,8 @@ class Variable:
 
     @cached_property
     def _ranks(self) -> Floats:
-        counts = np.diff(self.starts)
-        rest = len(self.order) - counts.max()
-        return np.asarray(np.minimum(counts, rest / 5 + 1).cumsum())
+        rest = len(self.order) - self.counts.max()
+        return np.asarray(np.minimum(self.counts, rest / 5 + 1).cumsum())
 
     @cached_property
     def windows(self) -> tuple[Ints, Ints]:
@@ -173,21 +177,21 @@ class Variable:
 
     def _ramps(self, count: int) -> Floats:
         """The value itself, then ramps from 0 to 1 between its quantiles."""
-        knots = self.distinct[self.quantiles(np.linspace(0.005, 0.995, count + 1))]
+        knots = self.distinct[self.quantiles(0.005 + np.arange(count + 1) * (0.99 / count))]
         if len(knots) < 2:
             knots = self.distinct[[0, -1]]
         low, span = knots[0], knots[-1] - knots[0]
         values = np.nan_to_num(self.values, nan=self.typical) if self.gaps else self.values
         with np.errstate(over="ignore"):
             places = ((values - low) / span).clip(-0.25, 1.25).astype(np.float32)
-        trend = places - places.mean()
-        # This is 2 for any flag, however rare, so a skewed column has no way round the prior.
-        trend *= np.abs(trend).mean() / (trend @ trend / len(trend) + 1e-30)
-        if len(knots) == 2:
-            return np.atleast_2d(trend)
         edges = ((knots - low) / span).astype(np.float32)[:, None]
-        ramps = ((places - edges[:-1]) / (np.diff(edges, axis=0) + 1e-30)).clip(0, 1)
-        return np.vstack([trend, ramps * (2 / math.sqrt(len(ramps)))])
+        terms = np.empty((len(knots), len(places)), dtype=np.float32)
+        terms[0] = trend = places - places.sum() / len(places)
+        # This is 2 for any flag, however rare, so a skewed column has no way round the prior.
+        terms[0] *= np.abs(trend).sum() / (trend @ trend + 1e-30)
+        terms[1:] = ((places - edges[:-1]) / (edges[1:] - edges[:-1] + 1e-30)).clip(0, 1)
+        terms[1:] *= 2 / math.sqrt(len(knots) - 1)
+        return terms[:1] if len(knots) == 2 else terms
 
 
 def screened(

@@ -179,7 +179,7 @@ def _questions(column: Variable, most: int) -> list[Atom]:
         places = column.quantiles(np.arange(0.5, most) / most)
         atoms = [Atom(column, "from", at) for at in column.distinct[places[places > 0]].tolist()]
     else:
-        counts = np.diff(column.starts)[column.distinct.searchsorted(column.levels)]
+        counts = column.counts[column.distinct.searchsorted(column.levels)]
         common = column.levels[np.argsort(-counts, kind="stable")]
         most = 1 if len(column.distinct) == 2 and not column.gaps else 2 * most
         atoms = [Atom(column, "is", level) for level in common[:most]]

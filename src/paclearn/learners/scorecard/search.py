@@ -97,19 +97,22 @@ class _Search:
             full |= len(combinations) > room
             if not (rules := [rule for rule in rules if rule not in waiting]):
                 break
-            teacher.add(rules).fit(3 if not turn else 2)
+            teacher.add(rules).fit(2 + (len(teacher.beta) > 1 and not turn))
             self.drop_idle(teacher)
+            if turn and teacher.combinations >= most:
+                break
         return full
 
     def _paying(
         self, teacher: Teacher, code: int, offers: list[Rule]
     ) -> Iterator[tuple[float, Rule]]:
         """The offers that gain more than their price, each allowing for those before it."""
-        if not (offers := [rule for rule in offers if sign_of(rule, self.form) is not None]):
+        signed = {rule: sign for rule in offers if (sign := sign_of(rule, self.form)) is not None}
+        if not signed:
             return
+        offers, signs = list(signed), np.array(list(signed.values()))
         holds = np.array([rows_of(rule) for rule in offers], dtype=np.float32)
         slopes, fresh = teacher.gains(holds, code)
-        signs = np.array([sign_of(rule, self.form) for rule in offers])
         prices = np.array([self.questions.price(rule) for rule in offers])
         prices = np.maximum(prices, _LEAST_GAIN * teacher.deviance / len(teacher.beta) ** 2)
         sizes, fewest = holds.sum(axis=1), fewest_rows(holds.shape[1])

@@ -27,7 +27,6 @@ _POOLING = 3.0
 _FAR = 2.0
 """In standard deviations of the noise."""
 _LEAST_NOISE = 1e-4
-_STALLED = 0.98
 _PLENTY = 100
 _LEFT_OUT_ROWS = 1500
 _CONTRARY_PRICE = 5.0
@@ -66,12 +65,12 @@ class Teacher:
         self.beta[:, 0] = outcome.constant()
         self.noise = 1.0
         self._evaluate()
+        self._null = self.deviance
 
     @property
     def unexplained(self) -> float:
         """Its deviance, as a share of a constant's."""
-        null = self.given.evaluate(self.given.constant()[:, None])[1]
-        return self.deviance * self.noise / (null + 1e-9)
+        return self.deviance * self.noise / (self._null + 1e-9)
 
     @property
     def rules(self) -> list[Rule]:
@@ -84,10 +83,9 @@ class Teacher:
         return sum(len(columns_of(rule)) > 1 for rule in self.rules)
 
     def fit(self, rounds: int = 6) -> Self:
-        """Refit the coefficients and their priors in turn; one score may settle in four."""
-        steps = 3 if len(self.beta) == 1 else 10
+        """Refit the coefficients and their priors in turn."""
+        steps, amount = 3 if len(self.beta) == 1 else 10, self.given.link != "logit"
         for turn in range(rounds):
-            before = self.deviance * self.noise
             if turn:
                 self._update_priors()
             if not turn or (self.outcome.link != "identity" and (turn % 2 or turn == 2)):
@@ -97,7 +95,8 @@ class Teacher:
                 self.design, self.outcome, self.variances, self.beta, self.inverse, steps
             )
             self._evaluate()
-            if turn >= 3 and len(self.beta) == 1 and self.deviance * self.noise > _STALLED * before:
+            # Priors are slow to settle only among many classes, or where few mistakes remain.
+            if turn == 2 and len(self.beta) == 1 and (amount or self.unexplained > 0.25):
                 break
         return self
 
@@ -109,6 +108,7 @@ class Teacher:
             y = self.given.y.clip(self.scores - reach, self.scores + reach)
             self.given, self.outcome = (replace(one, y=y) for one in (self.given, self.outcome))
             self.fit(2)
+        self._null = self.given.evaluate(self.given.constant()[:, None])[1]
 
     def _evaluate(self) -> None:
         vars(self).pop("optimism", None)
@@ -206,13 +206,11 @@ class Teacher:
 class Survivors:
     """What is left once each column and combination is worth its price, and few enough remain.
 
-    The one that is missed least goes first, and ``fit`` makes up for those that have gone. The
-    weakest also go until together they are worth more than ``luck`` times what noise would be.
+    The one that is missed least goes first, and ``fit`` makes up for those that have gone. With
+    one score, the weakest also go until together they are worth more than noise would be.
     """
 
-    def __init__(
-        self, teacher: Teacher, form: Form, price: float, most: float, luck: float = 0.0
-    ) -> None:
+    def __init__(self, teacher: Teacher, form: Form, price: float, most: float) -> None:
         self.teacher, self.price = teacher, price
         self.terms, self.fit = teacher.terms(), teacher.posterior()
         # A column that pulls against its own rates is hard to defend, so it must be worth more.
@@ -226,7 +224,10 @@ class Survivors:
             return self.fit.worth(self.terms[owner]) - dearer.get(owner, 0)
 
         worths = {owner: worth(owner) for owner in self.terms}
-        by_luck, surplus = luck * teacher.freedom, 0.0  # On average, noise is worth its freedom.
+        # On average, noise is worth its freedom. Amounts gain less from weak columns, and where
+        # classes are nearly separable, worths are underestimated.
+        luck = min(4 * teacher.unexplained, 1) if teacher.given.link == "logit" else 1.5
+        by_luck, surplus = luck * teacher.freedom * (price > 0 and len(teacher.beta) == 1), 0.0
         while worths:
             weakest = min(worths, key=worths.__getitem__)
             # A worth mostly rises as others go, so only the least needs to be measured again.
