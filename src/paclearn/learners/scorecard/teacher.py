@@ -96,7 +96,7 @@ class Teacher:
             )
             self._evaluate()
             # Priors are slow to settle only among many classes, or where few mistakes remain.
-            if turn == 2 and len(self.beta) == 1 and (amount or self.unexplained > 0.25):
+            if turn == 3 and len(self.beta) == 1 and (amount or self.unexplained > 0.25):
                 break
         return self
 
