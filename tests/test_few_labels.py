@@ -68,7 +68,7 @@ def test_they_are_not_used_where_neighbours_mislead():
 def test_it_wraps_a_learner_of_many_classes():
     rng = np.random.default_rng(0)
     y = np.arange(150) % 3
-    table = Table.from_columns({f"v{c}": rng.normal(1.5 * (y == c % 3)) for c in range(24)})
+    table = Table.from_columns({f"v{c}": rng.normal(1.2 * (y == c % 3)) for c in range(36)})
     few, labels = table.take(np.arange(18)), Labels(y[:18].astype(np.int32), (0, 1, 2))
     learner = FewLabelsLearner(ScorecardLearner(), lambda _: table)
     fit = learner.fit(Inputs(few, Encoder.fit(few)), labels, rng)

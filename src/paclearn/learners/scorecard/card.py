@@ -30,8 +30,8 @@ MOST_ROWS = 40_000
 POINTS_PER_LOG_ODDS = (5, 10, 20, 50, 100)
 _LABELS_SHARE = 0.25
 """The labels' part in what the points are fitted to; the rest is the teacher's."""
-_COLUMN_PRICE = 3
-"""What a column costs, in lines."""
+_COLUMN_PRICE, _BEND_PRICE = 3, 4
+"""What a column and a slope's bend cost, in lines."""
 _LEAST_SHARE = 3e-4
 """The share of the deviance that a line must save, however many rows there are."""
 _HARMLESS = 0.001
@@ -106,7 +106,7 @@ class Card:
         pieces = _pieces(survivors, form, price, lines, exact=settled)
         draft = Draft(list(pieces), table, goal, teacher.scores)
         if not many:
-            draft.straighten(price * (1.5 if outcome.link == "logit" else 4))
+            draft.straighten(_BEND_PRICE * price)
         draft.prune(price / 2, terms)
         if many:
             draft.thin(price)
