@@ -256,6 +256,19 @@ def test_sql_never_takes_a_known_category_for_anything_else(database):
             select(connection, query)
 
 
+def test_sql_never_misreads_mixed_case_beyond_ascii(database):
+    connection, dialects = database
+    model = simple("town", ["Москва", "Oslo", "Rome", "Bath"] * 30, [1, 0, 0, 0] * 30)
+    query = export(model, "sql", dialect=dialects[0]).code
+    for cell in ["мОсква", "МОСКва"]:
+        fill(connection, frame := pl.DataFrame({"town": [cell]}))
+        try:
+            answers = select(connection, query)
+        except Exception as error:
+            answers = [1] if "town must be written as in training" in str(error) else error
+        assert answers == model.predict(frame).tolist() == [1]
+
+
 @pytest.mark.parametrize("kind", ["DECIMAL(9, 3)", "REAL", "DOUBLE PRECISION"])
 def test_codes_and_cuts_in_any_numeric_type(database, kind):
     connection, dialects = database

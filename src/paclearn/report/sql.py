@@ -101,7 +101,7 @@ class SqlWriter(Writer):
         f"AND SUBSTR({_CLOCK}, 4, 2) <= '59')"
     )
     maybe_thousands = f"TYPEOF({{name}}) IN ('text', 'VARCHAR') AND {_DOTTED}"
-    first_code = "COALESCE(UNICODE({}), 0)"
+    first_code, matches, any_letter = "COALESCE(UNICODE({}), 0)", "GLOB", "?"
     # The one function whose error, in both databases, repeats its argument.
     stop = "JSON_EXTRACT('0', '$ ' || {})"
     # Comments nest in DuckDB, which does not take backquotes.
@@ -162,7 +162,7 @@ class SqlWriter(Writer):
         """Whether an unknown cell may be a known category, in a form that SQL cannot fold.
 
         Such a cell has only the known categories' letters and their look-alikes, and has a
-        look-alike, a control character or a space too many.
+        look-alike, a control character or a space too many. Or it mixes cases beyond A to Z.
         """
         levels, cell = self.levels.get(column, ()), self.cell(self.loose, column)
         known = " ".join(["0", *self.meanings(column), *levels])
@@ -171,10 +171,19 @@ class SqlWriter(Writer):
         alike = {letter for letter, folded in _folded_letters().items() if folded in known} - plain
         alphabets = (_quoted("".join(sorted(letters))) for letters in (plain, plain | alike))
         other, beyond = (self.first_code.format(f"LTRIM({cell}, {one})") for one in alphabets)
+        mixed = "".join(
+            f" OR LENGTH({cell}) = {len(key)} AND {cell} {self.matches} {self._in_any_case(key)}"
+            for key in (level.lower() for level in levels)
+            if any(not letter.isascii() and letter != letter.upper() for letter in key)
+        )
         return (
             f"NOT {self.among(column, [*levels, ''])} AND (({other} > 0 OR ' ' || {cell} || ' ' "
-            f"LIKE '%  %') AND {beyond} < 32 OR {other} {_MATHEMATICAL_LETTERS})"
+            f"LIKE '%  %') AND {beyond} < 32 OR {other} {_MATHEMATICAL_LETTERS}{mixed})"
         )
+
+    def _in_any_case(self, text: str) -> str:
+        cases = (f"[{one}{one.upper()}]" if one.isalnum() else self.any_letter for one in text)
+        return _quoted("".join(cases))
 
     def is_one_of(self, pattern: str, column: str, texts: Sequence[str]) -> str:
         loose = pattern == self.loose
@@ -209,7 +218,7 @@ class PostgresWriter(DuckdbWriter):
     number = f"CASE WHEN {_TEXT} ~ '[0-9]' THEN {_TEXT}::float8 END"
     not_a_number = f"{_TEXT} !~ '[0-9]' AND {_FILLED}"
     maybe_thousands = f"pg_typeof({{name}})::text ~ 'text|char' AND {_DOTTED}"
-    first_code, stop = "ASCII({})", "({})::float8"
+    first_code, matches, any_letter, stop = "ASCII({})", "SIMILAR TO", "_", "({})::float8"
 
     def double(self, value: float) -> str:
         return f"{number(value)}::float8"
