@@ -60,18 +60,6 @@ def _score(
 
 
 @inlined
-def _winner(
-    values: Floats, indices: Ints | None, start: int, size: int, weights: Floats, slack: float
-) -> tuple[float, int]:
-    best, answer = _score(values, indices, start, size, weights, int64(0)), 0
-    for line in range(1, len(weights)):
-        score = _score(values, indices, start, size, weights, line)
-        wins = score > best + slack
-        best, answer = (score if wins else best), (line if wins else answer)
-    return best, answer
-
-
-@inlined
 def _add(
     values: Floats,
     indices: Ints | None,
@@ -122,7 +110,7 @@ def correct_mistakes(
     offsets: Ints | None,
     codes: Ints,
     weights: Floats,
-    spare: Floats | None,
+    many: bool | None,
     slack: float,
     order: Ints,
     place: int,
@@ -135,7 +123,7 @@ def correct_mistakes(
     Each update's row and wrong answer go into ``log``. It stops after ``visits`` rows, at a
     mistake that the log has no room for, or when ``clean``, the run of right answers, is a whole
     round. Returns the rows visited, the updates made, that run, and whether all scores were finite.
-    Only many classes have a ``spare``, which is aligned, and into which a dense row is copied.
+    ``many`` is None for two classes, so that the code for more is not compiled.
     """
     width = len(values) // len(codes)  # The weights may be padded.
     ahead = min(_CELLS_AHEAD // (width + 1) + 2, 32)
@@ -143,38 +131,29 @@ def correct_mistakes(
     visited = updates = 0
     poison = 0.0  # It turns to NaN with any score that is not finite.
     while visited < visits and clean < len(order):
-        first, last_wrong = place, place - clean - 1
-        stop = place + min(len(order) - max(place, clean), visits - visited)
-        while place < stop:
-            if place < fetching:
-                _fetch(values, indices, offsets, codes, int64(order[uint64(place + ahead)]), width)
-            row = int64(order[uint64(place)])
-            label = int64(codes[uint64(row)])
-            start, size = _span(offsets, row, width)
-            if spare is None:
-                best = _score(values, indices, start, size, weights, int64(0))
-                # The rival is known before the score is, so the update need not wait for it.
-                wrong, answer = (best > slack) != label, 1 - label
-            else:
-                if indices is None:
-                    for cell in range(0, size, 8):
-                        store(spare, cell, 8, load(values, start + cell, size - cell, 8))
-                    best, answer = _winner(spare, None, int64(0), size, weights, slack)
-                else:
-                    best, answer = _winner(values, indices, start, size, weights, slack)
-                wrong = answer != label
-            poison += 0 * best
-            if wrong:
-                if updates == len(log):
-                    break
-                _update(values, indices, start, size, weights, label, answer, 1.0)
-                log[uint64(updates), 0], log[uint64(updates), 1] = row, answer
-                updates, last_wrong = updates + 1, place
-            place += 1
-        visited, clean = visited + place - first, place - last_wrong - 1
-        if place < stop or poison != 0:
-            break
-        place %= len(order)
+        if place < fetching:
+            _fetch(values, indices, offsets, codes, int64(order[uint64(place + ahead)]), width)
+        row = int64(order[uint64(place)])
+        label = int64(codes[uint64(row)])
+        start, size = _span(offsets, row, width)
+        best, answer = _score(values, indices, start, size, weights, int64(0)), 0
+        if many is None:
+            # The rival is known before the score is, so the update need not wait for it.
+            wrong, answer = (best > slack) != label, 1 - label
+        else:
+            for line in range(1, len(weights)):
+                score = _score(values, indices, start, size, weights, line)
+                wins = score > best + slack
+                best, answer = (score if wins else best), (line if wins else answer)
+            wrong = answer != label
+        poison += 0 * best
+        if wrong:
+            if updates == len(log):
+                break
+            _update(values, indices, start, size, weights, label, answer, 1.0)
+            log[uint64(updates), 0], log[uint64(updates), 1] = row, answer
+            updates, clean = updates + 1, -1
+        visited, clean, place = visited + 1, clean + 1, place + 1 if place + 1 < len(order) else 0
     return visited, updates, clean, poison == 0
 
 

@@ -57,7 +57,6 @@ class Walk:
         lines, padded = (classes if classes > 2 else 1), X.shape[1] // 8 * 8 + 8
         self._padded = aligned_zeros(lines * padded, first=1).reshape(lines, padded)
         self.weights: Final = self._padded[:, : X.shape[1] + 1]
-        self._spare = aligned_zeros(padded) if lines > 1 else None
         self.updates = self.visits = 0
         self.halted = False
         self.slack = 0.0
@@ -81,7 +80,7 @@ class Walk:
         while clean < len(order) and self.visits < max_visits:
             visits = min(max_visits - self.visits, _VISITS_AT_ONCE)
             log = np.empty((min(max_updates - self.updates, visits), 2), np.int32)
-            state = (self._padded, self._spare, self.slack)
+            state = (self._padded, len(self.weights) > 1 or None, self.slack)
             visited, updates, clean, finite = kernels.correct_mistakes(
                 *self.cells, self.codes, *state, order, place, clean, visits, log
             )
