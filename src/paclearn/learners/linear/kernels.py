@@ -60,31 +60,6 @@ def _score(
 
 
 @inlined
-def _add(
-    values: Floats,
-    indices: Ints | None,
-    start: int,
-    size: int,
-    weights: Floats,
-    line: int,
-    step: float,
-) -> None:
-    weights[uint64(line), 0] += step
-    if indices is None:
-        steps, first, whole = splat(step, 8), line * weights.shape[1] + 1, size & -8
-        for cell in range(0, whole, 8):
-            cells, old = load(values, start + cell, 8, 8), load(weights, first + cell, 8, 8)
-            store(weights, first + cell, 8, multiply_add(cells, steps, old))
-        rest = size - whole
-        if rest > 0:
-            cells, old = load(values, start + whole, rest, 8), load(weights, first + whole, rest, 8)
-            store(weights, first + whole, rest, multiply_add(cells, steps, old))
-    else:
-        for at in range(start, start + size):
-            weights[uint64(line), uint64(indices[uint64(at)] + 1)] += step * values[uint64(at)]
-
-
-@inlined
 def _update(
     values: Floats,
     indices: Ints | None,
@@ -96,11 +71,15 @@ def _update(
     rate: float,
 ) -> None:
     """Move the weights towards a row's label, and away from the class that beat it."""
-    if len(weights) == 1:
-        _add(values, indices, start, size, weights, int64(0), rate * (label - rival))
-    else:
-        _add(values, indices, start, size, weights, label, rate)
-        _add(values, indices, start, size, weights, rival, -rate)
+    many = len(weights) > 1
+    line, step = (label, rate) if many else (0, rate * (label - rival))
+    for _ in range(1 + many):
+        weights[uint64(line), 0] += step
+        for cell in range(uint64(size)):
+            at = uint64(start) + cell
+            column = cell if indices is None else uint64(indices[at])
+            weights[uint64(line), column + uint64(1)] += step * values[at]
+        line, step = rival, -rate
 
 
 @kernel
@@ -125,7 +104,7 @@ def correct_mistakes(
     round. Returns the rows visited, the updates made, that run, and whether all scores were finite.
     ``many`` is None for two classes, so that the code for more is not compiled.
     """
-    width = len(values) // len(codes)  # The weights may be padded.
+    width = len(values) // len(codes)  # For sparse rows, the average.
     ahead = min(_CELLS_AHEAD // (width + 1) + 2, 32)
     fetching = len(order) - ahead if len(values) > _CELLS_IN_CACHE else 0
     visited = updates = 0

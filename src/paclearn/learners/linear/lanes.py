@@ -33,10 +33,10 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, ir.VectorType(_DOUBLE, kind.width))
 
 
-def aligned_zeros(size: int, first: int = 0) -> Floats:
-    """Return zeros whose cell ``first`` starts a cache line, since a load across two is slower."""
+def aligned_zeros(size: int) -> Floats:
+    """Return zeros that start a cache line, since a load across two is slower."""
     cells = np.zeros(size + 8)
-    skip = -(cells.ctypes.data // 8 + first) % 8
+    skip = -(cells.ctypes.data // 8) % 8
     return cells[skip : skip + size]
 
 

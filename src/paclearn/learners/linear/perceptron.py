@@ -54,9 +54,7 @@ class Walk:
     def __init__(self, X: Matrix, codes: Ints, classes: int = 2, *, record: bool = False) -> None:
         self.X = X
         self.codes = np.ascontiguousarray(codes, dtype=np.int32)
-        lines, padded = (classes if classes > 2 else 1), X.shape[1] // 8 * 8 + 8
-        self._padded = aligned_zeros(lines * padded, first=1).reshape(lines, padded)
-        self.weights: Final = self._padded[:, : X.shape[1] + 1]
+        self.weights: Final = np.zeros((classes if classes > 2 else 1, X.shape[1] + 1))
         self.updates = self.visits = 0
         self.halted = False
         self.slack = 0.0
@@ -80,7 +78,7 @@ class Walk:
         while clean < len(order) and self.visits < max_visits:
             visits = min(max_visits - self.visits, _VISITS_AT_ONCE)
             log = np.empty((min(max_updates - self.updates, visits), 2), np.int32)
-            state = (self._padded, len(self.weights) > 1 or None, self.slack)
+            state = (self.weights, len(self.weights) > 1 or None, self.slack)
             visited, updates, clean, finite = kernels.correct_mistakes(
                 *self.cells, self.codes, *state, order, place, clean, visits, log
             )
