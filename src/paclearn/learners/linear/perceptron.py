@@ -228,7 +228,7 @@ def run_pocket(
             fewest, first = min(zip(totals[:left].tolist(), numbers.tolist(), strict=False))
             best = path[first].copy()
         if len(hardness):
-            rows, hardness = np.argsort(-hardness), hardness[:0]
+            rows, hardness = np.argsort(-hardness, kind="stable"), hardness[:0]
     return Pocketed(best, fewest, walk)
 
 
