@@ -12,7 +12,8 @@ from paclearn.tables.spellings import category_key
 def numbered(table: Table, column: str) -> tuple[tuple[str, ...], Ints]:
     """The identifiers in these rows, which has no blanks, and each row's index among them."""
     codes, levels = table.categories(column)
-    present = np.bincount(codes, minlength=len(levels)) > 0
+    if (present := np.bincount(codes, minlength=len(levels)) > 0).all():
+        return levels, codes.astype(np.int64)
     return tuple(compress(levels, present.tolist())), (np.cumsum(present) - 1).take(codes)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -59,8 +60,8 @@ class ItemResponses:
         slopes, difficulties = lines[0], -lines[1] / lines[0]
         return Traits(
             questions=questions,
-            difficulties=np.append(difficulties, np.median(difficulties)),
-            slopes=np.append(slopes, np.median(slopes)),
+            difficulties=np.append(difficulties, median(difficulties.tolist())),
+            slopes=np.append(slopes, median(slopes.tolist())),
             topic_of=np.append(topic_of, 0 if len(topics) == 1 else -1),
             topics=tuple(topics.tolist()),
             students=students,
@@ -91,6 +92,8 @@ class _Responses:
         # Abilities lie on a grid, whose steps are about the least doubt that the answers can leave.
         information = self.answers.sum(axis=0).max() * (1 if parameters == 1 else 3) ** 2 / 4
         self.grid = np.linspace(-6, 6, min(int(11 * math.sqrt(2 + information)), 128))
+        prior = np.exp(-0.5 * self.grid**2)
+        self.powers = prior / prior.sum() * self.grid ** np.arange(3)[:, None]  # They give moments.
         self.wrong, self.right = (self.answers @ self.many).reshape(-1, 2).T
         fading = np.maximum(1 - (self.wrong + self.right) / _ENOUGH_ANSWERS, 0)
         # A question that everyone gets right, or wrong, has no finite best line.
@@ -117,22 +120,20 @@ class _Responses:
 
         Also set the ``log_likelihood``, and the ``means`` and ``variances`` of each kind's ability.
         """
-        logs = np.log(np.dstack([1 - chances, chances])).reshape(len(chances), -1)
-        prior = np.exp(-0.5 * self.grid**2) / np.exp(-0.5 * self.grid**2).sum()
-        powers = prior * self.grid ** np.arange(3)[:, None]
+        logs = np.log([1 - chances, chances]).transpose(1, 2, 0).reshape(len(chances), -1)
         counts = np.zeros_like(logs)
         tops, sums = np.empty(len(self.many)), np.empty((3, len(self.many)))
         for first in range(0, len(self.many), _KINDS_AT_ONCE):
             some = slice(first, first + _KINDS_AT_ONCE)
             beliefs = logs @ (answers := self.answers[:, some])
             beliefs -= beliefs.max(axis=0, out=tops[some])
-            sums[:, some] = powers @ np.exp(beliefs, out=beliefs)
+            sums[:, some] = self.powers @ np.exp(beliefs, out=beliefs)
             beliefs *= self.many[some] / sums[0, some]
             counts += beliefs @ answers.T
         self.log_likelihood = float((tops + np.log(sums[0])) @ self.many)
         self.means = sums[1] / sums[0]
         self.variances = sums[2] / sums[0] - self.means**2
-        return np.asarray(counts * prior[:, None])
+        return np.asarray(counts * self.powers[0, :, None])
 
     def _improved(self, lines: Floats) -> tuple[float, Floats]:
         """The objective at these lines, and the lines after a Newton step on expected counts."""
