@@ -7,6 +7,7 @@ import sys
 import time
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import surprise
 from harness import DATA, best_time, print_table
@@ -27,7 +28,7 @@ def compare(seed):
         return paclearn.ratings(train, test=test)
 
     model, ours = learn(), best_time(learn, 2)
-    frame, reader = train.to_pandas(), surprise.Reader(rating_scale=(0.5, 5))
+    frame, reader = pd.DataFrame(train.rows()), surprise.Reader(rating_scale=(0.5, 5))
     start = time.perf_counter()
     rows = surprise.Dataset.load_from_df(frame, reader).build_full_trainset()
     peer = surprise.SVD(random_state=0).fit(rows)

@@ -39,7 +39,7 @@ def splits(frame, count):
 def found(name, labelled):
     """The share of anomalies above the cut that flags 1% and 5% of the normal test rows."""
     normal, shares = NORMAL_LABELS[name], []
-    for seed, given, test in splits(load(name), 20 if name == "mammography.csv" else 5):
+    for seed, given, test in splits(load(name), 40):
         options = {"seed": seed, "repeats": "genuine"}
         if labelled:
             model = paclearn.anomalies(given, normal=normal, **options)
