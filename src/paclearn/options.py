@@ -112,7 +112,7 @@ class Options:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            if (value := getattr(self, field.name)) is not None or field.default is not None:
+            if (value := getattr(self, field.name)) is not field.default:
                 _check(field.name, value, field.type)
         if self.confidence < 0.5:
             raise InputError(

@@ -202,11 +202,12 @@ def peeked(chunks: Chunks, lines: int, most: int) -> tuple[bytes, bool, Chunks]:
 
 def ahead(batches: Iterator[T]) -> Iterator[T]:
     """Make the next batch on another thread while this one is used."""
+    batch = next(batches, None)
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
+        while batch is not None:
             coming = pool.submit(next, batches, None)
             yield batch
+            batch = coming.result()
 
 
 def is_pipe(data: object) -> bool:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import chain, islice
 from typing import NamedTuple
 
 import msgspec
@@ -76,8 +77,8 @@ class Reader:
             data = replace(unique, notes=(*table.notes, copies_note(table, unique)))
         if scheduler is None:
             batches = read_batches(data, encoding)
-            # A thread that waits on a pipe could not be interrupted.
-            batches = batches if is_pipe(data) else ahead(batches)
+            # A thread that waits on a pipe could not be interrupted, and one batch needs none.
+            batches = batches if is_pipe(data) else chain(islice(batches, 1), ahead(batches))
             reading = reduce(Reading.joined, map(self, track(batches, "Reading")))
         else:
             reading = reduce(Reading.joined, map_batches(self, data, encoding, scheduler))
