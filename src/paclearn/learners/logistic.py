@@ -34,10 +34,11 @@ class Outcome:
         if self.link == "identity":
             return np.asarray(self.y @ self.weights / total)
         means = (self.y @ self.weights + 0.1) / (total + 0.2)
-        return np.asarray(np.log(means / (1 - means) if self._is_binary else means))
+        return np.asarray(np.log(means / (1 - means) if self.is_binary else means))
 
     @property
-    def _is_binary(self) -> bool:
+    def is_binary(self) -> bool:
+        """Whether it is one of two classes."""
         return self.link == "logit" and len(self.y) == 1
 
     def evaluate(self, scores: Floats) -> tuple[Floats, float]:
@@ -47,7 +48,7 @@ class Outcome:
         elif self.link == "log":
             means = np.exp(np.minimum(scores, _LARGEST))
             each = means - self.y * (1 + scores - np.log(self.y + 1e-30))
-        elif self._is_binary:
+        elif self.is_binary:
             odds = np.exp(-np.minimum(np.abs(scores), _LARGEST))
             means = 0.5 + np.copysign(1 / (1 + odds) - 0.5, scores)
             each = np.maximum(scores, 0) - self.y * scores + np.log1p(odds)

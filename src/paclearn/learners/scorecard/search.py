@@ -52,7 +52,7 @@ def best_teacher(
         teacher.tame()
         search.drop_idle(teacher)
     error, left = teacher.error(), teacher.unexplained
-    if outcome.link != "logit" or classes > 1 or form.rising or form.falling or not columns:
+    if not outcome.is_binary or form.rising or form.falling or not columns:
         return teacher, error
     rivals: list[tuple[Teacher, float]] = []
     crowded = teacher.combinations >= MOST_COMBINATIONS and left < 0.75 * before
@@ -97,7 +97,7 @@ class _Search:
             full |= len(combinations) > room
             if not (rules := [rule for rule in rules if rule not in waiting]):
                 break
-            teacher.add(rules).fit(2 + (len(teacher.beta) > 1 and not turn))
+            teacher.add(rules).fit(2 if turn else 3)
             self.drop_idle(teacher)
             if turn and teacher.combinations >= most:
                 break

@@ -28,6 +28,7 @@ _FAR = 2.0
 """In standard deviations of the noise."""
 _LEAST_NOISE = 1e-4
 _PLENTY = 100
+_ROWS_TO_TELL = 500
 _LEFT_OUT_ROWS = 1500
 _CONTRARY_PRICE = 5.0
 _REDRAWS = 20
@@ -224,10 +225,12 @@ class Survivors:
             return self.fit.worth(self.terms[owner]) - dearer.get(owner, 0)
 
         worths = {owner: worth(owner) for owner in self.terms}
-        # On average, noise is worth its freedom. Amounts gain less from weak columns, and where
-        # classes are nearly separable, worths are underestimated.
-        luck = min(4 * teacher.unexplained, 1) if teacher.given.link == "logit" else 1.5
-        by_luck, surplus = luck * teacher.freedom * (price > 0 and len(teacher.beta) == 1), 0.0
+        # On average, noise is worth its freedom. Weak columns count for more with two classes,
+        # above all where rows are few or nearly separable, or where only the bound matters.
+        luck = 1.5 if teacher.given.link != "logit" else 0.0
+        if teacher.given.is_binary:
+            luck = min(4 * teacher.unexplained, len(teacher.given.weights) / _ROWS_TO_TELL, 1)
+        by_luck, surplus = luck * teacher.freedom * (price > 0 and form.max_conditions != 3), 0.0
         while worths:
             weakest = min(worths, key=worths.__getitem__)
             # A worth mostly rises as others go, so only the least needs to be measured again.
