@@ -28,7 +28,7 @@ from paclearn.tables import Labels, Table
 MOST_ROWS = 40_000
 """The size of the sample that is learnt from: a card gains little from more."""
 POINTS_PER_LOG_ODDS = (5, 10, 20, 50, 100)
-_LABELS_SHARE = 0.25
+_LABELS_SHARE, _SHARE_AMONG_MANY = 0.25, 0.6
 """The labels' part in what the points are fitted to; the rest is the teacher's."""
 _COLUMN_PRICE, _BEND_PRICE = 3, 4
 """What a column and a slope's bend cost, in lines."""
@@ -95,7 +95,7 @@ class Card:
         teacher, error = best_teacher(columns, outcome, form)
         many, price, terms = len(outcome.y) > 1, _price(teacher), form.max_terms or math.inf
         settled = teacher.unexplained < SETTLED and not many
-        share = _LABELS_SHARE + 0.4 * (1 - teacher.plenty)
+        share = _SHARE_AMONG_MANY if many else _LABELS_SHARE
         smoothed = teacher.means + share * (teacher.given.y - teacher.means)
         wanted = outcome.y if settled else smoothed.astype(np.float64)
         goal = Outcome(wanted, outcome.weights / teacher.noise, outcome.link)

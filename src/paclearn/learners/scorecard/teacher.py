@@ -58,7 +58,7 @@ class Teacher:
         self.sources: list[Variable | Rule | None] = [None]
         self.sources += [column for column, (_, kinds) in bases.items() for _ in kinds]
         # With a few rows of each class, no one column stands out, though together they tell much.
-        # So the priors start wider, and a card pays less for its lines and trusts the labels more.
+        # So the priors start wider, and a card pays less for its lines.
         self.plenty = min(len(weights) / (_PLENTY * len(y) ** 0.5), 1) if len(y) > 1 else 1
         self.pooled = _FIRST_VARIANCES * (1 / self.plenty if outcome.link == "logit" else 0.3)
         self.variances = self.pooled[self.kinds]
