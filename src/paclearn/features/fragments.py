@@ -26,6 +26,7 @@ Folded: TypeAlias = tuple[Ints, Ints]
 """The code points of folded texts, end to end; and where each text starts, and the last ends."""
 
 
+@cache
 def _kernels() -> ModuleType:
     """Many modules that import this one never read a text, and should not wait for Numba."""
     return import_module("paclearn.features.fragment_kernels")

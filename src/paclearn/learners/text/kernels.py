@@ -12,13 +12,15 @@ def descend(
     matrix: tuple[Ints, Ints, Floats],
     terms: tuple[Floats, Floats, Floats],
     softness: Floats,
-    lines: Ints,
-    inside: Bools,
+    tolerance: float,
     order: Ints,
-    duals: Floats,
-    weights: Floats,
+    state: tuple[Floats, Floats, Floats],
+    inside: Bools,
+    unsettled: Bools,
 ) -> None:
-    """For each line of weights, visit the rows in ``order`` for as long as they are ``inside``.
+    """Settle each line whose ``scores`` are near enough the best; for the others, follow ``order``.
+
+    A row is visited for as long as it is ``inside`` the line's margin.
 
     A row is its fragments, ``found[spans[i, 0]:spans[i, 1]]``, and then its ``dense`` values. The
     weights of fragments have the prior variances ``spreads``, which is like rescaling the columns.
@@ -27,14 +29,19 @@ def descend(
     ``norms`` are the squared lengths after that.
     """
     (found, spans, dense), (spreads, signs, norms) = matrix, terms
-    first = spreads.shape[1]
-    for turn in range(len(lines)):
-        line = uint64(lines[turn])
-        for place in range(len(order)):
+    (scores, duals, weights), first = state, spreads.shape[1]
+    for line in range(uint64(len(weights))):
+        excess = 0.0
+        for row in range(len(inside) if unsettled[line] else 0):
+            gradient = signs[line, row] * scores[line, row] - 1 + softness[row] * duals[line, row]
+            inside[row] = ((duals[line, row] > 0) | (gradient < 0)) & (signs[line, row] != 0)
+            excess += (gradient**2 - tolerance**2) * inside[row]
+        unsettled[line] = excess > 0
+        for place in range(len(order) if unsettled[line] else 0):
             row, coming = uint64(order[place]), uint64(order[min(place + 4, len(order) - 1)])
             for ahead in range(0, 96, 16):
                 prefetch(found, spans[coming, 0] + ahead)
-            if not inside[turn, row]:
+            if not inside[row]:
                 continue
             cells, score = range(uint64(spans[row, 0]), uint64(spans[row, 1])), 0.0
             for cell in cells:
@@ -44,7 +51,7 @@ def descend(
             gradient = signs[line, row] * score - 1 + softness[row] * duals[line, row]
             change = max(-gradient / (norms[line, row] + softness[row]), -duals[line, row])
             duals[line, row] += change
-            inside[turn, row], step = duals[line, row] > 0, change * signs[line, row]
+            inside[row], step = duals[line, row] > 0, change * signs[line, row]
             if change != 0:
                 for cell in cells:
                     weights[line, uint64(found[cell])] += step * spreads[line, uint64(found[cell])]

@@ -64,22 +64,17 @@ class Machine:
         Each round scores all rows for all unsettled lines at once, which is far quicker than a
         pass, and the passes then visit only the rows inside a line's margin.
         """
-        softness, lines = self._softness / (2 * firmness), np.arange(len(self.weights))
-        width = self._text.width
+        problem = self._matrix, self._terms, self._softness / (2 * firmness), tolerance
+        state, width = (self.scores, self._duals, self.weights), self._text.width
+        unsettled, inside = np.ones(len(self.weights), bool), np.empty(len(self._rows), bool)
+        order = np.concatenate([rng.permutation(len(inside)) for _ in range(_PASSES)])
         for _ in range(_MOST_ROUNDS):
-            signs, duals = self._terms[1][lines], self._duals[lines]
-            gradients = signs * self.scores[lines] - 1 + softness * duals
-            inside = ((duals > 0) | (gradients < 0)) & (signs != 0)
-            unsettled = np.square(gradients * inside).sum(1) > tolerance**2 * inside.sum(1)
+            kernels.descend(*problem, order, state, inside, unsettled)
             if not unsettled.any():
                 break
-            lines = lines[unsettled]
-            order = np.concatenate([rng.permutation(len(softness)) for _ in range(_PASSES)])
-            visits = softness, lines, inside[unsettled], order
-            kernels.descend(self._matrix, self._terms, *visits, self._duals, self.weights)
-            points, slopes = self.weights[lines, :width], self.weights[lines, width:]
-            others = np.einsum("lc,rc->lr", slopes, self._matrix[2])
-            self.scores[lines] = self._text.totals(points.T, self._rows).T + others
+            weights = self.weights[unsettled]
+            others = np.einsum("lc,rc->lr", weights[:, width:], self._matrix[2])
+            self.scores[unsettled] = self._text.totals(weights[:, :width].T, self._rows).T + others
 
 
 def _spreads(counts: Floats, overlaps: Ints, rows: int) -> Floats:
