@@ -9,7 +9,7 @@ import polars as pl
 
 from paclearn.arrays import Array, Bools, Ints
 from paclearn.tables import Table
-from paclearn.tables.hashing import beyond_ascii, hash_categories
+from paclearn.tables.hashing import beyond_ascii, hash_categories, hash_numbers
 from paclearn.tables.spellings import factorized
 
 _MOST_ROWS, _MOST_HASHES = 8192, 100_000
@@ -62,7 +62,8 @@ def _loosely(cells: pl.Series) -> Ints:
     words = pl.lit(normal).str.to_lowercase().str.replace_all(r"\W\W+|[^\w ]", " ")
     # A sign or a point matters where there is no word.
     worded = pl.when(pl.lit(texts).str.contains(r"\p{L}{2}")).then(words.str.strip_chars())
-    return hash_categories(pl.select(worded.otherwise(texts).append(None)).to_series())[places]
+    hashes = hash_categories(pl.select(worded.otherwise(texts)).to_series())
+    return np.append(hashes, hash_numbers(np.array([np.nan])))[places]  # The last is a blank's.
 
 
 def in_sample(hashes: Ints, halvings: int) -> Bools:

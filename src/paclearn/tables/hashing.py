@@ -50,7 +50,7 @@ def hash_texts(texts: pl.Series) -> Ints:
 
 def beyond_ascii(texts: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Make a slow change that leaves ASCII as it is, to the other texts alone."""
-    rows = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
+    rows = np.flatnonzero(texts.str.len_bytes().to_numpy() > texts.str.len_chars().to_numpy())
     return texts.clone().scatter(rows, change(texts.gather(rows))) if len(rows) else texts
 
 
@@ -62,5 +62,7 @@ def hash_categories(texts: pl.Series) -> Ints:
         texts = texts.str.to_lowercase().zip_with(truths.fill_null(False), texts)
     # Numbers hash as numbers, since another file's column may hold nothing else.
     numbers = texts.cast(pl.Float64, strict=False).to_numpy()
-    numeric = (np.abs(numbers) < 2**53) | texts.is_null().to_numpy()
-    return np.where(numeric, hash_numbers(numbers), hash_texts(texts.fill_null("")))
+    numeric = np.abs(numbers) < 2**53
+    if texts.has_nulls():
+        numeric, texts = numeric | texts.is_null().to_numpy(), texts.fill_null("")
+    return np.where(numeric, hash_numbers(numbers), hash_texts(texts))
