@@ -102,19 +102,24 @@ def search(
         candidates = _candidates(letters, offsets[row], offsets[row + 1], least, wanted, places)
         if len(origins) and 2 * (size + candidates) > len(table):
             return row, size
-        holders[0] = row + 1  # An unknown fragment looks like a repeat, which saves a branch.
+        # Each key gives way to its number. In loops of their own, lookups need not wait in turn.
         for at in range(uint64(candidates)):
-            slot = wanted[at] >> uint64(32) & mask
-            while (table[slot] != 0) & (keys[table[slot]] != wanted[at]):
+            key = wanted[at]
+            slot = key >> uint64(32) & mask
+            while (table[slot] != 0) & (keys[table[slot]] != key):
                 slot = (slot + uint64(1)) & mask
             if len(origins) and not table[slot]:
                 origins[size], size = places[at], size + 1
-                table[slot], keys[size] = size, wanted[at]
+                table[slot], keys[size] = size, key
+            wanted[at] = table[slot]
+        for at in range(uint64(candidates)):
+            number = wanted[at]
+            wanted[at], holders[number] = number * uint64(holders[number] != row + 1), row + 1
+        for at in range(uint64(candidates)):
+            found[count] = wanted[at] - uint64(1)
             if len(spans):
                 spans[count] = places[at]
-            found[count] = table[slot] - 1
-            count += uint64(holders[table[slot]] != row + 1)
-            holders[table[slot]] = row + 1
+            count += uint64(wanted[at] != 0)
         ends[row + 1] = count
     return len(offsets) - 1, size
 
