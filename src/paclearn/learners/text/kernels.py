@@ -39,6 +39,12 @@ def descend(
         unsettled[line] = excess > 0
         for place in range(len(order) if unsettled[line] else 0):
             row, coming = uint64(order[place]), uint64(order[min(place + 4, len(order) - 1)])
+            # Rows come in a random order, so the processor cannot foresee what they will need.
+            prefetch(spans, 2 * order[min(place + 12, len(order) - 1)])
+            for values in (signs, norms, duals):
+                prefetch(values, line * len(inside) + coming)
+            prefetch(softness, coming)
+            prefetch(dense, coming * dense.shape[1])
             for ahead in range(0, 96, 16):
                 prefetch(found, spans[coming, 0] + ahead)
             if not inside[row]:
