@@ -17,6 +17,7 @@ import paclearn
 from paclearn.cli import COMMANDS, main
 from paclearn.features.base import Feature
 from paclearn.model.hypothesis import Hypothesis
+from paclearn.points.blocks import blocks_of
 from paclearn.stored import HOMES, Stored, to_plain
 from paclearn.verbs.learn import description
 
@@ -46,9 +47,8 @@ def same(outputs, others):
 def classes():
     """Every class that the package defines."""
     for found in pkgutil.walk_packages(paclearn.__path__, "paclearn."):
-        if not found.name.endswith("__main__"):
-            defined = inspect.getmembers(importlib.import_module(found.name), inspect.isclass)
-            yield from (kind for _, kind in defined if kind.__module__ == found.name)
+        defined = inspect.getmembers(importlib.import_module(found.name), inspect.isclass)
+        yield from (kind for _, kind in defined if kind.__module__ == found.name)
 
 
 def members(family):
@@ -148,3 +148,14 @@ def test_a_golden_file_opens_and_predicts_as_it_did(path):
         np.testing.assert_allclose(predictions, expected, rtol=1e-5)
     else:
         assert predictions.tolist() == expected.to_list()
+
+
+def test_the_stored_counts_of_golden_cards_still_find_their_lines():
+    # They are stored under the lines' words, so new words need a migration.
+    cards = (paclearn.load(path).hypothesis for path in GOLDEN)
+    tallied = [card for card in cards if getattr(card, "tallies", ())]
+    assert tallied
+    for card in tallied:
+        blocks = blocks_of(card.sums[0])
+        sentences = {block.sentence(line) for block in blocks for line in block.lines}
+        assert {one.line for one in card.tallies} <= sentences
