@@ -139,13 +139,15 @@ def digest(value: object) -> str:
 
 
 def _canonical(value: Any) -> Any:
-    if isinstance(value, str):
+    if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):  # Loading turns the whole numbers in float fields into floats.
         return int(value) if value.is_integer() else float(value)
     if isinstance(value, list | tuple):
-        if set(map(type, value)) <= {str, int}:  # Vocabularies are long.
+        if (kinds := set(map(type, value))) <= {str, int}:  # Vocabularies are long.
             return list(value)
+        if kinds == {float}:
+            return [int(item) if item.is_integer() else item for item in value]
         return [_canonical(item) for item in value]
     if isinstance(value, dict):
         return {key: _canonical(item) for key, item in value.items()}
