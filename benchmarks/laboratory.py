@@ -56,27 +56,27 @@ NOISY = [(x, -y if random.random() < 0.1 else y) for x, y in CLEAN]
 
 
 def pla():
-    """Five random orders to a halt, and one pocket run: the experiment's own proportions."""
+    """One random order to a halt, and two pocket runs, as in each of the experiment's trials."""
 
     def wrong(w, x, y):
         return (sum(a * b for a, b in zip(w, x, strict=True)) > 0) != (y > 0)
 
-    for _ in range(5):
-        rows, w, changed = random.sample(CLEAN, len(CLEAN)), [0, 0, 0], True
-        while changed:
-            changed = False
-            for x, y in rows:
-                if wrong(w, x, y):
-                    w, changed = [a + y * b for a, b in zip(w, x, strict=True)], True
-    w, fewest = [0, 0, 0], len(NOISY)
-    for _ in range(100):
-        mistakes = [row for row in NOISY if wrong(w, *row)]
-        fewest, (x, y) = min(fewest, len(mistakes)), random.choice(mistakes)
-        w = [a + y * b for a, b in zip(w, x, strict=True)]
+    rows, w, changed = random.sample(CLEAN, len(CLEAN)), [0, 0, 0], True
+    while changed:
+        changed = False
+        for x, y in rows:
+            if wrong(w, x, y):
+                w, changed = [a + y * b for a, b in zip(w, x, strict=True)], True
+    for updates in (50, 100):
+        w, fewest = [0, 0, 0], len(NOISY)
+        for _ in range(updates):
+            mistakes = [row for row in NOISY if wrong(w, *row)]
+            fewest, (x, y) = min(fewest, len(mistakes)), random.choice(mistakes)
+            w = [a + y * b for a, b in zip(w, x, strict=True)]
 
 
 def timings():
-    loops = {hoeffding: 100_000, coins: 10_000, threshold: 20_000, occam: 200, pla: 200}
+    loops = {hoeffding: 100_000, coins: 10_000, threshold: 20_000, occam: 200, pla: 1000}
     for trial, trials in loops.items():
         ours = best_time(lambda name=trial.__name__: run(name))
         part = trials // 20

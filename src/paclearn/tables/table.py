@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -19,12 +19,14 @@ from paclearn.tables.dates import NO_DATES
 from paclearn.tables.limits import check_not_forked, check_width, excerpt
 from paclearn.tables.numerals import numerals
 from paclearn.tables.series import series_of
+from paclearn.tables.sources import ahead
 from paclearn.tables.spellings import tidied
 from paclearn.tables.style import Kind, Parsed, Style
 from paclearn.tables.units import CLOCK
 from paclearn.wording import counted, quoted
 
 _Cells = TypeVar("_Cells", Array, pl.Series)
+_WORTH_A_THREAD = 100_000
 _CATEGORICAL = ("category", "Categorical", "Enum")  # As pandas and Polars name such types.
 _STRAY = {
     "number": "is not a number. Correct it or empty it",
@@ -259,10 +261,11 @@ class Table:
 
     def digest(self) -> str:
         """A SHA-256 of the names and values, whatever the format and the order of the columns."""
-        total = hashlib.sha256()
-        for folded, name in sorted((_folded(name), name) for name in self.names):
-            total.update(f"{len(self)} {folded}\n".encode())
-            total.update(self.cell_codes(name).data)
+        total, names = hashlib.sha256(), sorted((_folded(name), name) for name in self.names)
+        columns: Iterator[tuple[str, Ints]] = ((key, self.cell_codes(name)) for key, name in names)
+        for key, codes in ahead(columns) if len(self) >= _WORTH_A_THREAD else columns:
+            total.update(f"{len(self)} {key}\n".encode())
+            total.update(codes.data)
         return total.hexdigest()
 
     def take(self, rows: Ints) -> "Table":
