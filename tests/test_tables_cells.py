@@ -176,3 +176,8 @@ def test_whole_numbers_are_categories_as_written(last, rows):
     codes, levels = column(*cells).spellings("x")
     assert [[*levels, None][code] for code in codes] == [cell and cell.strip() for cell in cells]
     assert list(levels) == sorted(set(levels))
+
+
+def test_a_number_in_full_width_digits_is_the_same_identifier():
+    codes, levels = read({"student": ["12", "１２", "7", "12"]}).categories("student")
+    assert (codes.tolist(), levels) == ([0, 0, 1, 0], ("12", "7"))

@@ -1,5 +1,6 @@
 """One column, read as numbers, dates, categories or text."""
 
+import unicodedata
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -307,6 +308,9 @@ class Column:
             return codes, levels  # No key can differ from its spelling.
         else:
             keys = tuple(map(category_key, levels))
+            if not joined.isascii() and self.kind == "number":  # １２ beside 12 is one identifier.
+                plain, folded = set(keys), (unicodedata.normalize("NFKC", key) for key in levels)
+                keys = tuple(a if a in plain else b for a, b in zip(folded, keys, strict=True))
         return (codes, levels) if keys == levels else merged(codes, keys)
 
     def hashes(self, rows: Ints | None) -> Ints:
