@@ -47,8 +47,9 @@ def same(outputs, others):
 def classes():
     """Every class that the package defines."""
     for found in pkgutil.walk_packages(paclearn.__path__, "paclearn."):
-        defined = inspect.getmembers(importlib.import_module(found.name), inspect.isclass)
-        yield from (kind for _, kind in defined if kind.__module__ == found.name)
+        if not found.name.endswith("__main__"):
+            defined = inspect.getmembers(importlib.import_module(found.name), inspect.isclass)
+            yield from (kind for _, kind in defined if kind.__module__ == found.name)
 
 
 def members(family):

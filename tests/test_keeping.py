@@ -110,8 +110,7 @@ def endless(arguments):
         print("begun", flush=True)
         hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
 cli.main = endless
-from paclearn.__main__ import run
-run()"""
+cli.run()"""
     process = start(code=code)
     process.stdout.readline()
     process.terminate()
@@ -120,9 +119,7 @@ run()"""
 
 
 def test_an_unexpected_error_is_never_status_1(start):
-    process = start(
-        code="from paclearn import __main__ as m, cli; cli.main = lambda _: 1 / 0; m.run()"
-    )
+    process = start(code="import paclearn.cli as cli; cli.main = lambda _: 1 / 0; cli.run()")
     said = process.communicate()[1].decode()
     assert (process.returncode, "Traceback" in said) == (2, False)
     assert "ZeroDivisionError" in said

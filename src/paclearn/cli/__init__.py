@@ -1,14 +1,20 @@
 """The command line. It parses and prints; each command imports what it needs when it runs."""
 
+import gc
+import io
+import logging
+import os
 import shlex
 import sys
+import traceback
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
 
-from cyclopts import App, CycloptsError, Parameter
-
-from paclearn.cli.output import say
-from paclearn.errors import InputError
-from paclearn.pipeline.paths import at_home, check_outputs
+from paclearn import progress
+from paclearn.errors import DataWarning, InputError
+from paclearn.keeping import end_on_signals
 from paclearn.version import __version__
 
 COMMANDS = {
@@ -36,6 +42,11 @@ _SHORT = {"learn", "plan", "separable", "anomalies", "clusters", "density"}
 
 def main(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status."""
+    from cyclopts import App, CycloptsError, Parameter
+
+    from paclearn.cli.output import say
+    from paclearn.pipeline.paths import at_home, check_outputs
+
     app = App(
         name="paclearn",
         help="Readable models with certificates. Try: paclearn learn example:loans",
@@ -82,3 +93,41 @@ def _mended(arguments: Sequence[str], more: Sequence[str]) -> list[str]:
     if "--group" in more and "--group" in kept:
         del kept[kept.index("--group") : kept.index("--group") + 2]
     return [*kept, *more]
+
+
+def run() -> NoReturn:
+    """Be the whole process."""
+    end_on_signals()
+    # Imports make many objects and little garbage; collecting them is much of a short run.
+    gc.set_threshold(500_000)
+    from paclearn.cli.output import progress_bar, say
+
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Pipes carry UTF-8, whatever the locale.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    warnings.simplefilter("ignore", DataWarning)  # Commands print their own notes.
+    logger = logging.getLogger("paclearn")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    if sys.stderr.isatty():
+        progress.display.set(progress_bar)
+    try:
+        status = main(sys.argv[1:])
+    except BaseException as error:  # Python's own status, 1, would mean "not certified".
+        status = 2
+        with suppress(OSError):
+            say(_unexpected(error))
+    with suppress(OSError, AttributeError):  # Either may be closed.
+        sys.stdout.flush()
+        sys.stderr.flush()
+    # Skip the slow unloading of libraries, and do not wait for threads after Ctrl-C.
+    os._exit(status)
+
+
+def _unexpected(error: BaseException) -> str:
+    if sys.flags.dev_mode:
+        return "".join(traceback.format_exception(error))
+    return (
+        f"paclearn: Stopped by an unexpected {type(error).__name__}: {str(error)[:500]}\n"
+        "This is a fault in paclearn. To see where, run it again with PYTHONDEVMODE=1."
+    )
