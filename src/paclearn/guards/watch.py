@@ -1,8 +1,10 @@
 """The guards for rows that come a batch at a time, or on many machines."""
 
 import math
+import operator
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 import numpy as np
 import polars as pl
@@ -97,8 +99,11 @@ class Watch:
         places, draws = columns.pop(_PLACE).to_numpy(), columns.pop(_DRAW).to_numpy()
         losses = columns.pop(_LOSS).to_numpy() if _LOSS in columns else None
         table = Table.from_columns(columns, name)
-        compared = [one for one in table.names if is_compared(table, one)]
-        inputs = tuple(one for one in compared if one not in (*self.roles, target, self.group))
+        roles = (*self.roles, target, self.group)
+        # Columns with roles count only towards copies, of which there may be no sample.
+        wanted = (one for one in table.names if len(seen.sampled) or one not in roles)
+        compared = [one for one in wanted if is_compared(table, one)]
+        inputs = tuple(one for one in compared if one not in roles)
         kept = Cells(table, inputs, target, self.rows, losses)
         first = kept.take(np.flatnonzero(places < _FIRST_ROWS))
         cells = kept.take(np.flatnonzero(draws < _MOST_ROWS / self.rows))
@@ -132,6 +137,9 @@ def _comparable_rows(table: Table, target: str | None) -> Repeats:
         if 4 * kinds < len(cells) and math.prod(one.n_unique() for one in cells) <= 8 * kinds:
             return Repeats()  # Rows keep recurring, in most of the ways that cells combine.
         first = Table.from_columns(_copied(table, np.arange(_FIRST_ROWS), names))
+    ways = accumulate((first.at_hand(name).n_unique() for name in names), operator.mul)
+    if all(count < _FEWEST_DISTINCT for count in ways):
+        return Repeats()
     columns = [name for name in names if is_compared(first, name)]
     opening = content_hashes(first, columns)
     few, numbered = len(set(opening.tolist())) < _FEWEST_DISTINCT, len(columns) < len(names)
