@@ -10,7 +10,10 @@ from difflib import get_close_matches
 _FLAG = re.compile(
     r""""[^"\n]*"|([Aa]dd )?(?<![\w-])--([a-z][a-z-]*)(?:[ =]("[^"]*"|[\w.:]*\w))?"""
 )
-_CHOICES = frozenset({"classification", "regression", "genuine", "copies", "pocket"})
+_CHOICES = frozenset(
+    {"classification", "regression", "genuine", "copies", "spread", "widest"}
+    | {"scorecard", "linear", "pocket", "threshold", "rules"}
+)
 _PROSE = frozenset({"and", "for", "if", "or", "to", "with"})
 
 
@@ -50,6 +53,8 @@ def with_keywords(message: str) -> str:
 
     >>> with_keywords("--max-fpr needs classes. Add --task classification, or add --tried 3.")
     'max_fpr needs classes. Add task="classification", or add tried=3.'
+    >>> with_keywords("Try --learner rules, or see --scale spread.")
+    'Try learner="rules", or see scale="spread".'
     """
     return _FLAG.sub(_keyword, message)
 
