@@ -161,6 +161,9 @@ def the_requirements_and_groups_of_a_gate():
     at_most(once.refutations[0].delta, DELTA / 6)
     at_most(spent(looks.certificate, "region"), DELTA / 2 / 4)
     at_most(looks.refutations[0].delta, DELTA / 6 / 4)
+    units = certify(guesses().with_columns(shop=np.arange(600) // 2), group="shop", **options)
+    at_most(spent(units.certificate, "north"), DELTA / 2 / 1000)
+    at_most(units.refutations[0].delta, DELTA / 2 / 1001)
 
 
 @check

@@ -83,6 +83,10 @@ def run_gate(
     groups = _groups(request, tallies[subjects[0]].held_out, subjects[0].target)
     # Groups that turn up between two looks must find some left: 1/2 + 1/6 + 1/12 + ... = 1.
     spare = (1 / (len(groups) + 2) if request.sequential and groups else 1), "groups yet to turn up"
+    if groups and tallies[subjects[0]].unit.column is not None:
+        # Which groups a unit's rows fall in may go with its losses, so their number is not fixed.
+        most = MOST_GROUPS * len(set(request.named("each")))
+        spare = len(groups) / most, "groups that might have turned up"
     if groups:
         whole, rest = share.split([("all rows", 0.5), ("--each", 0.5)])
     parts = whole.split([("one of the things measured", 1 / len(subjects))] * len(subjects))
