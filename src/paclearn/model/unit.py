@@ -11,6 +11,7 @@ from paclearn.tables import Table
 from paclearn.wording import counted, plural
 
 RANDOMLY_LABELLED = "It also assumes that the labelled rows are a random sample of all rows."
+UNSEEN = "It also assumes that these rows played no part in training or tuning the model."
 
 
 class Unit(msgspec.Struct, frozen=True):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import expit
 
 from paclearn.arrays import Floats, Ints
 from paclearn.features.base import Category
@@ -27,7 +28,7 @@ from paclearn.verbs.regions.dense_region import Density
 from paclearn.verbs.regions.detector import Anomalies
 from paclearn.verbs.regions.groups import Groups
 from paclearn.verbs.regions.mixture import MixtureRegion
-from paclearn.verbs.skills.skills import Skills, logistic
+from paclearn.verbs.skills.skills import Skills
 from paclearn.verbs.tagger.tagger import Tagger
 from paclearn.wording import quoted
 
@@ -163,7 +164,7 @@ def _skills(skills: Skills) -> Iterator[Picture]:
     )
     x, order = np.linspace(*span, 80), difficulties.argsort()
     curves = [
-        (traits.questions[at], x, logistic(traits.slopes[at] * (x - difficulties[at])))
+        (traits.questions[at], x, expit(traits.slopes[at] * (x - difficulties[at])))
         for at in dict.fromkeys(order[[0, len(order) // 2, -1]])
     ]
     yield Picture(

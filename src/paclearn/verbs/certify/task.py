@@ -5,7 +5,7 @@ from functools import reduce
 
 from paclearn.errors import InputError
 from paclearn.model.given import ColumnMean
-from paclearn.model.unit import RANDOMLY_LABELLED
+from paclearn.model.unit import RANDOMLY_LABELLED, UNSEEN
 from paclearn.options import verb
 from paclearn.pipeline.paths import check_outputs
 from paclearn.proof.certificate import Certificate, issue
@@ -22,7 +22,6 @@ from paclearn.wording import counted, listed, plural, quoted
 
 __all__ = ["Certification", "certify"]
 
-_UNSEEN = "It also assumes that these rows played no part in training or tuning the model."
 _LOOKING_AGAIN = (
     "Adding labels to this sample and looking again would void the bound. "
     "To label until it is settled, use --sequential from the first look."
@@ -131,7 +130,7 @@ def _issued(name: str, subject: Subject, gate: Gate, reading: Reading) -> Certif
     if model is not None and isinstance(subject, Means) and "time" not in model.provenance.options:
         source, *others = model.certificate.assumptions
         assumptions = [source if unit.noun == model.unit.noun else unit.assumption, *others]
-    assumptions.append(_UNSEEN)
+    assumptions.append(UNSEEN)
     if any(one.labelled < reading.rows for one in gate.found):
         assumptions.append(RANDOMLY_LABELLED)
     if request.sequential:

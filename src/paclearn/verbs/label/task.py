@@ -25,7 +25,7 @@ from paclearn.model.file import read_document
 from paclearn.model.hypothesis import Classifier
 from paclearn.model.learner import Fit
 from paclearn.model.model import Model, load
-from paclearn.model.unit import Unit
+from paclearn.model.unit import UNSEEN, Unit
 from paclearn.options import names, verb
 from paclearn.pipeline.batch import assemble
 from paclearn.pipeline.roles import encoding_for, input_columns, read_rows
@@ -41,7 +41,6 @@ from paclearn.verbs.label.options import LabelOptions
 from paclearn.wording import counted
 
 _DEFAULT_BUDGET = 300
-_UNSEEN = "It also assumes that these rows played no part in training or tuning the model."
 _TRUE_ANSWERS = (
     "It takes the answers as true, and counts a skipped row that it needed as a mistake."
 )
@@ -199,7 +198,7 @@ class Session:
         remark = proved if made.met else test.outlook(answers)
         procedure = f"tested on rows of {self.pool.name}" + ", the doubted ones more often" * ranked
         if model is None:
-            task = replace(task, assumptions=(*task.assumptions, _UNSEEN))
+            task = replace(task, assumptions=(*task.assumptions, UNSEEN))
             finding, nothing = Finding(tested, (made,), (remark,)), self.pool.take(np.arange(0))
             entry = Entry(nothing, Encoder(), Fit(tested), finding, procedure)
             audit = assemble("label", task, self.table, request, entry)

@@ -7,6 +7,7 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from paclearn.arrays import Floats, Ints
 from paclearn.features.encoder import Inputs
@@ -15,7 +16,7 @@ from paclearn.learners.threads import one_blas_thread
 from paclearn.model.learner import Fit
 from paclearn.tables import Labels, Table
 from paclearn.tables.hashing import hash_numbers
-from paclearn.verbs.skills.skills import Skills, Traits, logistic
+from paclearn.verbs.skills.skills import Skills, Traits
 
 SLOPES = (0.1, 4.0)
 _LOWEST, _HIGHEST = np.array([SLOPES, (-15.0, 15.0)]).T[:, :, None]
@@ -137,7 +138,7 @@ class _Responses:
 
     def _improved(self, lines: Floats) -> tuple[float, Floats]:
         """The objective at these lines, and the lines after a Newton step on expected counts."""
-        chances = logistic(self.grid[:, None] * lines[0] + lines[1]).clip(1e-9, 1 - 1e-9)
+        chances = expit(self.grid[:, None] * lines[0] + lines[1]).clip(1e-9, 1 - 1e-9)
         counts = self._expected(chances)
         asked, grid = counts[:, ::2] + counts[:, 1::2], self.grid
         surprise, spread = counts[:, 1::2] - asked * chances, asked * chances * (1 - chances)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
+from scipy.special import expit
 
 from paclearn.arrays import Array, Floats, Ints
 from paclearn.errors import InputError, suggestion
@@ -18,11 +19,6 @@ from paclearn.wording import counted, quoted
 
 _ABILITIES = np.linspace(-6, 6, 64)
 _QUESTIONS_SHOWN = 30
-
-
-def logistic(x: Floats) -> Floats:
-    """1 / (1 + exp(-x)), without overflow."""
-    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * x))
 
 
 class Traits(Stored, frozen=True, tag="traits"):
@@ -54,7 +50,7 @@ class Traits(Stored, frozen=True, tag="traits"):
         """The chance of a right answer, drawn towards a half by the doubt about the ability."""
         slopes = self.slopes[questions]
         lead = slopes * (abilities - self.difficulties[questions])
-        return logistic(lead / np.sqrt(1 + np.pi / 8 * (slopes * doubts) ** 2))
+        return np.asarray(expit(lead / np.sqrt(1 + np.pi / 8 * (slopes * doubts) ** 2)))
 
 
 class Skills(Stored, Hypothesis, frozen=True, tag="skills"):
